@@ -1,0 +1,15 @@
+//! The vocabulary of every Muster crate: ids, shares, ratings and time.
+
+#![deny(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod id;
+mod name;
+mod rating;
+mod shares;
+mod time;
+
+pub use id::{Epoch, Generation, Incarnation, InvalidId, MatchId, PlayerId, TicketId};
+pub use name::{GameName, InvalidName, ModeName, PoolName, ServerName};
+pub use rating::{InvalidRating, Rating};
+pub use shares::{Demand, InvalidShares, Shares};
+pub use time::{Slot, Time, Timestamp};
