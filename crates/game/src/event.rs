@@ -1,0 +1,74 @@
+use bytes::Bytes;
+use muster_types::Slot;
+
+use crate::StateHash;
+
+/// A player's place in a match's roster, counted from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Seat(pub u16);
+
+impl Seat {
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+
+    /// Every seat in order, for zipping with a roster.
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..=u16::MAX).map(Self)
+    }
+}
+
+/// One side of a match, counted from 0.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Team(pub u16);
+
+impl Team {
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+/// Something that one player did. The server names the seat; a client never does.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Event {
+    pub seat: Seat,
+    pub action: Action,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Action {
+    /// The client has loaded the map.
+    Loaded,
+    /// Bytes that only the game understands. A seat's sequence numbers rise from 1.
+    Input { sequence: u32, payload: Bytes },
+    /// The player's account of the result: a rank for each team, lowest best.
+    Report { ranks: Vec<u32> },
+    /// The player has gone for good.
+    Left,
+}
+
+/// An event, and whether the game took it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Judged {
+    pub event: Event,
+    pub accepted: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    /// Players are loading. The game stands still, and takes no inputs.
+    Loading,
+    Playing,
+    /// The last slot of the match.
+    Final,
+}
+
+/// A slot that every mirror has agreed on, and that will never change.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ConfirmedSlot {
+    pub slot: Slot,
+    pub phase: Phase,
+    pub events: Vec<Judged>,
+    /// Of the game's state after this slot.
+    pub hash: StateHash,
+}

@@ -1,0 +1,64 @@
+use std::any::Any;
+
+use crate::{Seat, StateHash, Team, Verdict};
+
+/// What a game knows of its match at the start.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Setup {
+    /// The team of each seat.
+    pub seats: Vec<Team>,
+    pub teams: u16,
+    /// The only source of chance that a game may use.
+    pub seed: u64,
+    /// The time limit, in slots of play.
+    pub length: u32,
+}
+
+/// The game's rules forbid an input.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Rejected;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("the snapshot is not one of this match")]
+pub struct BadSnapshot;
+
+/// The rules of a game, and the state of one match.
+///
+/// Every mirror runs its own copy, so the same calls must give the same state on every machine: no
+/// clock, no floating point, no randomly ordered map. In each slot come first its events, then
+/// [`advance`](Game::advance), then [`verdict`](Game::verdict). Seats are always those of the
+/// [`Setup`], but payloads are whatever a client sent.
+pub trait Game: Any + Send {
+    /// Applies a player's input. A rejected one must leave the state as it was.
+    fn input(&mut self, seat: Seat, payload: &[u8]) -> Result<(), Rejected>;
+
+    /// Takes a player's account of the result. A game that finds the winner itself ignores these.
+    fn report(&mut self, _seat: Seat, _ranks: &[u32]) -> Result<(), Rejected> {
+        Err(Rejected)
+    }
+
+    /// Takes a player out of the match. It is called at most once for a seat.
+    fn leave(&mut self, seat: Seat);
+
+    /// Lets one slot pass.
+    fn advance(&mut self);
+
+    /// How the match came out, once it has. The game keeps its own time limit.
+    fn verdict(&self) -> Option<Verdict>;
+
+    /// Figures to store with the result, which Muster does not read.
+    fn statistics(&self) -> Vec<u8> {
+        Vec::new()
+    }
+
+    /// The whole state, for [`restore`](Game::restore).
+    fn snapshot(&self) -> Vec<u8>;
+
+    /// Replaces the state with a snapshot of a game that has the same [`Setup`].
+    fn restore(&mut self, snapshot: &[u8]) -> Result<(), BadSnapshot>;
+
+    /// Differs when the state does. It is called in every slot.
+    fn hash(&self) -> StateHash {
+        StateHash::EMPTY.with(&self.snapshot())
+    }
+}

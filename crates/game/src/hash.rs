@@ -1,0 +1,28 @@
+/// A 64-bit FNV-1a hash, which a client in any language can compute in three lines.
+///
+/// It reveals mistakes, not forgeries.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct StateHash(pub u64);
+
+impl StateHash {
+    pub const EMPTY: Self = Self(0xcbf2_9ce4_8422_2325);
+    const PRIME: u64 = 0x0100_0000_01b3;
+
+    /// The hash of everything so far, followed by `bytes`.
+    #[must_use]
+    pub fn with(self, bytes: &[u8]) -> Self {
+        let mix = |hash: u64, &byte| (hash ^ u64::from(byte)).wrapping_mul(Self::PRIME);
+        Self(bytes.iter().fold(self.0, mix))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_is_the_published_function() {
+        assert_eq!(StateHash::EMPTY.with(b"a"), StateHash(0xaf63_dc4c_8601_ec8c));
+        assert_eq!(StateHash::EMPTY.with(b"foo").with(b"bar"), StateHash(0x8594_4171_f739_67e8));
+    }
+}

@@ -1,0 +1,27 @@
+//! What is played in a match, on servers and on clients alike.
+//!
+//! A [`Game`] holds the rules. On each mirror a [`Scene`] runs one from loading to a [`Verdict`],
+//! and judges every event. On a client a [`Replica`] follows the judged slots, and a [`Prediction`]
+//! runs ahead of them.
+
+#![deny(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod event;
+mod game;
+mod hash;
+mod passthrough;
+mod prediction;
+mod registry;
+mod replica;
+mod scene;
+mod verdict;
+
+pub use event::{Action, ConfirmedSlot, Event, Judged, Phase, Seat, Team};
+pub use game::{BadSnapshot, Game, Rejected, Setup};
+pub use hash::StateHash;
+pub use passthrough::Passthrough;
+pub use prediction::{Predict, Prediction, TooFarAhead};
+pub use registry::Registry;
+pub use replica::Replica;
+pub use scene::{Scene, Snapshot};
+pub use verdict::{Ending, Verdict};

@@ -1,0 +1,37 @@
+use std::collections::BTreeMap;
+
+use muster_types::GameName;
+
+use crate::{Game, Passthrough, Setup};
+
+type Constructor = fn(&Setup) -> Box<dyn Game>;
+
+/// The games that a server can host, or a client can follow. It always holds `passthrough`.
+#[derive(Debug, Clone)]
+pub struct Registry(BTreeMap<GameName, Constructor>);
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self(BTreeMap::new()).with(Passthrough::NAME, |setup| Box::new(Passthrough::new(setup)))
+    }
+}
+
+impl Registry {
+    /// Adds a game under the name that modes know it by.
+    ///
+    /// # Panics
+    /// If `name` is not a valid [`GameName`].
+    #[must_use]
+    pub fn with(mut self, name: &'static str, constructor: Constructor) -> Self {
+        self.0.insert(GameName::from_static(name), constructor);
+        self
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &GameName> {
+        self.0.keys()
+    }
+
+    pub fn start(&self, name: &GameName, setup: &Setup) -> Option<Box<dyn Game>> {
+        self.0.get(name).map(|constructor| constructor(setup))
+    }
+}

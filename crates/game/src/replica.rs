@@ -1,0 +1,45 @@
+use std::any::Any;
+
+use crate::{Action, BadSnapshot, ConfirmedSlot, Event, Game, Phase, Snapshot, StateHash};
+
+/// A client's copy of the game, which follows the slots that the servers confirmed.
+pub struct Replica {
+    game: Box<dyn Game>,
+    played: u32,
+}
+
+impl Replica {
+    pub fn new(mut game: Box<dyn Game>, snapshot: &Snapshot) -> Result<Self, BadSnapshot> {
+        game.restore(&snapshot.game)?;
+        Ok(Self { game, played: snapshot.played })
+    }
+
+    /// Applies the next slot. The hash equals the slot's own unless this copy is out of step.
+    pub fn follow(&mut self, slot: &ConfirmedSlot) -> StateHash {
+        for judged in slot.events.iter().filter(|judged| judged.accepted) {
+            let Event { seat, action } = &judged.event;
+            // A copy that rejects what the servers took shows it in its hash.
+            match action {
+                Action::Input { payload, .. } => _ = self.game.input(*seat, payload),
+                Action::Report { ranks } => _ = self.game.report(*seat, ranks),
+                Action::Left => self.game.leave(*seat),
+                Action::Loaded => {}
+            }
+        }
+        if slot.phase != Phase::Loading {
+            self.game.advance();
+            self.played += 1;
+        }
+        self.game.hash()
+    }
+
+    /// Slots of play so far.
+    pub fn played(&self) -> u32 {
+        self.played
+    }
+
+    /// The game's state, if it is a `G`.
+    pub fn game<G: Game>(&self) -> Option<&G> {
+        (self.game.as_ref() as &dyn Any).downcast_ref()
+    }
+}

@@ -1,0 +1,228 @@
+use bytes::Bytes;
+use muster_types::Slot;
+
+use crate::{
+    Action, ConfirmedSlot, Ending, Event, Game, Judged, Phase, Rejected, Seat, Setup, Team, Verdict,
+};
+
+/// Slots past the time limit after which a game that gives no verdict is stopped.
+const OVERTIME_SLOTS: u32 = 200;
+
+/// A match's state after some slot, for a client that joins there.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Snapshot {
+    pub slot: Slot,
+    /// Slots of play so far, which leaves out loading.
+    pub played: u32,
+    pub game: Bytes,
+}
+
+/// The course of one match on a mirror: loading, play and verdict.
+///
+/// It is a function of the slots that it is given. The start and the end of play follow from
+/// events, so mirrors need no other agreement on them.
+pub struct Scene {
+    game: Box<dyn Game>,
+    players: Vec<Player>,
+    teams: u16,
+    slot: Slot,
+    loading_until: Slot,
+    played: u32,
+    length: u32,
+    verdict: Option<Verdict>,
+}
+
+struct Player {
+    team: Team,
+    presence: Presence,
+    last_sequence: u32,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Presence {
+    Loading,
+    Loaded,
+    Left,
+}
+
+impl Scene {
+    /// Play starts once everyone has loaded, and after `loading_until` at the latest.
+    pub fn new(game: Box<dyn Game>, setup: &Setup, loading_until: Slot) -> Self {
+        let player = |&team| Player { team, presence: Presence::Loading, last_sequence: 0 };
+        Self {
+            game,
+            players: setup.seats.iter().map(player).collect(),
+            teams: setup.teams,
+            slot: Slot(0),
+            loading_until,
+            played: 0,
+            length: setup.length,
+            verdict: None,
+        }
+    }
+
+    /// Runs the next slot. Repeated events, and those of seats that are empty, are dropped.
+    pub fn step(&mut self, events: impl IntoIterator<Item = Event>) -> ConfirmedSlot {
+        self.slot = self.slot.next();
+        let loading = self.slot <= self.loading_until
+            && self.players.iter().any(|player| player.presence == Presence::Loading);
+        let events = events.into_iter().filter_map(|event| self.judge(event, loading)).collect();
+        let phase = if loading { Phase::Loading } else { self.advance() };
+        ConfirmedSlot { slot: self.slot, phase, events, hash: self.game.hash() }
+    }
+
+    fn judge(&mut self, mut event: Event, loading: bool) -> Option<Judged> {
+        let seat = event.seat;
+        let player = self.players.get_mut(seat.index())?;
+        let outcome = match &mut event.action {
+            _ if player.presence == Presence::Left => return None,
+            Action::Loaded if player.presence == Presence::Loaded => return None,
+            Action::Input { sequence, .. } if *sequence <= player.last_sequence => return None,
+            Action::Loaded => {
+                player.presence = Presence::Loaded;
+                Ok(())
+            }
+            Action::Input { sequence, payload } => {
+                player.last_sequence = *sequence;
+                let outcome = if loading { Err(Rejected) } else { self.game.input(seat, payload) };
+                // The sender needs only the number, and the others should not see the bytes.
+                outcome.inspect_err(|Rejected| payload.clear())
+            }
+            Action::Report { .. } if loading => Err(Rejected),
+            Action::Report { ranks } => self.game.report(seat, ranks),
+            Action::Left => {
+                player.presence = Presence::Left;
+                self.game.leave(seat);
+                Ok(())
+            }
+        };
+        Some(Judged { event, accepted: outcome.is_ok() })
+    }
+
+    fn advance(&mut self) -> Phase {
+        self.game.advance();
+        self.played += 1;
+        self.verdict = self.walkover().or_else(|| self.game.verdict()).or_else(|| {
+            let overdue = self.played > self.length.saturating_add(OVERTIME_SLOTS);
+            overdue.then(|| Verdict::unranked(Ending::Aborted))
+        });
+        if self.verdict.is_some() { Phase::Final } else { Phase::Playing }
+    }
+
+    /// The verdict when leavers have left nobody to play against.
+    fn walkover(&self) -> Option<Verdict> {
+        let mut present = vec![false; self.teams.into()];
+        for player in self.players.iter().filter(|player| player.presence != Presence::Left) {
+            present[player.team.index()] = true;
+        }
+        let had_opponents = || self.players.iter().any(|player| !present[player.team.index()]);
+        match present.iter().filter(|&&present| present).count() {
+            0 => Some(Verdict::unranked(Ending::Abandoned)),
+            1 if had_opponents() => Some(Verdict::by_score(Ending::Forfeit, &present)),
+            _ => None,
+        }
+    }
+
+    /// Set from the slot whose phase is [`Phase::Final`]. No slot should follow that one.
+    pub fn verdict(&self) -> Option<&Verdict> {
+        self.verdict.as_ref()
+    }
+
+    pub fn statistics(&self) -> Vec<u8> {
+        self.game.statistics()
+    }
+
+    pub fn leavers(&self) -> impl Iterator<Item = Seat> {
+        let left =
+            |(seat, player): (_, &Player)| (player.presence == Presence::Left).then_some(seat);
+        Seat::all().zip(&self.players).filter_map(left)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { slot: self.slot, played: self.played, game: self.game.snapshot().into() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Passthrough, Replica};
+
+    fn setup() -> Setup {
+        Setup { seats: vec![Team(0), Team(1)], teams: 2, seed: 0, length: 100 }
+    }
+
+    fn scene() -> Scene {
+        Scene::new(Box::new(Passthrough::new(&setup())), &setup(), Slot(3))
+    }
+
+    fn started() -> Scene {
+        let mut scene = scene();
+        scene.step([by(0, Action::Loaded), by(1, Action::Loaded)]);
+        scene
+    }
+
+    fn by(seat: u16, action: Action) -> Event {
+        Event { seat: Seat(seat), action }
+    }
+
+    fn input(seat: u16, sequence: u32) -> Event {
+        by(seat, Action::Input { sequence, payload: Bytes::from_static(b"x") })
+    }
+
+    #[test]
+    fn play_starts_when_all_have_loaded() {
+        assert_eq!(started().step([]).phase, Phase::Playing);
+    }
+
+    #[test]
+    fn play_starts_at_the_deadline_without_a_slow_loader() {
+        let mut scene = scene();
+        let phases = [(); 4].map(|()| scene.step([by(0, Action::Loaded)]).phase);
+        assert_eq!(phases, [Phase::Loading, Phase::Loading, Phase::Loading, Phase::Playing]);
+    }
+
+    #[test]
+    fn an_input_while_loading_is_rejected_and_its_bytes_go_no_further() {
+        let emptied = by(0, Action::Input { sequence: 1, payload: Bytes::new() });
+        assert_eq!(
+            scene().step([input(0, 1)]).events,
+            [Judged { event: emptied, accepted: false }]
+        );
+    }
+
+    #[test]
+    fn a_repeated_input_and_an_unknown_seat_are_dropped() {
+        let slot = started().step([input(0, 1), input(0, 1), input(7, 1), input(1, 1)]);
+        let events: Vec<_> = slot.events.into_iter().map(|judged| judged.event).collect();
+        assert_eq!(events, [input(0, 1), input(1, 1)]);
+    }
+
+    #[test]
+    fn the_last_team_present_wins_by_forfeit() {
+        let mut scene = started();
+        assert_eq!(scene.step([by(0, Action::Left)]).phase, Phase::Final);
+        assert_eq!(scene.verdict(), Some(&Verdict { ending: Ending::Forfeit, ranks: vec![2, 1] }));
+        assert_eq!(scene.leavers().collect::<Vec<_>>(), [Seat(0)]);
+    }
+
+    #[test]
+    fn a_match_that_everyone_leaves_is_unranked() {
+        let mut scene = started();
+        scene.step([by(0, Action::Left), by(1, Action::Left)]);
+        assert_eq!(scene.verdict(), Some(&Verdict::unranked(Ending::Abandoned)));
+    }
+
+    #[test]
+    fn a_replica_follows_from_a_snapshot_and_notices_a_missed_slot() {
+        let mut scene = started();
+        scene.step([input(0, 1)]);
+        let game = Box::new(Passthrough::new(&setup()));
+        let mut replica = Replica::new(game, &scene.snapshot()).unwrap();
+        let slot = scene.step([input(1, 1)]);
+        assert_eq!(replica.follow(&slot), slot.hash);
+        scene.step([input(1, 2)]);
+        let slot = scene.step([input(0, 2)]);
+        assert_ne!(replica.follow(&slot), slot.hash);
+    }
+}

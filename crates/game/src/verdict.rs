@@ -1,0 +1,47 @@
+/// Why a match ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// A team met the game's goal.
+    Victory,
+    TimeLimit,
+    /// Every other team left.
+    Forfeit,
+    /// The players' reports agree.
+    Reported,
+    /// The players' reports disagree, or there are none.
+    Disputed,
+    /// Everyone left.
+    Abandoned,
+    /// The cluster could not carry the match to its end.
+    Aborted,
+}
+
+/// How a match came out.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Verdict {
+    pub ending: Ending,
+    /// A rank for each team, lowest best, ties allowed. Without ranks no rating changes.
+    pub ranks: Vec<u32>,
+}
+
+impl Verdict {
+    pub fn unranked(ending: Ending) -> Self {
+        Self { ending, ranks: Vec::new() }
+    }
+
+    /// Ranks teams by their scores, highest first, from 1.
+    pub fn by_score<S: Ord>(ending: Ending, scores: &[S]) -> Self {
+        let rank = |score| 1 + scores.iter().filter(|other| *other > score).count() as u32;
+        Self { ending, ranks: scores.iter().map(rank).collect() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn equal_scores_share_a_rank() {
+        assert_eq!(Verdict::by_score(Ending::TimeLimit, &[5, 9, 5, 1]).ranks, [2, 1, 2, 4]);
+    }
+}
