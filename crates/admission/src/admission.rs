@@ -1,0 +1,327 @@
+//! One server's seats and queue.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use muster_types::{Demand, PlayerId, Shares, Time};
+use rustc_hash::FxHashMap;
+
+use crate::estimate::Exit;
+use crate::ledger::Ledger;
+use crate::line::{Line, Place, Waiter};
+use crate::queue::Queue;
+use crate::rate_cap::RateCap;
+use crate::{Applicant, Load, Presence, Priority, Settings, Standing};
+
+/// Something that happened to a player without their asking.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Event {
+    /// A present waiter has a seat, which needs no confirming. `waited` counts from
+    /// [`Applicant::since`].
+    Admitted { player: PlayerId, waited: Duration },
+    /// A reserved seat was not confirmed in time, and is free again.
+    HoldExpired { player: PlayerId },
+    /// A waiter was absent for too long, and is out of the queue.
+    PlaceLost { player: PlayerId },
+}
+
+/// Why a player may not wait here.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the queue is full; try again in {retry_after:?}")]
+    QueueFull { retry_after: Duration },
+    #[error("the server's whole capacity is less than the demand")]
+    TooLarge,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Status {
+    Reserved,
+    Admitted,
+    Waiting(Presence),
+}
+
+#[derive(Debug, Clone, Copy)]
+enum Entry {
+    Reserved { demand: Demand, until: Time },
+    Admitted { demand: Demand },
+    Waiting { demand: Demand, place: Place, absent_until: Option<Time> },
+}
+
+impl Entry {
+    fn deadline(&self) -> Option<Time> {
+        match *self {
+            Self::Reserved { until, .. } => Some(until),
+            Self::Admitted { .. } => None,
+            Self::Waiting { absent_until, .. } => absent_until,
+        }
+    }
+}
+
+/// The state machine that decides who has a seat on one server. No admission takes the reserved
+/// and admitted shares past the capacity.
+///
+/// # Calling it
+///
+/// - `now` never goes back.
+/// - Waiters are admitted and holds expire only in [`poll`](Self::poll). Call it until it returns
+///   `None` after any `&mut self` call, or batch of calls, and at
+///   [`next_deadline`](Self::next_deadline).
+/// - A player has at most one seat or place. Asking again keeps the one they have, with its demand;
+///   to change the demand, [`leave`](Self::leave) first.
+///
+/// Every call is O(log n) in the number of players, unless it says otherwise.
+#[derive(Debug)]
+pub struct Admission {
+    settings: Settings,
+    ledger: Ledger,
+    queue: Queue,
+    rate_cap: RateCap,
+    /// Bounded by the capacity and the queue's maximum length.
+    entries: FxHashMap<PlayerId, Entry>,
+    deadlines: BTreeSet<(Time, PlayerId)>,
+    /// Whether the last poll stopped at the rate cap with a waiter ready.
+    throttled: bool,
+}
+
+impl Admission {
+    pub fn new(capacity: Shares, settings: Settings) -> Self {
+        Self {
+            settings,
+            ledger: Ledger::new(capacity),
+            queue: Queue::default(),
+            rate_cap: RateCap::default(),
+            entries: FxHashMap::default(),
+            deadlines: BTreeSet::new(),
+            throttled: false,
+        }
+    }
+
+    /// Accepts a newcomer at once if the shares, the discipline and the rate cap allow it, and holds
+    /// the seat for [`Settings::seat_hold`]. Asking again renews the hold.
+    ///
+    /// Returns whether the player now has a seat, reserved or admitted.
+    #[must_use]
+    pub fn reserve(&mut self, now: Time, applicant: Applicant) -> bool {
+        let demand = match self.entries.get(&applicant.player) {
+            Some(Entry::Admitted { .. }) => return true,
+            Some(Entry::Waiting { .. }) => return false,
+            Some(&Entry::Reserved { demand, .. }) => demand,
+            None if self.accepts(now, &applicant) => {
+                self.take_seat(now, applicant.demand);
+                applicant.demand
+            }
+            None => return false,
+        };
+        let until = now + self.settings.seat_hold;
+        self.record(applicant.player, Entry::Reserved { demand, until });
+        true
+    }
+
+    /// The player has come for the reserved seat. Returns whether they are now admitted.
+    pub fn confirm(&mut self, now: Time, player: PlayerId) -> bool {
+        match self.entries.get(&player) {
+            Some(&Entry::Reserved { demand, until }) if now < until => {
+                self.record(player, Entry::Admitted { demand });
+                true
+            }
+            entry => matches!(entry, Some(Entry::Admitted { .. })),
+        }
+    }
+
+    /// Puts a player in line by priority and seniority. Nothing changes for one who is here already.
+    pub fn enqueue(
+        &mut self,
+        now: Time,
+        applicant: Applicant,
+        presence: Presence,
+    ) -> Result<(), Refusal> {
+        if self.entries.contains_key(&applicant.player) {
+            return Ok(());
+        }
+        let load = self.load();
+        if !load.could_ever_hold(applicant.demand) {
+            return Err(Refusal::TooLarge);
+        }
+        if load.waiting >= self.settings.max_queue_length {
+            return Err(Refusal::QueueFull { retry_after: self.settings.retry_after });
+        }
+        let place = self.queue.join(now, &self.settings, applicant, presence);
+        let absent_until = (presence == Presence::Absent).then(|| now + self.settings.place_hold);
+        let entry = Entry::Waiting { demand: applicant.demand, place, absent_until };
+        self.record(applicant.player, entry);
+        Ok(())
+    }
+
+    /// An absent waiter holds nobody up, and keeps the place for [`Settings::place_hold`] from when
+    /// the absence began. Returns whether the player is waiting.
+    pub fn set_presence(&mut self, now: Time, player: PlayerId, presence: Presence) -> bool {
+        let Some(&Entry::Waiting { demand, place, absent_until }) = self.entries.get(&player)
+        else {
+            return false;
+        };
+        let absent_until = (presence == Presence::Absent)
+            .then(|| absent_until.unwrap_or(now + self.settings.place_hold));
+        self.queue.line.remove(&place);
+        self.queue.line.insert(Waiter { place, player, demand, presence });
+        self.record(player, Entry::Waiting { demand, place, absent_until });
+        true
+    }
+
+    /// Returns whether the player is waiting.
+    pub fn set_priority(&mut self, player: PlayerId, priority: Priority) -> bool {
+        let Some(Entry::Waiting { place, .. }) = self.entries.get_mut(&player) else {
+            return false;
+        };
+        if let Some(waiter) = self.queue.line.remove(place) {
+            place.priority.0 = priority;
+            self.queue.line.insert(Waiter { place: *place, ..waiter });
+        }
+        true
+    }
+
+    /// Frees the player's seat or place. A waiter counts as having given up. Returns whether there
+    /// was anything to free.
+    pub fn leave(&mut self, now: Time, player: PlayerId) -> bool {
+        self.remove(now, player, Exit::GaveUp).is_some()
+    }
+
+    /// As [`leave`](Self::leave), for one who goes to another server: it says nothing of how
+    /// patient players are.
+    pub fn move_out(&mut self, now: Time, player: PlayerId) -> bool {
+        self.remove(now, player, Exit::Moved).is_some()
+    }
+
+    /// Changes the capacity and throws nobody out of a seat.
+    ///
+    /// Returns the waiters who could no longer ever fit, in order. They are out of the queue, and
+    /// should be assigned again. Finding them is O(n), and happens only below one whole share.
+    #[must_use]
+    pub fn resize(&mut self, now: Time, capacity: Shares) -> Vec<Applicant> {
+        self.ledger.capacity = capacity;
+        if capacity >= Demand::FULL.shares() {
+            return Vec::new();
+        }
+        let mut too_large = self.waiters();
+        too_large.retain(|waiter| waiter.demand.shares() > capacity);
+        for waiter in &too_large {
+            self.move_out(now, waiter.player);
+        }
+        too_large
+    }
+
+    /// Changes the rules. Every waiter stays, even past a lower maximum length, and running holds
+    /// keep their deadlines. A new discipline sorts the line again, in O(n log n).
+    pub fn reconfigure(&mut self, settings: Settings) {
+        if settings.discipline != self.settings.discipline {
+            for waiter in std::mem::take(&mut self.queue.line).to_vec() {
+                if let Some(Entry::Waiting { place, .. }) = self.entries.get_mut(&waiter.player) {
+                    *place = settings.discipline.place(&waiter.applicant(), place.arrival);
+                    self.queue.line.insert(Waiter { place: *place, ..waiter });
+                }
+            }
+        }
+        if settings.max_admissions_per_second != self.settings.max_admissions_per_second {
+            self.rate_cap = RateCap::default();
+        }
+        self.settings = settings;
+    }
+
+    /// Does the next thing that is due, and says what it was.
+    pub fn poll(&mut self, now: Time) -> Option<Event> {
+        self.expire_next(now).or_else(|| self.admit_next(now))
+    }
+
+    /// When to poll again if nothing else happens. Ask after `poll` has returned `None`.
+    pub fn next_deadline(&self) -> Option<Time> {
+        let expiry = self.deadlines.first().map(|&(deadline, _)| deadline);
+        let turn = self.rate_cap.next_turn().filter(|_| self.throttled);
+        expiry.into_iter().chain(turn).min()
+    }
+
+    pub fn load(&self) -> Load {
+        let waiting = self.queue.line.census().total();
+        Load { capacity: self.ledger.capacity, used: self.ledger.used(), waiting }
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub fn status(&self, player: PlayerId) -> Option<Status> {
+        self.entries.get(&player).map(|entry| match entry {
+            Entry::Reserved { .. } => Status::Reserved,
+            Entry::Admitted { .. } => Status::Admitted,
+            Entry::Waiting { absent_until: None, .. } => Status::Waiting(Presence::Present),
+            Entry::Waiting { .. } => Status::Waiting(Presence::Absent),
+        })
+    }
+
+    /// `None` unless the player is waiting.
+    pub fn standing(&self, now: Time, player: PlayerId) -> Option<Standing> {
+        let Entry::Waiting { demand, place, .. } = self.entries.get(&player)? else { return None };
+        Some(self.queue.standing(now, &self.settings, place, *demand))
+    }
+
+    /// Every waiter, present or not, in order. O(n).
+    pub fn waiters(&self) -> Vec<Applicant> {
+        self.queue.line.to_vec().iter().map(Waiter::applicant).collect()
+    }
+
+    pub(crate) fn line(&self) -> &Line {
+        &self.queue.line
+    }
+
+    fn accepts(&self, now: Time, newcomer: &Applicant) -> bool {
+        let free = self.ledger.free();
+        newcomer.demand.shares() <= free
+            && self.rate_cap.allows(now)
+            && self.queue.lets_pass(now, &self.settings, free, newcomer)
+    }
+
+    fn expire_next(&mut self, now: Time) -> Option<Event> {
+        let &(_, player) = self.deadlines.first().filter(|&&(deadline, _)| deadline <= now)?;
+        Some(match self.remove(now, player, Exit::GaveUp)? {
+            Entry::Waiting { .. } => Event::PlaceLost { player },
+            _ => Event::HoldExpired { player },
+        })
+    }
+
+    fn admit_next(&mut self, now: Time) -> Option<Event> {
+        let next = self.queue.next(now, &self.settings, self.ledger.free()).copied();
+        self.throttled = next.is_some() && !self.rate_cap.allows(now);
+        let Waiter { place, player, demand, .. } = next.filter(|_| !self.throttled)?;
+        self.queue.exit(now, &place, Exit::Admitted);
+        self.take_seat(now, demand);
+        self.record(player, Entry::Admitted { demand });
+        Some(Event::Admitted { player, waited: now.since(place.since) })
+    }
+
+    fn take_seat(&mut self, now: Time, demand: Demand) {
+        self.ledger.take(demand);
+        self.rate_cap.count(now, self.settings.max_admissions_per_second);
+    }
+
+    fn record(&mut self, player: PlayerId, entry: Entry) {
+        if let Some(old) = self.entries.insert(player, entry).and_then(|old| old.deadline()) {
+            self.deadlines.remove(&(old, player));
+        }
+        if let Some(deadline) = entry.deadline() {
+            self.deadlines.insert((deadline, player));
+        }
+    }
+
+    fn remove(&mut self, now: Time, player: PlayerId, exit: Exit) -> Option<Entry> {
+        let entry = self.entries.remove(&player)?;
+        if let Some(deadline) = entry.deadline() {
+            self.deadlines.remove(&(deadline, player));
+        }
+        match entry {
+            Entry::Reserved { demand, .. } | Entry::Admitted { demand } => {
+                self.ledger.release(demand)
+            }
+            Entry::Waiting { place, .. } => self.queue.exit(now, &place, exit),
+        }
+        Some(entry)
+    }
+}

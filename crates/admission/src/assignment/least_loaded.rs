@@ -1,0 +1,11 @@
+//! Spreads players out, so that every server keeps about the same headroom.
+
+use std::cmp::Reverse;
+
+use super::{Route, shortest_queue};
+use crate::ServerView;
+
+pub(super) fn route(fleet: &[ServerView], mut ask: Vec<usize>) -> Option<Route> {
+    ask.sort_by_key(|&server| Reverse(fleet[server].load.free()));
+    Some(Route { wait_at: shortest_queue(fleet, &ask)?, ask })
+}

@@ -1,0 +1,79 @@
+//! Which servers a gateway asks for a player, and where the player waits if none accepts.
+
+mod best_fit;
+mod least_loaded;
+mod preference;
+mod skill_band;
+mod skill_band_spill;
+
+use muster_types::{Demand, Rating, ServerName};
+
+pub use self::preference::nearest_first;
+use crate::ServerView;
+use crate::named::named;
+
+named! {
+    /// A rule that orders the servers for a player. Ties go by configured order.
+    pub enum Assignment {
+        /// The player's own list, then the rest.
+        Preference = "preference",
+        /// The fullest server first.
+        BestFit = "best-fit",
+        /// The emptiest server first.
+        #[default]
+        LeastLoaded = "least-loaded",
+        /// Only the servers whose band holds the player's rating.
+        SkillBand = "skill-band",
+        /// The player's band, then the one above, then the one below.
+        SkillBandSpill = "skill-band-spill",
+    }
+}
+
+/// What the rules may know of a player.
+#[derive(Debug, Clone, Copy)]
+pub struct Request<'a> {
+    pub demand: Demand,
+    /// From the store, never from the client.
+    pub rating: Rating,
+    /// Most wanted first. Unknown and repeated names are skipped.
+    pub preferred: &'a [ServerName],
+}
+
+/// Indices into the fleet that the route was made from.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Route {
+    /// Never empty. The first of these to accept takes the player.
+    pub ask: Vec<usize>,
+    /// Where the player queues if none accepts. It is one of `ask`.
+    pub wait_at: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("no server could ever hold a demand of {0}")]
+pub struct NoServerFits(pub Demand);
+
+impl Assignment {
+    /// Orders the servers of `fleet` whose whole capacity is enough for the request.
+    pub fn route(self, fleet: &[ServerView], request: &Request<'_>) -> Result<Route, NoServerFits> {
+        let mut eligible = Vec::with_capacity(fleet.len());
+        eligible
+            .extend((0..fleet.len()).filter(|&i| fleet[i].load.could_ever_hold(request.demand)));
+        match self {
+            Self::Preference => preference::route(fleet, eligible, request.preferred),
+            Self::BestFit => best_fit::route(fleet, eligible),
+            Self::LeastLoaded => least_loaded::route(fleet, eligible),
+            Self::SkillBand => skill_band::route(fleet, &eligible, request.rating),
+            Self::SkillBandSpill => skill_band_spill::route(fleet, &eligible, request.rating),
+        }
+        .ok_or(NoServerFits(request.demand))
+    }
+
+    /// Whether the servers' bands matter, and so should pass [`crate::validate_bands`].
+    pub fn uses_bands(self) -> bool {
+        matches!(self, Self::SkillBand | Self::SkillBandSpill)
+    }
+}
+
+fn shortest_queue(fleet: &[ServerView], among: &[usize]) -> Option<usize> {
+    among.iter().copied().min_by_key(|&server| (fleet[server].load.waiting, server))
+}

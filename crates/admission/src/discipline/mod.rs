@@ -1,0 +1,55 @@
+//! Who gets in next.
+//!
+//! The four disciplines differ in two answers: how the line is ordered, and whether its head may
+//! be overtaken while it does not fit.
+
+mod aging;
+
+use std::cmp::Reverse;
+use std::time::Duration;
+
+use muster_types::Time;
+
+pub use self::aging::AgingBasis;
+pub(crate) use self::aging::AgingLimit;
+use crate::line::Place;
+use crate::named::named;
+use crate::{Applicant, Priority};
+
+named! {
+    /// A rule that picks the next waiter when shares come free.
+    pub enum Discipline {
+        /// In order of arrival, even if shares then stand idle.
+        Fifo = "fifo",
+        /// The earliest waiter who fits. Large demands can starve.
+        Greedy = "greedy",
+        /// The smallest demand. Large demands can starve.
+        SmallestFirst = "smallest-first",
+        /// As `greedy`, except that nobody overtakes a waiter who has reached the limit, or who
+        /// has priority.
+        #[default]
+        Aging = "aging",
+    }
+}
+
+impl Discipline {
+    /// Where an applicant stands in line. `arrival` counts those who have joined this queue.
+    pub(crate) fn place(self, applicant: &Applicant, arrival: u64) -> Place {
+        let size = if self == Self::SmallestFirst { applicant.demand.thousandths() } else { 0 };
+        Place { priority: Reverse(applicant.priority), size, since: applicant.since, arrival }
+    }
+
+    /// Whether nobody behind the first present waiter may get in before them.
+    ///
+    /// The line is in order of seniority under `aging`, so the tier of those who have reached the
+    /// limit is empty exactly when the head is not in it.
+    pub(crate) fn protects(self, head: &Place, now: Time, aging_limit: Duration) -> bool {
+        match self {
+            Self::Fifo => true,
+            Self::Greedy | Self::SmallestFirst => false,
+            Self::Aging => {
+                head.priority.0 > Priority::NORMAL || now.since(head.since) >= aging_limit
+            }
+        }
+    }
+}
