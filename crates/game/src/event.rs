@@ -1,5 +1,6 @@
 use bytes::Bytes;
 use muster_types::Slot;
+use serde::{Deserialize, Serialize};
 
 use crate::StateHash;
 
@@ -19,7 +20,7 @@ impl Seat {
 }
 
 /// One side of a match, counted from 0.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Team(pub u16);
 
 impl Team {

@@ -9,6 +9,7 @@
 mod event;
 mod game;
 mod hash;
+pub mod limits;
 mod passthrough;
 mod prediction;
 mod registry;

@@ -1,5 +1,8 @@
+use serde::{Deserialize, Serialize};
+
 /// Why a match ended.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Ending {
     /// A team met the game's goal.
     Victory,

@@ -51,6 +51,10 @@ id!(
     TicketId
 );
 id!(
+    /// A group of friends who search together.
+    PartyId
+);
+id!(
     /// One match.
     MatchId
 );

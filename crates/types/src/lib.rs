@@ -8,7 +8,7 @@ mod rating;
 mod shares;
 mod time;
 
-pub use id::{Epoch, Generation, Incarnation, InvalidId, MatchId, PlayerId, TicketId};
+pub use id::{Epoch, Generation, Incarnation, InvalidId, MatchId, PartyId, PlayerId, TicketId};
 pub use name::{GameName, InvalidName, ModeName, PoolName, ServerName};
 pub use rating::{InvalidRating, Rating};
 pub use shares::{Demand, InvalidShares, Shares};
