@@ -1,0 +1,15 @@
+//! CSV as spreadsheets save it, and as they open it.
+
+mod header;
+mod number;
+mod reader;
+mod record;
+mod row;
+mod writer;
+
+pub use reader::CsvReader;
+pub use row::{Column, Row};
+pub use writer::CsvWriter;
+
+/// A spreadsheet runs a cell that starts with one of these as a formula.
+const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];

@@ -1,0 +1,91 @@
+use std::fmt::Display;
+use std::str::FromStr;
+
+use super::{CsvReader, FORMULA_STARTS};
+use crate::InputError;
+
+/// A column of the file that a [`CsvReader`] is reading.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Column(pub(super) usize);
+
+/// One row. Its errors name the file, the line, the column and the value.
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    reader: &'a CsvReader,
+    line: usize,
+}
+
+impl<'a> Row<'a> {
+    pub(super) fn new(reader: &'a CsvReader, line: usize) -> Self {
+        Self { reader, line }
+    }
+
+    /// Where the row starts, counted from 1.
+    pub fn line(self) -> usize {
+        self.line
+    }
+
+    /// The cell without its padding; it may be empty.
+    pub fn cell(self, column: Column) -> &'a str {
+        let cell = self.reader.record.cell(column.0);
+        // Undoes what `CsvWriter` does to keep a formula from running.
+        cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(cell)
+    }
+
+    /// The column, if the file has it and this row fills it.
+    pub fn filled(self, column: impl Into<Option<Column>>) -> Option<Column> {
+        column.into().filter(|&column| !self.cell(column).is_empty())
+    }
+
+    /// A cell that must not be empty.
+    pub fn text(self, column: Column) -> Result<&'a str, InputError> {
+        match self.cell(column) {
+            "" => Err(self.error(format!("`{}` is empty", self.name(column)))),
+            text => Ok(text),
+        }
+    }
+
+    /// A cell that is not a number, such as a name or a date.
+    pub fn parse<T: FromStr<Err: Display>>(self, column: Column) -> Result<T, InputError> {
+        self.text(column)?.parse().map_err(|cause| self.cell_error(column, cause))
+    }
+
+    /// A number in any common notation, handed to `T` with a decimal point and no grouping.
+    pub fn number<T: FromStr<Err: Display>>(self, column: Column) -> Result<T, InputError> {
+        let plain = self.reader.notation.decimal(self.text(column)?);
+        let plain = plain.map_err(|cause| self.cell_error(column, cause))?;
+        plain.parse().map_err(|cause| self.cell_error(column, cause))
+    }
+
+    /// As [`Self::number`], with `None` for an empty cell or an absent column.
+    pub fn optional_number<T: FromStr<Err: Display>>(
+        self,
+        column: impl Into<Option<Column>>,
+    ) -> Result<Option<T>, InputError> {
+        self.filled(column).map(|column| self.number(column)).transpose()
+    }
+
+    /// A whole number, even one saved as `12.0`.
+    pub fn integer<T: TryFrom<i128>>(self, column: Column) -> Result<T, InputError> {
+        let plain = self.reader.notation.whole(self.text(column)?);
+        let plain = plain.map_err(|cause| self.cell_error(column, cause))?;
+        let cause = if plain.starts_with('-') { "too small" } else { "too large" };
+        let value = plain.parse::<i128>().ok().and_then(|value| value.try_into().ok());
+        value.ok_or_else(|| self.cell_error(column, cause))
+    }
+
+    /// An error of the caller's own, at this row's line.
+    pub fn error(self, cause: impl Display) -> InputError {
+        InputError::at_line(&self.reader.path, self.line, cause)
+    }
+
+    /// As [`Self::error`], also naming the column and quoting the cell.
+    pub fn cell_error(self, column: Column, cause: impl Display) -> InputError {
+        let excerpt = format!("{:.60}", self.cell(column));
+        self.error(format!("`{}` is {excerpt:?}: {cause}", self.name(column)))
+    }
+
+    fn name(self, column: Column) -> &'a str {
+        self.reader.header.cells.get(column.0).map_or("", String::as_str)
+    }
+}

@@ -1,0 +1,16 @@
+//! Reads the files that people edit, as their editors and spreadsheets save them.
+//!
+//! Whatever has one meaning is accepted. Whatever is wrong or ambiguous becomes an [`InputError`]
+//! with the file, the line and the cause.
+
+mod csv;
+mod error;
+mod failure;
+mod text;
+mod toml;
+
+pub use self::csv::{Column, CsvReader, CsvWriter, Row};
+pub use self::error::InputError;
+pub use self::failure::Failure;
+pub use self::text::read_text;
+pub use self::toml::{line_of_key, parse_toml, read_toml};

@@ -1,0 +1,56 @@
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use toml::de::{DeTable, DeValue, Deserializer};
+
+use crate::{InputError, read_text};
+
+/// Reads a TOML file. An error names the file, the line, the key and the cause.
+pub fn read_toml<T: DeserializeOwned>(path: impl AsRef<Path>) -> Result<T, InputError> {
+    parse_toml(&path, &read_text(&path)?)
+}
+
+/// As [`read_toml`], for the `text` that was already read from `path`.
+pub fn parse_toml<T: DeserializeOwned>(
+    path: impl AsRef<Path>,
+    text: &str,
+) -> Result<T, InputError> {
+    let line = |error: &toml::de::Error| error.span().map(|span| line_at(text, span.start));
+    let document = Deserializer::parse(text)
+        .map_err(|error| InputError::at_line(&path, line(&error), error.message()))?;
+    serde_path_to_error::deserialize(document).map_err(|error| {
+        let (key, error) = (error.path(), error.inner());
+        match key.iter().next() {
+            Some(_) => {
+                InputError::at_line(&path, line(error), format!("{key}: {}", error.message()))
+            }
+            None => InputError::at_line(&path, line(error), error.message()),
+        }
+    })
+}
+
+/// The line, counted from 1, on which `text` sets the nested `key`. An element of an array is
+/// named by its index, as in `["servers", "0", "capacity"]`.
+pub fn line_of_key(text: &str, key: &[&str]) -> Option<usize> {
+    let root = DeValue::Table(DeTable::parse(text).ok()?.into_inner());
+    let (mut value, mut offset) = (&root, None);
+    for part in key {
+        let (span, inner) = match value {
+            DeValue::Table(table) => {
+                let (name, inner) = table.iter().find(|(name, _)| name.get_ref() == part)?;
+                (name.span(), inner)
+            }
+            DeValue::Array(array) => {
+                let inner = array.get(part.parse::<usize>().ok()?)?;
+                (inner.span(), inner)
+            }
+            _ => return None,
+        };
+        (value, offset) = (inner.get_ref(), Some(span.start));
+    }
+    offset.map(|offset| line_at(text, offset))
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}

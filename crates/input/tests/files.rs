@@ -1,0 +1,120 @@
+//! Files as editors and spreadsheets save them.
+
+#![cfg(test)]
+
+use std::collections::BTreeMap;
+use std::io::Write;
+
+use muster_input::{CsvReader, CsvWriter, InputError, line_of_key, read_text, read_toml};
+use tempfile::NamedTempFile;
+
+fn file(bytes: impl AsRef<[u8]>) -> NamedTempFile {
+    let mut file = NamedTempFile::new().unwrap();
+    file.write_all(bytes.as_ref()).unwrap();
+    file
+}
+
+fn utf16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
+fn players(bytes: impl AsRef<[u8]>) -> Result<Vec<(String, f64)>, InputError> {
+    let file = file(bytes);
+    let (mut csv, [player, shares]) = CsvReader::open(&file, [&["player", "name"], &["shares"]])?;
+    let mut players = Vec::new();
+    while let Some(row) = csv.next_row()? {
+        players.push((row.text(player)?.to_owned(), row.number(shares)?));
+    }
+    Ok(players)
+}
+
+#[test]
+fn every_way_to_save_a_table_reads_the_same() {
+    let saved: [&[u8]; _] = [
+        "player,shares\nZoë,0.5\nbo,1".as_bytes(),
+        "\u{feff}player,shares\r\nZoë,0.5\r\nbo,1\r\n".as_bytes(),
+        "player,shares\rZoë,0.5\rbo,1\r".as_bytes(),
+        b"player;shares\nZo\xeb;0,5\nbo;1\n",
+        &utf16("\u{feff}player\tshares\r\nZoë\t0,5\r\nbo\t1\r\n"),
+        &utf16("player,shares\nZoë,0.5\nbo,1\n"),
+        "sep=:\nplayer:shares\nZoë:0.5\nbo:1\n".as_bytes(),
+        "Shares, Note, NAME\n 0.5 ,\"two\nlines\", Zoë\n\n,,\n1,,bo,,\n".as_bytes(),
+        "Launch day, by player\n\nplayer;shares\nZoë;0,5\nplayer;shares\nbo;1\n".as_bytes(),
+    ];
+    for bytes in saved {
+        let expected = vec![("Zoë".to_owned(), 0.5), ("bo".to_owned(), 1.0)];
+        assert_eq!(players(bytes), Ok(expected), "{}", String::from_utf8_lossy(bytes));
+    }
+}
+
+#[test]
+fn a_fault_is_told_with_its_line_and_cause() {
+    for (text, line, cause) in [
+        ("", 1, "no header"),
+        ("Title\nplayer,rating\n", 2, "no column `shares`"),
+        ("player,shares,Shares\n", 1, "appears twice"),
+        (
+            "player,shares\r\n\r\n\"a\r\nb\",1\r\nc,half\r\n",
+            5,
+            "`shares` is \"half\": not a number",
+        ),
+        ("player,shares\na,0,5\n", 2, "3 cells"),
+        ("player,shares\na\n", 2, "`shares` is empty"),
+        ("player;shares\na;1.500\n", 2, "decimals or thousands"),
+        ("player,shares,note\na,1,\"open\nb,1,\n", 2, "never closed"),
+        ("PK\x03\x04\0\0", 1, "not a text file"),
+    ] {
+        let error = players(text).unwrap_err();
+        assert_eq!(error.line(), Some(line), "{error}");
+        assert!(error.cause().contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn unknown_columns_are_found_below_a_title() {
+    let file = file("Players online, by day\n\nwhen;count\n2021-01-04 17:25:22;96150\n");
+    let mut csv = CsvReader::open_any(&file).unwrap();
+    assert_eq!(csv.columns().map(|(_, name)| name).collect::<Vec<_>>(), ["when", "count"]);
+    let count = csv.column(&["count"]).unwrap();
+    assert_eq!(csv.next_row().unwrap().unwrap().integer(count), Ok(96_150_u32));
+}
+
+#[test]
+fn a_formula_is_written_as_text_and_read_back_unchanged() {
+    let mut bytes = Vec::new();
+    let mut csv = CsvWriter::new(&mut bytes, &["player", "shares"]).unwrap();
+    csv.write_row(&[&"=1+1", &-0.5]).unwrap();
+    csv.write_row(&[&"p-1", &1]).unwrap();
+    drop(csv);
+    assert_eq!(bytes, b"player,shares\n'=1+1,-0.5\np-1,1\n");
+    assert_eq!(players(bytes).unwrap()[0], ("=1+1".to_owned(), -0.5));
+}
+
+#[test]
+fn text_loses_its_byte_order_mark_and_carriage_returns() {
+    assert_eq!(read_text(file(utf16("\u{feff}a\r\nb"))).unwrap(), "a\nb\n");
+}
+
+#[test]
+fn an_endless_line_is_refused() {
+    let error = read_text(file(vec![b'x'; 2 << 20])).unwrap_err();
+    assert!(error.cause().contains("longer than"), "{error}");
+}
+
+#[test]
+fn a_toml_fault_names_its_line_and_key() {
+    let read = |text| read_toml::<BTreeMap<String, BTreeMap<String, u8>>>(file(text)).unwrap_err();
+    let error = read("\u{feff}[queue]\r\n\r\nlimit = \"many\"\r\n");
+    assert_eq!(error.line(), Some(3));
+    assert!(error.cause().starts_with("queue.limit: invalid type"), "{error}");
+    assert_eq!(read("[queue]\nlimit = = 1\n").line(), Some(2));
+}
+
+#[test]
+fn a_key_is_found_however_it_is_nested() {
+    let text = "a.b = 1\n[c]\nd = { e = 2 }\n[[f]]\ng = 3\n[[f]]\ng = 4\n";
+    assert_eq!(line_of_key(text, &["a", "b"]), Some(1));
+    assert_eq!(line_of_key(text, &["c", "d", "e"]), Some(3));
+    assert_eq!(line_of_key(text, &["f", "1", "g"]), Some(7));
+    assert_eq!(line_of_key(text, &["c", "x"]), None);
+}
