@@ -1,0 +1,181 @@
+//! Fills the empty seats of running matches from the queue.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use muster_types::{MatchId, ModeName, PlayerId, Rating, ServerName, Time};
+
+use crate::entry::{Entry, Span};
+use crate::matcher::Scene;
+use crate::proposal::name_roles;
+use crate::shelves::Cohort;
+use crate::{Attributes, Budget, Refusal, Rules, Ticket, fit};
+
+const MAX_REQUESTS: usize = 100_000;
+/// How many tickets are tried on each side of a shelf.
+const TRIES: usize = 64;
+const REST: Duration = Duration::from_millis(200);
+
+/// A team has at most one request.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct BackfillId {
+    pub running: MatchId,
+    pub team: usize,
+}
+
+/// Empty seats in one team of a running match. It is served before any new match is made.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Backfill {
+    pub id: BackfillId,
+    pub mode: ModeName,
+    /// When the seats came free. The request has a window that widens from then, like a ticket.
+    pub since: Time,
+    pub seats: usize,
+    /// The rating that would suit, such as the leaver's.
+    pub rating: Rating,
+    /// The role of each empty seat, if the mode has roles.
+    pub roles: Vec<String>,
+    /// The values that the match's tickets share.
+    pub attributes: Attributes,
+    pub map: Option<String>,
+    pub server: Option<ServerName>,
+    /// Who is in the match, for the newcomers' block lists.
+    pub players: BTreeSet<PlayerId>,
+    /// Who may not join: the leavers, and whoever is on the players' block lists.
+    pub barred: BTreeSet<PlayerId>,
+}
+
+/// A ticket that has left the pool for a running match.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Filled {
+    pub id: BackfillId,
+    pub ticket: Ticket,
+    pub roles: BTreeMap<PlayerId, String>,
+}
+
+impl Backfill {
+    /// A request to which no optional rule applies.
+    pub fn new(id: BackfillId, mode: ModeName, since: Time, seats: usize, rating: Rating) -> Self {
+        Self {
+            id,
+            mode,
+            since,
+            seats,
+            rating,
+            roles: Vec::new(),
+            attributes: Attributes::new(),
+            map: None,
+            server: None,
+            players: BTreeSet::new(),
+            barred: BTreeSet::new(),
+        }
+    }
+
+    /// The longest-waiting of the nearest tickets that fit.
+    fn find<'a>(&self, scene: Scene<'a>, budget: &mut Budget) -> Option<&'a Entry> {
+        let Scene { rules, now, shelves, .. } = scene;
+        let rating = if rules.rated { self.rating } else { Rating::INITIAL };
+        let window = rules.window_after(now.since(self.since));
+        let span = Span::new(rating.points(), window);
+        Cohort::all(rules, &self.attributes, false)
+            .filter_map(|cohort| shelves.rack(&cohort))
+            .flatten()
+            .filter(|(kind, _)| kind.size <= self.seats)
+            .flat_map(|(_, shelf)| shelf.around(rating, window))
+            .filter_map(|side| {
+                let mut tried = side.take(TRIES).inspect(|_| budget.spend(4));
+                tried.find(|it| span.join(it.span(rules, now)).is_some() && self.admits(scene, it))
+            })
+            .min_by_key(|entry| (entry.place.since, entry.id()))
+    }
+
+    fn admits(&self, scene: Scene<'_>, entry: &Entry) -> bool {
+        let (Scene { rules, now, .. }, wishes) = (scene, entry.wishes());
+        let overlaps = |name: &String| {
+            self.attributes.get(name).is_none_or(|ours| !ours.is_disjoint(fit::values(entry, name)))
+        };
+        let map = rules.maps.iter().position(|map| Some(map) == self.map.as_ref());
+        let is_measured = rules.round_trip.is_some() && !wishes.round_trips.is_empty();
+        let server = self.server.as_ref().filter(|_| is_measured);
+        rules.overlap.iter().all(overlaps)
+            && map.is_none_or(|map| entry.maps >> map & 1 == 1)
+            && server.is_none_or(|it| fit::round_trip_within_limit(rules, now, entry, it).is_some())
+            && entry.ticket.players().all(|player| !self.barred.contains(&player))
+            && (!rules.blocks || wishes.blocked.is_disjoint(&self.players))
+            && self.roles_for(rules, entry).is_some()
+    }
+
+    fn roles_for(&self, rules: &Rules, entry: &Entry) -> Option<BTreeMap<PlayerId, String>> {
+        let mut names = rules.roles.keys();
+        let open = |name| self.roles.iter().filter(|role| *role == name).count();
+        name_roles(rules, &[entry], std::array::from_fn(|_| names.next().map_or(0, open)))
+    }
+
+    fn seat(&mut self, rules: &Rules, entry: &Entry) -> Filled {
+        let roles = self.roles_for(rules, entry).unwrap_or_default();
+        for role in roles.values() {
+            if let Some(seat) = self.roles.iter().position(|open| open == role) {
+                self.roles.swap_remove(seat);
+            }
+        }
+        self.seats -= entry.size;
+        self.players.extend(entry.ticket.players());
+        if rules.blocks {
+            self.barred.extend(&entry.wishes().blocked);
+        }
+        for name in &rules.overlap {
+            if let Some(shared) = self.attributes.get_mut(name) {
+                shared.retain(|value| fit::values(entry, name).contains(value));
+            }
+        }
+        Filled { id: self.id, ticket: Ticket::clone(&entry.ticket), roles }
+    }
+}
+
+/// One mode's open requests, in the order of their turns.
+#[derive(Debug, Default)]
+pub(crate) struct Backfills {
+    requests: BTreeMap<(Time, BackfillId), Backfill>,
+    due: BTreeMap<BackfillId, Time>,
+}
+
+impl Backfills {
+    pub(crate) fn insert(&mut self, request: Backfill) -> Result<(), Refusal> {
+        self.remove(request.id);
+        if self.requests.len() >= MAX_REQUESTS {
+            return Err(Refusal::Full);
+        }
+        self.book(request.since, request);
+        Ok(())
+    }
+
+    pub(crate) fn remove(&mut self, id: BackfillId) -> Option<Backfill> {
+        self.requests.remove(&(self.due.remove(&id)?, id))
+    }
+
+    pub(crate) fn next_due(&self) -> Option<Time> {
+        self.requests.keys().next().map(|&(due, _)| due)
+    }
+
+    pub(crate) fn next_fill(&mut self, scene: Scene<'_>, budget: &mut Budget) -> Option<Filled> {
+        while !budget.is_spent() {
+            let &(due, id) = self.requests.keys().next().filter(|(due, _)| *due <= scene.now)?;
+            let mut request = self.remove(id)?;
+            budget.spend(20);
+            if let Some(entry) = request.find(scene, budget) {
+                let filled = request.seat(scene.rules, entry);
+                self.book(due, request);
+                return Some(filled);
+            }
+            self.book(scene.now + REST, request);
+        }
+        None
+    }
+
+    fn book(&mut self, due: Time, request: Backfill) {
+        if request.seats > 0 {
+            self.due.insert(request.id, due);
+            self.requests.insert((due, request.id), request);
+        }
+    }
+}

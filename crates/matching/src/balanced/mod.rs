@@ -1,0 +1,122 @@
+//! The `balanced` strategy: each ticket in turn looks for the best whole match around itself.
+//!
+//! A ticket looks when it arrives, and again as its window and its impatience grow. Whatever match
+//! becomes possible has a ticket in it that has just arrived or changed, so no pass needs to go
+//! through the whole queue.
+
+mod patience;
+mod search;
+mod sweep;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_types::Time;
+
+use self::patience::Patience;
+use crate::agenda::Agenda;
+use crate::entry::Entry;
+use crate::matcher::{Lineup, Matcher, Scene};
+use crate::nearby::{Depth, Nearby};
+use crate::shelves::Rack;
+use crate::teams::{Stock, Teams};
+use crate::{Budget, Obstacle};
+
+#[derive(Debug, Default)]
+pub(crate) struct Balanced {
+    agenda: Agenda,
+}
+
+impl Matcher for Balanced {
+    fn insert(&mut self, scene: Scene<'_>, entry: &Arc<Entry>) {
+        // All who arrive between two passes are due together.
+        self.agenda.book(scene.traffic.last_pass(), entry);
+    }
+
+    fn remove(&mut self, scene: Scene<'_>, _entry: &Entry) {
+        self.agenda.tidy(scene.waiting);
+    }
+
+    fn next_match(&mut self, scene: Scene<'_>, budget: &mut Budget) -> Option<Lineup> {
+        let patience = Patience::new(scene);
+        while let Some(anchor) = self.agenda.pop_due(scene.now, budget) {
+            if let Some(teams) = best_match(scene, &anchor, patience, budget) {
+                return Some(teams.lineup());
+            }
+            self.agenda.book(scene.now + rest(scene, &anchor), &anchor);
+        }
+        None
+    }
+
+    fn next_deadline(&self) -> Option<Time> {
+        self.agenda.next_due()
+    }
+
+    fn obstacle(&self, scene: Scene<'_>, entry: &Entry) -> Option<Obstacle> {
+        let mut budget = Budget::UNLIMITED;
+        if best_match(scene, entry, Patience::new(scene), &mut budget).is_some() {
+            return Some(Obstacle::NextPass);
+        }
+        let legal = any_full_match(scene, entry, &mut budget)?;
+        Some(Obstacle::Patience { gap: legal.gap() })
+    }
+}
+
+/// The best legal match with `anchor` in it, however uneven.
+pub(crate) fn any_full_match<'a>(
+    scene: Scene<'a>,
+    anchor: &'a Entry,
+    budget: &mut Budget,
+) -> Option<Teams<'a>> {
+    best_match(scene, anchor, Patience::NONE, budget)
+}
+
+/// The best match with `anchor` in it that its tickets would settle for.
+fn best_match<'a>(
+    scene: Scene<'a>,
+    anchor: &'a Entry,
+    patience: Patience,
+    budget: &mut Budget,
+) -> Option<Teams<'a>> {
+    let mut racks = scene.shelves.racks_of(scene.rules, anchor);
+    racks.find_map(|rack| best_in_rack(scene, rack, anchor, patience, budget))
+}
+
+fn best_in_rack<'a>(
+    scene: Scene<'a>,
+    rack: &'a Rack,
+    anchor: &'a Entry,
+    patience: Patience,
+    budget: &mut Budget,
+) -> Option<Teams<'a>> {
+    let rules = scene.rules;
+    let stock = Stock::of(rules, rack.iter().map(|(kind, shelf)| (kind.size, shelf.len())));
+    stock.pack(rules, anchor.size, budget)?;
+
+    let nearby = Nearby::gather(scene, rack, anchor, Depth::Nearest, budget);
+    let outcome = search::cheapest(scene, &nearby, patience, budget);
+    if let Some(parties) = outcome.parties {
+        return Teams::split(rules, &parties, budget);
+    }
+    // The search above may have missed a match. That is worth ruling out once any match will do.
+    let conclusive = outcome.exhaustive && nearby.conclusive;
+    if conclusive || !patience.has_run_out(anchor.waited(scene.now)) {
+        return None;
+    }
+    let nearby = Nearby::gather(scene, rack, anchor, Depth::Thorough, budget);
+    Teams::split(rules, &sweep::any_match(scene, &nearby, budget)?, budget)
+}
+
+/// How long a ticket that found nothing leaves it before looking again.
+fn rest(scene: Scene<'_>, entry: &Entry) -> Duration {
+    const SHORTEST: Duration = Duration::from_millis(200);
+    const FOR_EACH_TICKET: Duration = Duration::from_micros(500);
+
+    let waited = entry.waited(scene.now);
+    let mut rest = waited / 4;
+    if waited < scene.rules.patience || !scene.rules.is_widest_after(waited) {
+        // While its terms still change it looks often, as far as the size of the queue allows.
+        rest = rest.min(FOR_EACH_TICKET.mul_f64(scene.waiting as f64));
+    }
+    rest.max(SHORTEST)
+}

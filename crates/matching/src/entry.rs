@@ -1,0 +1,147 @@
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_types::{ModeName, Rating, TicketId, Time};
+
+use crate::roles::{self, RoleSet};
+use crate::{Preferences, Refusal, Rules, Ticket};
+
+/// A ticket as one mode sees it.
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub(crate) ticket: Arc<Ticket>,
+    pub(crate) place: Place,
+    pub(crate) size: usize,
+    pub(crate) max_window: f64,
+    /// One bit for each of the mode's maps that the party accepts.
+    pub(crate) maps: u64,
+    /// What each member would play; empty in a mode without roles.
+    pub(crate) roles: Box<[RoleSet]>,
+}
+
+/// Orders entries by rating, and the oldest first among equals.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    pub(crate) rating: Rating,
+    pub(crate) since: Time,
+    pub(crate) id: TicketId,
+}
+
+impl Place {
+    /// Comes before every entry of this rating.
+    pub(crate) fn first_at(rating: Rating) -> Self {
+        Self { rating, since: Time::from_micros(i64::MIN), id: TicketId(0) }
+    }
+}
+
+impl Entry {
+    /// Refuses a ticket that could never get a match in the mode.
+    pub(crate) fn new(
+        ticket: Arc<Ticket>,
+        mode: &ModeName,
+        rules: &Rules,
+    ) -> Result<Self, Refusal> {
+        let (size, largest) = (ticket.members.len(), rules.largest_party());
+        if size > largest {
+            return Err(Refusal::PartyTooLarge { mode: mode.clone(), size, largest });
+        }
+        let wishes = ticket.preferences();
+        let lacks = |name: &&String| wishes.attributes.get(*name).is_none_or(BTreeSet::is_empty);
+        if let Some(attribute) = rules.overlap.iter().find(lacks).cloned() {
+            return Err(Refusal::MissingAttribute { mode: mode.clone(), attribute });
+        }
+        let maps = accepted_maps(rules, wishes);
+        if maps == 0 {
+            return Err(Refusal::NoSuchMap(mode.clone()));
+        }
+        let roles = roles::of_members(rules, &ticket);
+        if roles::assign(&roles, roles::seats(rules, 1)).is_none() {
+            return Err(Refusal::RolesDoNotFit(mode.clone()));
+        }
+        if let (Some(limit), Some(&nearest)) = (rules.round_trip, wishes.round_trips.values().min())
+            && nearest > limit.after(Duration::MAX)
+        {
+            return Err(Refusal::NoServerInReach(mode.clone()));
+        }
+        let rating = ticket.rating(rules.rating_pool());
+        let place = Place { rating, since: ticket.enqueued, id: ticket.id };
+        Ok(Self { place, size, max_window: max_window(rules, wishes), maps, roles, ticket })
+    }
+
+    pub(crate) fn id(&self) -> TicketId {
+        self.place.id
+    }
+
+    pub(crate) fn rating(&self) -> f64 {
+        self.place.rating.points()
+    }
+
+    /// The sum of the members' ratings.
+    pub(crate) fn strength(&self) -> f64 {
+        self.rating() * self.size as f64
+    }
+
+    pub(crate) fn waited(&self, now: Time) -> Duration {
+        now.since(self.place.since)
+    }
+
+    pub(crate) fn window(&self, rules: &Rules, now: Time) -> f64 {
+        rules.window_after(self.waited(now)).min(self.max_window)
+    }
+
+    pub(crate) fn span(&self, rules: &Rules, now: Time) -> Span {
+        Span::new(self.rating(), self.window(rules, now))
+    }
+
+    pub(crate) fn wishes(&self) -> &Preferences {
+        self.ticket.preferences()
+    }
+}
+
+fn accepted_maps(rules: &Rules, wishes: &Preferences) -> u64 {
+    if rules.maps.is_empty() || wishes.maps.is_empty() {
+        return u64::MAX;
+    }
+    let accepted = (0..).zip(&rules.maps).filter(|(_, map)| wishes.maps.contains(*map));
+    accepted.map(|(index, _)| 1 << index).sum()
+}
+
+fn max_window(rules: &Rules, wishes: &Preferences) -> f64 {
+    let ceiling = if wishes.no_widening { rules.window } else { rules.max_window };
+    let asked = wishes.max_window.map_or(ceiling, |asked| asked.min(ceiling));
+    let granted = asked.max(rules.narrowest_window.unwrap_or(rules.window));
+    if granted > 0.0 { granted } else { rules.max_window }
+}
+
+/// The ratings of some tickets, and the ratings that all their windows take in.
+///
+/// Four numbers are enough to tell whether every pair of the tickets is compatible.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Span {
+    pub(crate) lowest: f64,
+    pub(crate) highest: f64,
+    pub(crate) floor: f64,
+    pub(crate) ceiling: f64,
+}
+
+impl Span {
+    pub(crate) fn new(rating: f64, window: f64) -> Self {
+        Self { lowest: rating, highest: rating, floor: rating - window, ceiling: rating + window }
+    }
+
+    /// The span of both, if every ticket of one is compatible with every ticket of the other.
+    pub(crate) fn join(self, other: Self) -> Option<Self> {
+        let joined = Self {
+            lowest: self.lowest.min(other.lowest),
+            highest: self.highest.max(other.highest),
+            floor: self.floor.max(other.floor),
+            ceiling: self.ceiling.min(other.ceiling),
+        };
+        (joined.floor < joined.lowest && joined.highest < joined.ceiling).then_some(joined)
+    }
+
+    pub(crate) fn spread(self) -> f64 {
+        self.highest - self.lowest
+    }
+}

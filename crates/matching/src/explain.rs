@@ -1,0 +1,136 @@
+//! Why a ticket has not matched.
+
+use std::fmt;
+
+use crate::entry::Entry;
+use crate::fit::Rule;
+use crate::matcher::Scene;
+use crate::teams::{self, Stock};
+use crate::{Budget, Rules, roles};
+
+/// The rule that keeps a ticket waiting in one mode.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Obstacle {
+    TooFewPlayers {
+        searching: usize,
+        needed: usize,
+    },
+    Attribute {
+        name: String,
+    },
+    Premade,
+    Maps,
+    RoundTrip,
+    Blocks,
+    RatingWindow {
+        window: f64,
+        compatible: usize,
+        needed: usize,
+    },
+    PartySizes,
+    Roles,
+    /// Enough tickets suit this one, but not each other.
+    Combination,
+    /// `balanced` has a legal match, and holds out for a closer one.
+    Patience {
+        gap: f64,
+    },
+    /// `two-stage` has not filled the ticket's team.
+    TeamIncomplete {
+        players: usize,
+    },
+    /// `two-stage` has filled the ticket's team.
+    NoOpponent,
+    /// Nothing: there is a match for it.
+    NextPass,
+}
+
+/// Applies one rule after another to everyone in the queue, and blames the first that leaves too
+/// few for a match with `entry`.
+pub(crate) fn shortage<'a>(
+    scene: Scene<'_>,
+    entry: &'a Entry,
+    queue: impl Iterator<Item = &'a Entry>,
+) -> Option<Obstacle> {
+    let Scene { rules, now, .. } = scene;
+    let mut others: Vec<_> = queue.filter(|other| other.id() != entry.id()).collect();
+    let (needed, players) =
+        (rules.seats(), |others: &[&Entry]| entry.size + teams::players(others));
+    if players(&others) < needed {
+        return Some(Obstacle::TooFewPlayers { searching: players(&others), needed });
+    }
+    for rule in Rule::all(rules) {
+        others.retain(|other| rule.admits(rules, now, &[entry], other));
+        if players(&others) < needed {
+            return Some(rule.into());
+        }
+    }
+    if !sizes_add_up(rules, entry, &others) {
+        return Some(Obstacle::PartySizes);
+    }
+    others.retain(|other| entry.span(rules, now).join(other.span(rules, now)).is_some());
+    if !sizes_add_up(rules, entry, &others) {
+        let (window, compatible) = (entry.window(rules, now), players(&others));
+        return Some(Obstacle::RatingWindow { window, compatible, needed });
+    }
+    others.push(entry);
+    (!roles_are_covered(rules, &others)).then_some(Obstacle::Roles)
+}
+
+fn sizes_add_up(rules: &Rules, entry: &Entry, others: &[&Entry]) -> bool {
+    let stock = Stock::of(rules, others.iter().chain([&entry]).map(|party| (party.size, 1)));
+    let mut budget = Budget::UNLIMITED;
+    stock.pack(rules, entry.size, &mut budget).is_some()
+}
+
+/// Hall's condition: every set of roles has as many willing players as it has seats.
+fn roles_are_covered(rules: &Rules, parties: &[&Entry]) -> bool {
+    let (wanted, seats) =
+        (roles::wanted_by(parties.iter().copied()), roles::seats(rules, rules.teams));
+    (1..1_usize << rules.roles.len()).all(|set| {
+        let needed =
+            (0..seats.len()).filter(|role| set >> role & 1 == 1).map(|role| seats[role]).sum();
+        wanted.iter().filter(|&&roles| usize::from(roles) & set != 0).take(needed).count() == needed
+    })
+}
+
+impl From<Rule<'_>> for Obstacle {
+    fn from(rule: Rule<'_>) -> Self {
+        match rule {
+            Rule::Equal(name) | Rule::Overlap(name) => Self::Attribute { name: name.to_owned() },
+            Rule::Premade => Self::Premade,
+            Rule::Maps => Self::Maps,
+            Rule::RoundTrip => Self::RoundTrip,
+            Rule::Blocks => Self::Blocks,
+        }
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TooFewPlayers { searching, needed } => {
+                write!(f, "a match needs {needed} players, and the queue has {searching}")
+            }
+            Self::Attribute { name } => write!(f, "too few players share its `{name}`"),
+            Self::Premade => f.write_str("premade teams only meet premade teams"),
+            Self::Maps => f.write_str("too few players accept one of its maps"),
+            Self::RoundTrip => f.write_str("too few players are near a server that it is near"),
+            Self::Blocks => f.write_str("block lists rule out too many players"),
+            Self::RatingWindow { window, compatible, needed } => write!(
+                f,
+                "rating windows (its own is {window:.0}) leave {compatible} players, \
+                 who do not fill the {needed} seats"
+            ),
+            Self::PartySizes => f.write_str("the parties' sizes do not add up to full teams"),
+            Self::Roles => f.write_str("too few players near its rating take some role"),
+            Self::Combination => f.write_str("the tickets that suit it do not suit each other"),
+            Self::Patience { gap } => {
+                write!(f, "it waits for a closer match than one with a team gap of {gap:.0}")
+            }
+            Self::TeamIncomplete { players } => write!(f, "its team so far has {players} players"),
+            Self::NoOpponent => f.write_str("its team is full, and has no compatible opponent"),
+            Self::NextPass => f.write_str("nothing: there is a match for it"),
+        }
+    }
+}

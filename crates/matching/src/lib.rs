@@ -1,0 +1,53 @@
+//! Who plays with whom: tickets, rules, strategies and ratings.
+//!
+//! A [`Pool`] holds the tickets of every mode. It reads no clock and draws no random numbers, so
+//! the live matchmaker and a replay get the same matches from the same calls.
+//!
+//! ```
+//! use muster_matching::{Budget, Member, Pool, Rules, Ticket};
+//! use muster_types::{ModeName, PlayerId, TicketId, Time};
+//!
+//! let duel = ModeName::from_static("duel");
+//! let mut pool = Pool::new([(duel.clone(), Rules { team_size: 1, ..Rules::default() })])?;
+//! for id in [1, 2] {
+//!     let members = [Member::new(PlayerId(id))];
+//!     pool.insert(Ticket::new(TicketId(id), Time::ZERO, [duel.clone()], members))?;
+//! }
+//! assert_eq!(pool.pass(Time::ZERO, Budget::LIVE).matches.len(), 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![deny(clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod agenda;
+mod backfill;
+mod balanced;
+mod budget;
+mod entry;
+mod explain;
+mod fit;
+mod matcher;
+mod nearby;
+mod pool;
+mod proposal;
+mod queue;
+mod rating;
+mod roles;
+mod rules;
+mod shelves;
+mod short_handed;
+mod teams;
+mod ticket;
+mod traffic;
+mod two_stage;
+
+pub use backfill::{Backfill, BackfillId, Filled};
+pub use budget::Budget;
+pub use explain::Obstacle;
+pub use pool::{Pass, Pool, Status};
+pub use proposal::{Proposal, Team};
+pub use rating::{Participant, RatingModel, Skill, Standing};
+pub use rules::{
+    InvalidRules, RoundTripLimit, Rules, ShortHanded, Strategy, UnknownStrategy, WaitClock,
+};
+pub use ticket::{Attributes, Member, Preferences, Refusal, Ticket};

@@ -1,0 +1,42 @@
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use muster_types::{TicketId, Time};
+
+use crate::entry::Entry;
+use crate::shelves::Shelves;
+use crate::traffic::Traffic;
+use crate::{Budget, Obstacle, Rules};
+
+/// The tickets of each team of a match.
+pub(crate) type Lineup = Vec<Vec<TicketId>>;
+
+/// What a strategy may know about its mode at one instant.
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a> {
+    pub(crate) now: Time,
+    pub(crate) rules: &'a Rules,
+    pub(crate) shelves: &'a Shelves,
+    pub(crate) traffic: &'a Traffic,
+    /// How many tickets are in the queue.
+    pub(crate) waiting: usize,
+}
+
+/// A way of making matches.
+pub(crate) trait Matcher: Debug + Send + Sync {
+    fn insert(&mut self, scene: Scene<'_>, entry: &Arc<Entry>);
+
+    /// Called for every ticket that leaves, also for those of a match that this matcher found.
+    fn remove(&mut self, scene: Scene<'_>, entry: &Entry);
+
+    /// Works until it has a match, has nothing left to do at this instant, or has spent the budget.
+    fn next_match(&mut self, scene: Scene<'_>, budget: &mut Budget) -> Option<Lineup>;
+
+    /// No match can form before this, unless a ticket comes or goes.
+    fn next_deadline(&self) -> Option<Time>;
+
+    /// What holds a ticket for which there are enough compatible players, if this matcher knows.
+    fn obstacle(&self, _scene: Scene<'_>, _entry: &Entry) -> Option<Obstacle> {
+        None
+    }
+}

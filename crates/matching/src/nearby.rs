@@ -1,0 +1,133 @@
+//! The few tickets that are worth considering for a match with a given one.
+
+use std::iter;
+
+use crate::Budget;
+use crate::entry::{Entry, Span};
+use crate::fit::{self, Rule};
+use crate::matcher::Scene;
+use crate::shelves::{Kind, Rack, Shelf};
+
+/// How many tickets a glance at one side of a shelf may pass over.
+const GLANCE: usize = 64;
+/// How many more than a match could use are kept when some may turn out not to go together.
+const SPARES: usize = 12;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    /// As many of each kind as a match could use, on either side.
+    Nearest,
+    /// Also those with the widest windows beyond them.
+    Thorough,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Neighbour<'a> {
+    pub(crate) entry: &'a Entry,
+    pub(crate) span: Span,
+}
+
+pub(crate) struct Nearby<'a> {
+    pub(crate) anchor: Neighbour<'a>,
+    /// Each is compatible with the anchor. The nearest come first.
+    pub(crate) others: Vec<Neighbour<'a>>,
+    /// Whether no ticket that was left out could allow a match that these do not.
+    pub(crate) conclusive: bool,
+}
+
+impl<'a> Nearby<'a> {
+    pub(crate) fn gather(
+        scene: Scene<'a>,
+        rack: &'a Rack,
+        anchor: &'a Entry,
+        depth: Depth,
+        budget: &mut Budget,
+    ) -> Self {
+        let Scene { rules, now, .. } = scene;
+        let has_optional_rules = Rule::all(rules).next().is_some();
+        let patience = match depth {
+            Depth::Nearest => GLANCE,
+            // Every kind gets the same allowance in total, so that a round of all tickets stays
+            // linear, and yet a rare kind searches a whole crowd.
+            Depth::Thorough => {
+                let alike = rack.get(&Kind::of(anchor)).map_or(1, Shelf::len);
+                GLANCE * rack.values().map(Shelf::len).sum::<usize>() / alike
+            }
+        };
+        let span = anchor.span(rules, now);
+        let anchor = Neighbour { entry: anchor, span };
+        let mut nearby = Self { anchor, others: Vec::with_capacity(32), conclusive: true };
+        for (kind, shelf) in rack {
+            let spares = if has_optional_rules { SPARES } else { 0 };
+            let wanted = kind.most_in_a_match(rules) + spares;
+            for side in shelf.around(anchor.entry.place.rating, anchor.entry.window(rules, now)) {
+                let mut seen = 0;
+                let compatible = (side.take(wanted + patience).inspect(|_| seen += 1))
+                    .filter(|entry| entry.id() != anchor.entry.id())
+                    .map(|entry| Neighbour { entry, span: entry.span(rules, now) })
+                    .filter(|it| span.join(it.span).is_some())
+                    .filter(|it| {
+                        !has_optional_rules || fit::admits(rules, now, &[anchor.entry], it.entry)
+                    });
+                match depth {
+                    Depth::Nearest => nearby.take_nearest(scene, compatible, wanted),
+                    Depth::Thorough => nearby.take_widest(scene, compatible, wanted),
+                }
+                nearby.conclusive &= seen < wanted + patience;
+                budget.spend(4 + seen);
+            }
+        }
+        let distance = |it: &Neighbour<'_>| (it.span.lowest - span.lowest).abs();
+        nearby.others.sort_unstable_by(|one, other| {
+            let seniority = |it: &Neighbour<'_>| (it.entry.place.since, it.entry.id());
+            distance(one)
+                .total_cmp(&distance(other))
+                .then_with(|| seniority(one).cmp(&seniority(other)))
+        });
+        nearby
+    }
+
+    /// The anchor, then the others.
+    pub(crate) fn all(&self) -> impl Iterator<Item = Neighbour<'a>> {
+        iter::once(self.anchor).chain(self.others.iter().copied())
+    }
+
+    fn take_nearest(
+        &mut self,
+        scene: Scene<'_>,
+        side: impl Iterator<Item = Neighbour<'a>>,
+        wanted: usize,
+    ) {
+        let start = self.others.len();
+        self.others.extend(side.take(wanted));
+        let taken = &self.others[start..];
+        self.conclusive &= taken.len() < wanted || taken.iter().all(|it| is_widest(scene, it));
+    }
+
+    fn take_widest(
+        &mut self,
+        scene: Scene<'_>,
+        side: impl Iterator<Item = Neighbour<'a>>,
+        wanted: usize,
+    ) {
+        let (mut found, mut widest) = (Vec::new(), 0);
+        for neighbour in side {
+            widest += usize::from(is_widest(scene, &neighbour));
+            found.push(neighbour);
+            if widest == wanted {
+                break;
+            }
+        }
+        if let Some(farther) = found.get_mut(wanted..) {
+            let window = |it: &Neighbour<'_>| it.entry.window(scene.rules, scene.now);
+            farther.sort_by(|one, other| window(other).total_cmp(&window(one)));
+        }
+        self.others.extend(found.into_iter().take(2 * wanted + SPARES));
+    }
+}
+
+/// A ticket with the widest window can take the place of any of its kind that lies farther out.
+fn is_widest(scene: Scene<'_>, neighbour: &Neighbour<'_>) -> bool {
+    let widest = scene.rules.window_after(std::time::Duration::MAX);
+    neighbour.entry.window(scene.rules, scene.now) >= widest
+}

@@ -1,0 +1,85 @@
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use muster_types::{ModeName, PlayerId, Rating, ServerName, Time};
+
+use crate::entry::Entry;
+use crate::teams::{self, Teams};
+use crate::{Rules, Ticket, fit, roles};
+
+/// A match that a pass has found. Its tickets have left the pool; if the match falls through,
+/// inserting them again keeps their waits.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Proposal {
+    pub mode: ModeName,
+    pub teams: Vec<Team>,
+    /// One that every ticket accepts, if the mode has maps.
+    pub map: Option<String>,
+    /// The best server within every ticket's limit, if the mode limits round trips.
+    pub server: Option<ServerName>,
+    /// The highest ticket's rating less the lowest's.
+    pub spread: f64,
+    /// The strongest team's rating less the weakest's.
+    pub gap: f64,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Team {
+    pub tickets: Vec<Ticket>,
+    /// The mean of its players' ratings, or of the whole match's if it has only bots.
+    pub rating: Rating,
+    /// Each player's role, if the mode has roles.
+    pub roles: BTreeMap<PlayerId, String>,
+    /// Seats that are marked for bots.
+    pub bots: usize,
+}
+
+impl Proposal {
+    pub(crate) fn new(mode: &ModeName, rules: &Rules, now: Time, teams: &Teams<'_>) -> Self {
+        let all = teams.0.concat();
+        let has_bots = rules.short_handed.is_some_and(|terms| terms.bots);
+        let playing = teams.0.iter().filter(|team| has_bots || !team.is_empty());
+        let team = |parties: &Vec<&Entry>| Team {
+            tickets: parties.iter().map(|party| Arc::as_ref(&party.ticket).clone()).collect(),
+            rating: Rating::saturating(teams::mean(if parties.is_empty() {
+                &all
+            } else {
+                parties
+            })),
+            roles: name_roles(rules, parties, roles::seats(rules, 1)).unwrap_or_default(),
+            bots: if has_bots { rules.team_size - teams::players(parties) } else { 0 },
+        };
+        Self {
+            mode: mode.clone(),
+            teams: playing.map(team).collect(),
+            map: pick_map(rules, &all).cloned(),
+            server: fit::nearest_server(rules, now, all.iter().copied()).cloned(),
+            spread: teams::range(all.iter().map(|party| party.rating())),
+            gap: teams.gap(),
+        }
+    }
+
+    pub fn tickets(&self) -> impl Iterator<Item = &Ticket> {
+        self.teams.iter().flat_map(|team| &team.tickets)
+    }
+}
+
+/// Each player's role, if all find one among the `free` seats.
+pub(crate) fn name_roles(
+    rules: &Rules,
+    parties: &[&Entry],
+    free: roles::Seats,
+) -> Option<BTreeMap<PlayerId, String>> {
+    let assigned = roles::assign(&roles::wanted_by(parties.iter().copied()), free)?;
+    let names = assigned.into_iter().filter_map(|role| rules.roles.keys().nth(role).cloned());
+    Some(parties.iter().flat_map(|party| party.ticket.players()).zip(names).collect())
+}
+
+/// The tickets' ids stand in for a random draw, so that a replay picks the same map.
+fn pick_map<'a>(rules: &'a Rules, parties: &[&Entry]) -> Option<&'a String> {
+    let shared = parties.iter().fold(u64::MAX, |maps, party| maps & party.maps);
+    let maps = (0..).zip(&rules.maps).filter(|(index, _)| shared >> index & 1 == 1);
+    let ids = parties.iter().fold(0_u64, |sum, party| sum.wrapping_add(party.id().0));
+    let draw = (ids.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as usize;
+    maps.clone().nth(draw.checked_rem(maps.count())?).map(|(_, map)| map)
+}

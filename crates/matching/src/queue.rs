@@ -1,0 +1,168 @@
+use std::sync::Arc;
+
+use muster_types::{ModeName, TicketId, Time};
+use rustc_hash::FxHashMap;
+
+use crate::agenda::Agenda;
+use crate::backfill::Backfills;
+use crate::balanced::Balanced;
+use crate::entry::Entry;
+use crate::matcher::{Matcher, Scene};
+use crate::shelves::Shelves;
+use crate::short_handed::LastResort;
+use crate::teams::Teams;
+use crate::traffic::Traffic;
+use crate::two_stage::TwoStage;
+use crate::{Budget, Filled, Obstacle, Proposal, Rules, Status, Strategy, explain};
+
+/// What a queue has decided. The pool then takes the tickets out of every queue.
+pub(crate) enum Decision {
+    TimedOut(TicketId),
+    Filled(Filled),
+    Matched(Proposal),
+}
+
+/// The tickets of one mode, and the matchers that work on them.
+#[derive(Debug)]
+pub(crate) struct Queue {
+    pub(crate) mode: ModeName,
+    pub(crate) backfills: Backfills,
+    contents: Contents,
+    /// The mode's strategy, and then its last resort if it has one.
+    matchers: Vec<Box<dyn Matcher>>,
+    timeouts: Agenda,
+}
+
+/// The part of a queue that its matchers read.
+#[derive(Debug, Default)]
+struct Contents {
+    rules: Rules,
+    entries: FxHashMap<TicketId, Arc<Entry>>,
+    shelves: Shelves,
+    traffic: Traffic,
+    players: usize,
+}
+
+impl Contents {
+    fn at(&self, now: Time) -> Scene<'_> {
+        let Self { rules, shelves, traffic, .. } = self;
+        Scene { now, rules, shelves, traffic, waiting: self.entries.len() }
+    }
+
+    fn at_last_pass(&self) -> Scene<'_> {
+        self.at(self.traffic.last_pass())
+    }
+}
+
+impl Queue {
+    pub(crate) fn new(mode: ModeName, rules: Rules) -> Self {
+        let mut matchers: Vec<Box<dyn Matcher>> = match rules.strategy {
+            Strategy::Balanced => vec![Box::<Balanced>::default()],
+            Strategy::TwoStage => vec![Box::<TwoStage>::default()],
+        };
+        if let Some(terms) = rules.short_handed {
+            matchers.push(Box::new(LastResort::new(terms)));
+        }
+        let contents = Contents { rules, ..Contents::default() };
+        Self {
+            mode,
+            backfills: Backfills::default(),
+            contents,
+            matchers,
+            timeouts: Agenda::default(),
+        }
+    }
+
+    pub(crate) fn rules(&self) -> &Rules {
+        &self.contents.rules
+    }
+
+    pub(crate) fn get(&self, id: TicketId) -> Option<&Entry> {
+        self.contents.entries.get(&id).map(|entry| &**entry)
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.contents.entries.is_empty() && self.contents.shelves.is_empty()
+    }
+
+    pub(crate) fn players(&self) -> usize {
+        self.contents.players
+    }
+
+    pub(crate) fn insert(&mut self, entry: Entry) {
+        let (entry, contents) = (Arc::new(entry), &mut self.contents);
+        contents.players += entry.size;
+        contents.traffic.arrived(entry.size);
+        contents.shelves.insert(&contents.rules, &entry);
+        if let Some(timeout) = contents.rules.timeout {
+            self.timeouts.book(entry.place.since + timeout, &entry);
+        }
+        for matcher in &mut self.matchers {
+            matcher.insert(contents.at_last_pass(), &entry);
+        }
+        contents.entries.insert(entry.id(), entry);
+    }
+
+    pub(crate) fn remove(&mut self, id: TicketId) -> Option<Arc<Entry>> {
+        let contents = &mut self.contents;
+        let entry = contents.entries.remove(&id)?;
+        contents.players -= entry.size;
+        contents.shelves.remove(&contents.rules, &entry);
+        self.timeouts.tidy(contents.entries.len());
+        for matcher in &mut self.matchers {
+            matcher.remove(contents.at_last_pass(), &entry);
+        }
+        Some(entry)
+    }
+
+    pub(crate) fn next_decision(&mut self, now: Time, budget: &mut Budget) -> Option<Decision> {
+        self.contents.traffic.advance(now);
+        if let Some(entry) = self.timeouts.pop_due(now, budget) {
+            return Some(Decision::TimedOut(entry.id()));
+        }
+        let scene = self.contents.at(now);
+        // However many requests cannot be filled, new matches keep half of the budget.
+        let backfills = &mut self.backfills;
+        if let Some(filled) = budget.lend(budget.half(), |it| backfills.next_fill(scene, it)) {
+            return Some(Decision::Filled(filled));
+        }
+        let lineup = self.matchers.iter_mut().find_map(|it| it.next_match(scene, budget))?;
+        let team = |ids: &Vec<_>| ids.iter().filter_map(|&id| self.get(id)).collect();
+        let teams = Teams(lineup.iter().map(team).collect());
+        let proposal = Proposal::new(&self.mode, self.rules(), now, &teams);
+        for ticket in proposal.tickets() {
+            self.contents.traffic.matched(now.since(ticket.enqueued));
+        }
+        Some(Decision::Matched(proposal))
+    }
+
+    pub(crate) fn next_deadline(&self) -> Option<Time> {
+        if self.contents.entries.is_empty() {
+            return None;
+        }
+        let matchers = self.matchers.iter().map(|matcher| matcher.next_deadline());
+        matchers.chain([self.timeouts.next_due(), self.backfills.next_due()]).flatten().min()
+    }
+
+    pub(crate) fn status(&self, id: TicketId, now: Time) -> Option<Status> {
+        let entry = self.get(id)?;
+        let waited = entry.waited(now);
+        // One who has outlasted the typical wait is unusual, and likely to wait a good while more.
+        let remaining =
+            |typical: std::time::Duration| typical.saturating_sub(waited).max(waited / 2);
+        Some(Status {
+            waited,
+            window: entry.window(self.rules(), now),
+            searching: self.contents.players,
+            estimate: self.contents.traffic.typical_wait().map(remaining),
+        })
+    }
+
+    pub(crate) fn obstacle(&self, id: TicketId, now: Time) -> Option<Obstacle> {
+        let (entry, scene) = (self.get(id)?, self.contents.at(now));
+        let everyone = self.contents.entries.values().map(|entry| &**entry);
+        let obstacle = explain::shortage(scene, entry, everyone)
+            .or_else(|| self.matchers.iter().find_map(|matcher| matcher.obstacle(scene, entry)));
+        Some(obstacle.unwrap_or(Obstacle::Combination))
+    }
+}

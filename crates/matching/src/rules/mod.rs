@@ -1,0 +1,203 @@
+//! What an operator sets for one mode.
+
+mod validate;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use muster_types::PoolName;
+use serde::{Deserialize, Serialize};
+
+pub use self::validate::InvalidRules;
+use crate::RatingModel;
+
+/// How the matches of one mode are made. Windows are in rating points.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rules {
+    pub teams: usize,
+    pub team_size: usize,
+    /// The largest party that may queue; a whole team if unset.
+    pub max_party: Option<usize>,
+    pub strategy: Strategy,
+
+    /// The window of a ticket that has just arrived.
+    pub window: f64,
+    /// How much a window grows in a second.
+    pub widen: f64,
+    pub max_window: f64,
+    /// The narrowest maximum that a player may ask for; `window` if unset.
+    pub narrowest_window: Option<f64>,
+    /// For `balanced`: the longest that a ticket passes over legal matches in the hope of a closer
+    /// one. Less gives shorter waits, and more gives closer matches.
+    #[serde(with = "humantime_serde")]
+    pub patience: Duration,
+    /// For `two-stage`: how long a merged group counts as having waited.
+    pub wait_clock: WaitClock,
+
+    /// An unrated mode neither reads nor changes ratings.
+    pub rated: bool,
+    pub pool: PoolName,
+    pub model: RatingModel,
+
+    /// The maps on offer. A match is played on one that all its tickets accept.
+    pub maps: Vec<String>,
+    /// Attributes that must be the same for all tickets of a match.
+    pub equal: Vec<String>,
+    /// Attributes of which all tickets of a match must share a value.
+    pub overlap: Vec<String>,
+    /// The seats of each role in one team.
+    pub roles: BTreeMap<String, usize>,
+    /// A party that fills a team meets only other such parties.
+    pub premade_only_against_premade: bool,
+    /// Whether tickets' block lists are honoured.
+    pub blocks: bool,
+    /// Whether a running match may ask for players.
+    pub backfill: bool,
+    pub round_trip: Option<RoundTripLimit>,
+    pub short_handed: Option<ShortHanded>,
+    #[serde(with = "humantime_serde")]
+    pub timeout: Option<Duration>,
+}
+
+impl Default for Rules {
+    fn default() -> Self {
+        Self {
+            teams: 2,
+            team_size: 5,
+            max_party: None,
+            strategy: Strategy::default(),
+            window: 100.0,
+            widen: 10.0,
+            max_window: 400.0,
+            narrowest_window: None,
+            patience: Duration::from_secs(30),
+            wait_clock: WaitClock::default(),
+            rated: true,
+            pool: PoolName::from_static("default"),
+            model: RatingModel::default(),
+            maps: Vec::new(),
+            equal: Vec::new(),
+            overlap: Vec::new(),
+            roles: BTreeMap::new(),
+            premade_only_against_premade: false,
+            blocks: false,
+            backfill: false,
+            round_trip: None,
+            short_handed: None,
+            timeout: None,
+        }
+    }
+}
+
+impl Rules {
+    /// The players in a full match.
+    pub fn seats(&self) -> usize {
+        self.teams * self.team_size
+    }
+
+    pub fn largest_party(&self) -> usize {
+        self.max_party.unwrap_or(self.team_size)
+    }
+
+    /// The pool whose ratings this mode reads and changes, unless it is unrated.
+    pub fn rating_pool(&self) -> Option<&PoolName> {
+        self.rated.then_some(&self.pool)
+    }
+
+    pub(crate) fn window_after(&self, waited: Duration) -> f64 {
+        self.max_window.min(self.window + self.widen * waited.as_secs_f64())
+    }
+
+    /// Whether every limit has stopped widening after this wait.
+    pub(crate) fn is_widest_after(&self, waited: Duration) -> bool {
+        (self.widen == 0.0 || self.window_after(waited) == self.max_window)
+            && self.round_trip.is_none_or(|it| it.widen.is_zero() || it.after(waited) == it.max)
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Strategy {
+    /// Picks a whole match at once, and splits it into the most even teams.
+    #[default]
+    Balanced,
+    /// Merges parties into teams, and then pairs the teams.
+    TwoStage,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("a strategy is `balanced` or `two-stage`")]
+pub struct UnknownStrategy;
+
+impl FromStr for Strategy {
+    type Err = UnknownStrategy;
+
+    fn from_str(text: &str) -> Result<Self, UnknownStrategy> {
+        let mut all = [Self::Balanced, Self::TwoStage].into_iter();
+        all.find(|strategy| strategy.to_string() == text).ok_or(UnknownStrategy)
+    }
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Balanced => "balanced",
+            Self::TwoStage => "two-stage",
+        })
+    }
+}
+
+/// The wait of a group that `two-stage` has just merged.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum WaitClock {
+    /// Zero.
+    #[default]
+    Reset,
+    /// That of its oldest ticket.
+    Oldest,
+    /// The mean of its players' waits.
+    Mean,
+}
+
+/// A match needs a server that each of its tickets reaches within that ticket's limit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct RoundTripLimit {
+    #[serde(with = "humantime_serde")]
+    pub limit: Duration,
+    /// How much the limit grows in a second.
+    #[serde(with = "humantime_serde")]
+    pub widen: Duration,
+    #[serde(with = "humantime_serde")]
+    pub max: Duration,
+}
+
+impl Default for RoundTripLimit {
+    fn default() -> Self {
+        let [limit, widen, max] = [60, 5, 200].map(Duration::from_millis);
+        Self { limit, widen, max }
+    }
+}
+
+impl RoundTripLimit {
+    pub(crate) fn after(self, waited: Duration) -> Duration {
+        let growth = Duration::try_from_secs_f64(self.widen.as_secs_f64() * waited.as_secs_f64());
+        self.max.min(self.limit.saturating_add(growth.unwrap_or(Duration::MAX)))
+    }
+}
+
+/// Lets a match start with empty seats once one of its tickets has waited long enough.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ShortHanded {
+    #[serde(with = "humantime_serde")]
+    pub after: Duration,
+    pub min_players: usize,
+    /// Marks the empty seats for bots. Without bots, teams differ by at most one player.
+    #[serde(default)]
+    pub bots: bool,
+}

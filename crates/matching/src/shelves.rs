@@ -1,0 +1,129 @@
+//! The index of a mode's tickets: by who may meet at all, then by kind of party, then by rating.
+//!
+//! A search takes the nearest few from each shelf, so a crowd that it cannot use costs it nothing
+//! and hides nobody.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use muster_types::Rating;
+
+use crate::entry::{Entry, Place};
+use crate::roles::RoleSet;
+use crate::{Attributes, Rules, fit};
+
+/// Tickets can only meet within a cohort.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Cohort {
+    premade: bool,
+    equal: Vec<Option<BTreeSet<String>>>,
+    /// A value of the mode's first `overlap` attribute. A ticket is in one cohort for each of its.
+    shared: Option<String>,
+}
+
+impl Cohort {
+    /// Divides tickets by the rules that put each in exactly one class.
+    pub(crate) fn strict(rules: &Rules, attributes: &Attributes, premade: bool) -> Self {
+        let values = |name| attributes.get(name).filter(|values| !values.is_empty()).cloned();
+        Self { premade, equal: rules.equal.iter().map(values).collect(), shared: None }
+    }
+
+    pub(crate) fn all(
+        rules: &Rules,
+        attributes: &Attributes,
+        premade: bool,
+    ) -> impl Iterator<Item = Self> {
+        let strict = Self::strict(rules, attributes, premade);
+        let values = rules.overlap.first().and_then(|name| attributes.get(name));
+        let shared = values.into_iter().flatten().cloned().map(Some);
+        let shared = shared.chain(values.is_none().then_some(None));
+        shared.map(move |shared| Self { shared, ..strict.clone() })
+    }
+
+    fn of(rules: &Rules, entry: &Entry) -> impl Iterator<Item = Self> {
+        Self::all(rules, &entry.wishes().attributes, fit::is_premade(rules, entry))
+    }
+}
+
+/// Parties of one kind can stand in for each other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Kind {
+    pub(crate) size: usize,
+    roles: RoleSet,
+}
+
+impl Kind {
+    pub(crate) fn of(entry: &Entry) -> Self {
+        Self { size: entry.size, roles: entry.roles.iter().fold(0, |all, roles| all | roles) }
+    }
+
+    /// The most parties of this kind that one match can hold.
+    pub(crate) fn most_in_a_match(self, rules: &Rules) -> usize {
+        let playable = (0..).zip(rules.roles.values()).filter(|(it, _)| self.roles >> it & 1 == 1);
+        let seats = playable.map(|(_, &seats)| seats).reduce(|sum, seats| sum + seats);
+        rules.teams * (seats.unwrap_or(rules.team_size) / self.size)
+    }
+}
+
+/// One cohort's shelves.
+pub(crate) type Rack = BTreeMap<Kind, Shelf>;
+
+#[derive(Debug, Default)]
+pub(crate) struct Shelf(BTreeMap<Place, Arc<Entry>>);
+
+impl Shelf {
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The entries less than `window` from `rating`: those at or above it, and those below it, each
+    /// with the nearest first.
+    pub(crate) fn around(&self, rating: Rating, window: f64) -> [impl Iterator<Item = &Entry>; 2] {
+        let middle = Place::first_at(rating);
+        [(self.0.range(middle..), true), (self.0.range(..middle), false)].map(|(mut side, up)| {
+            std::iter::from_fn(move || if up { side.next() } else { side.next_back() })
+                .take_while(move |(it, _)| (it.rating.points() - rating.points()).abs() < window)
+                .map(|(_, entry)| &**entry)
+        })
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Shelves(BTreeMap<Cohort, Rack>);
+
+impl Shelves {
+    pub(crate) fn insert(&mut self, rules: &Rules, entry: &Arc<Entry>) {
+        for cohort in Cohort::of(rules, entry) {
+            let shelf = self.0.entry(cohort).or_default().entry(Kind::of(entry)).or_default();
+            shelf.0.insert(entry.place, Arc::clone(entry));
+        }
+    }
+
+    pub(crate) fn remove(&mut self, rules: &Rules, entry: &Entry) {
+        let kind = Kind::of(entry);
+        for cohort in Cohort::of(rules, entry) {
+            let Some(rack) = self.0.get_mut(&cohort) else { continue };
+            let Some(shelf) = rack.get_mut(&kind) else { continue };
+            shelf.0.remove(&entry.place);
+            if shelf.0.is_empty() {
+                rack.remove(&kind);
+            }
+            if rack.is_empty() {
+                self.0.remove(&cohort);
+            }
+        }
+    }
+
+    pub(crate) fn rack(&self, cohort: &Cohort) -> Option<&Rack> {
+        self.0.get(cohort)
+    }
+
+    /// The racks in which `entry` stands.
+    pub(crate) fn racks_of(&self, rules: &Rules, entry: &Entry) -> impl Iterator<Item = &Rack> {
+        Cohort::of(rules, entry).filter_map(|cohort| self.rack(&cohort))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}

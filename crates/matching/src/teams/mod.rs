@@ -1,0 +1,166 @@
+//! From a set of parties to teams that are full and as even as can be.
+
+mod halve;
+mod packing;
+
+use std::cmp::Reverse;
+
+use self::halve::{MAX_PARTIES, halve};
+pub(crate) use self::packing::Stock;
+use crate::entry::Entry;
+use crate::matcher::Lineup;
+use crate::{Budget, Rules, roles};
+
+/// The steps that one division into more or larger teams than 2 x 8 may take.
+const HEURISTIC_STEPS: usize = 20_000;
+/// How many parties of each of two teams are dealt again at a time.
+const HAND: usize = 6;
+/// A gap in rating points that is not worth more work.
+const NEGLIGIBLE: f64 = 0.01;
+
+#[derive(Debug, Clone)]
+pub(crate) struct Teams<'a>(pub(crate) Vec<Vec<&'a Entry>>);
+
+impl<'a> Teams<'a> {
+    /// Divides parties that have as many players as a match has seats. The gap is the smallest
+    /// possible for two teams of up to eight.
+    pub(crate) fn split(rules: &Rules, parties: &[&'a Entry], budget: &mut Budget) -> Option<Self> {
+        if rules.teams == 2 && parties.len() <= MAX_PARTIES {
+            let halves = halve(rules, [&[], &[]], parties, rules.team_size, f64::INFINITY, budget)?;
+            return Some(Self(halves.into()));
+        }
+        let mut teams = if rules.roles.is_empty() {
+            Self::pack(rules, parties, budget)
+        } else {
+            Self::deal(rules, parties, budget)
+        }?;
+        teams.even_out(rules, budget);
+        Some(teams)
+    }
+
+    /// The gap that [`Self::split`] would leave, if it is less than `limit`.
+    pub(crate) fn gap_below(
+        rules: &Rules,
+        parties: &[&Entry],
+        limit: f64,
+        budget: &mut Budget,
+    ) -> Option<f64> {
+        if rules.teams == 2 && parties.len() <= MAX_PARTIES {
+            return halve::gap_below(rules, parties, limit, budget);
+        }
+        Teams::split(rules, parties, budget).map(|teams| teams.gap()).filter(|&gap| gap < limit)
+    }
+
+    /// Fills the teams by the parties' sizes alone, leaving out those that are not needed. The
+    /// first party is always used.
+    pub(crate) fn pack(rules: &Rules, parties: &[&'a Entry], budget: &mut Budget) -> Option<Self> {
+        let stock = Stock::of(rules, parties.iter().map(|party| (party.size, 1)));
+        let (mut teams, mut unused) = (vec![Vec::new(); rules.teams], parties.to_vec());
+        let mut seated = 0;
+        for size in stock.pack(rules, parties.first()?.size, budget)? {
+            let party = unused.remove(unused.iter().position(|party| party.size == size)?);
+            teams[seated / rules.team_size].push(party);
+            seated += size;
+        }
+        Some(Self(teams))
+    }
+
+    /// Seats every party, the largest first and each in the emptiest team that can take it.
+    pub(crate) fn deal(rules: &Rules, parties: &[&'a Entry], budget: &mut Budget) -> Option<Self> {
+        let mut parties = parties.to_vec();
+        parties.sort_by_key(|it| {
+            (Reverse(it.size), it.roles.iter().map(|roles| roles.count_ones()).sum::<u32>())
+        });
+        let mut teams = Self(vec![Vec::new(); rules.teams]);
+        let steps = HEURISTIC_STEPS + parties.len() * rules.teams;
+        budget.lend(steps, |budget| teams.seat(rules, &parties, budget)).then_some(teams)
+    }
+
+    fn seat(&mut self, rules: &Rules, parties: &[&'a Entry], budget: &mut Budget) -> bool {
+        let Some((&party, rest)) = parties.split_first() else { return true };
+        let mut order: Vec<_> = self.0.iter().map(|team| players(team)).zip(0..).collect();
+        order.sort_unstable();
+        // One empty team is as good as another.
+        order.dedup_by(|one, other| one.0 == 0 && other.0 == 0);
+        budget.spend(rules.teams);
+        for (seated, team) in order {
+            if seated + party.size > rules.team_size || budget.is_spent() {
+                break;
+            }
+            self.0[team].push(party);
+            if roles::fit(rules, self.0[team].iter().copied(), 1) && self.seat(rules, rest, budget)
+            {
+                return true;
+            }
+            self.0[team].pop();
+        }
+        false
+    }
+
+    /// Deals pairs of teams again, strong with weak, for as long as that narrows their gap. Every
+    /// team keeps its number of players.
+    pub(crate) fn even_out(&mut self, rules: &Rules, budget: &mut Budget) {
+        if self.0.iter().all(|team| team.len() < 2) {
+            return;
+        }
+        budget.lend(HEURISTIC_STEPS, |budget| {
+            // Large teams get several rounds without gain, as each round deals other parties.
+            let rounds = self.0.iter().map(|team| team.len().div_ceil(HAND)).max().unwrap_or(1);
+            let mut idle = 0;
+            while idle < rounds && !budget.is_spent() && self.gap() > NEGLIGIBLE {
+                idle = if self.improve_an_extreme(rules, budget) { 0 } else { idle + 1 };
+            }
+        });
+    }
+
+    fn improve_an_extreme(&mut self, rules: &Rules, budget: &mut Budget) -> bool {
+        let manned = (0..self.0.len()).filter(|&team| !self.0[team].is_empty());
+        let mut order: Vec<_> = manned.map(|team| (mean(&self.0[team]), team)).collect();
+        order.sort_by(|one, other| one.0.total_cmp(&other.0));
+        budget.spend(order.len());
+        let last = order.len() - 1;
+        let mut pairs = (0..last).flat_map(|step| [(step, last), (0, last - step)]).skip(1);
+        pairs.any(|(weak, strong)| self.redeal(rules, [order[weak].1, order[strong].1], budget))
+    }
+
+    fn redeal(&mut self, rules: &Rules, pair: [usize; 2], budget: &mut Budget) -> bool {
+        let Ok([one, other]) = self.0.get_disjoint_mut(pair) else { return false };
+        let hands = [&mut *one, &mut *other].map(|team| {
+            let hand = HAND.min(team.len());
+            team.rotate_left(hand);
+            hand
+        });
+        let ((dealt, kept), (also_dealt, also_kept)) =
+            (one.split_at(hands[0]), other.split_at(hands[1]));
+        let limit = (mean(one) - mean(other)).abs() - NEGLIGIBLE;
+        let parties = [dealt, also_dealt].concat();
+        let better = halve(rules, [kept, also_kept], &parties, players(dealt), limit, budget);
+        better.map(|better| [*one, *other] = better).is_some()
+    }
+
+    /// The difference in mean rating between the strongest team and the weakest.
+    pub(crate) fn gap(&self) -> f64 {
+        range(self.0.iter().filter(|team| !team.is_empty()).map(|team| mean(team)))
+    }
+
+    pub(crate) fn lineup(&self) -> Lineup {
+        self.0.iter().map(|team| team.iter().map(|party| party.id()).collect()).collect()
+    }
+}
+
+pub(crate) fn players(parties: &[&Entry]) -> usize {
+    parties.iter().map(|party| party.size).sum()
+}
+
+fn strength(parties: &[&Entry]) -> f64 {
+    parties.iter().map(|party| party.strength()).sum()
+}
+
+pub(crate) fn mean(parties: &[&Entry]) -> f64 {
+    strength(parties) / players(parties) as f64
+}
+
+/// The highest of some ratings less the lowest.
+pub(crate) fn range(ratings: impl Iterator<Item = f64> + Clone) -> f64 {
+    ratings.clone().fold(f64::MIN, f64::max) - ratings.fold(f64::MAX, f64::min)
+}

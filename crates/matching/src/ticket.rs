@@ -1,0 +1,166 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_types::{ModeName, PlayerId, PoolName, Rating, ServerName, TicketId, Time};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+/// The most items in any list that a ticket or a mode names.
+pub(crate) const MAX_LIST: usize = 64;
+/// The most bytes in a name or an attribute's value.
+pub(crate) const MAX_TEXT: usize = 128;
+const MAX_BLOCKED: usize = 1000;
+
+/// Each attribute's values: one for a build version, several for the languages spoken.
+pub type Attributes = BTreeMap<String, BTreeSet<String>>;
+
+/// A party looking for a match in any of its modes.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ticket {
+    pub id: TicketId,
+    /// When its wait began, which may be long before it is inserted.
+    pub enqueued: Time,
+    pub modes: Arc<[ModeName]>,
+    pub members: Box<[Member]>,
+    /// Most tickets have none, and a pool may hold a million tickets.
+    preferences: Option<Box<Preferences>>,
+}
+
+impl Ticket {
+    pub fn new(
+        id: TicketId,
+        enqueued: Time,
+        modes: impl Into<Arc<[ModeName]>>,
+        members: impl IntoIterator<Item = Member>,
+    ) -> Self {
+        let members = members.into_iter().collect();
+        Self { id, enqueued, modes: modes.into(), members, preferences: None }
+    }
+
+    #[must_use]
+    pub fn with_preferences(self, preferences: Preferences) -> Self {
+        let preferences = (preferences != NO_PREFERENCES).then(|| Box::new(preferences));
+        Self { preferences, ..self }
+    }
+
+    pub fn preferences(&self) -> &Preferences {
+        static NONE: Preferences = NO_PREFERENCES;
+        self.preferences.as_deref().unwrap_or(&NONE)
+    }
+
+    pub fn players(&self) -> impl Iterator<Item = PlayerId> {
+        self.members.iter().map(|member| member.player)
+    }
+
+    /// The mean of the members' ratings. With no pool, everyone is equal.
+    pub fn rating(&self, pool: Option<&PoolName>) -> Rating {
+        let sum: f64 = self.members.iter().map(|member| member.rating(pool).points()).sum();
+        Rating::saturating(sum / self.members.len() as f64)
+    }
+}
+
+/// One player of a ticket.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Member {
+    pub player: PlayerId,
+    ratings: SmallVec<[(PoolName, Rating); 1]>,
+}
+
+impl Member {
+    /// A player who has the initial rating in every pool.
+    pub fn new(player: PlayerId) -> Self {
+        Self { player, ratings: SmallVec::new() }
+    }
+
+    #[must_use]
+    pub fn rated(mut self, pool: PoolName, rating: Rating) -> Self {
+        self.ratings.retain(|(known, _)| *known != pool);
+        self.ratings.push((pool, rating));
+        self
+    }
+
+    pub fn rating(&self, pool: Option<&PoolName>) -> Rating {
+        let known = self.ratings.iter().find(|(known, _)| Some(known) == pool);
+        known.map_or(Rating::INITIAL, |&(_, rating)| rating)
+    }
+}
+
+/// What a ticket brings to the optional rules. A mode ignores what it has no rule for.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Preferences {
+    /// A narrower maximum than the mode's. It is raised to the mode's `narrowest_window`.
+    pub max_window: Option<f64>,
+    /// Keeps the first window, if the mode's `narrowest_window` allows.
+    pub no_widening: bool,
+    /// The maps that the party accepts; any if empty.
+    pub maps: BTreeSet<String>,
+    pub attributes: Attributes,
+    /// The roles that each member would play; any for one who is not listed.
+    pub roles: BTreeMap<PlayerId, BTreeSet<String>>,
+    /// The slowest member's round trip to each server; any server will do if empty.
+    pub round_trips: BTreeMap<ServerName, Duration>,
+    /// Players whom some member will not meet, on either side.
+    pub blocked: BTreeSet<PlayerId>,
+}
+
+const NO_PREFERENCES: Preferences = Preferences {
+    max_window: None,
+    no_widening: false,
+    maps: BTreeSet::new(),
+    attributes: BTreeMap::new(),
+    roles: BTreeMap::new(),
+    round_trips: BTreeMap::new(),
+    blocked: BTreeSet::new(),
+};
+
+impl Preferences {
+    pub(crate) fn check_bounds(&self) -> Result<(), Refusal> {
+        fn short<'a>(mut texts: impl ExactSizeIterator<Item = &'a String>) -> bool {
+            texts.len() <= MAX_LIST && texts.all(|text| text.len() <= MAX_TEXT)
+        }
+        let attributes = self.attributes.values().all(|values| short(values.iter()));
+        let roles = self.roles.values().all(|roles| short(roles.iter()));
+        let bounds = [
+            ("maps", short(self.maps.iter())),
+            ("attributes", attributes && short(self.attributes.keys())),
+            ("roles", roles && self.roles.len() <= 2 * MAX_LIST),
+            ("round trips", self.round_trips.len() <= MAX_LIST),
+            ("blocked players", self.blocked.len() <= MAX_BLOCKED),
+        ];
+        let broken = bounds.into_iter().find(|(_, within)| !within);
+        broken.map_or(Ok(()), |(list, _)| Err(Refusal::TooMany(list)))
+    }
+}
+
+/// Why a pool does not take a ticket or a backfill request.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("a ticket needs at least one player")]
+    NoPlayers,
+    #[error("a ticket needs at least one mode")]
+    NoModes,
+    #[error("there is no mode `{0}`")]
+    UnknownMode(ModeName),
+    #[error("ticket {0} is already searching")]
+    DuplicateTicket(TicketId),
+    #[error("player {0} is already searching")]
+    AlreadySearching(PlayerId),
+    #[error("a party of {size} is too large for `{mode}`, which takes at most {largest}")]
+    PartyTooLarge { mode: ModeName, size: usize, largest: usize },
+    #[error("`{mode}` needs a value for the attribute `{attribute}`")]
+    MissingAttribute { mode: ModeName, attribute: String },
+    #[error("`{0}` offers none of the chosen maps")]
+    NoSuchMap(ModeName),
+    #[error("the party's roles do not fit one team of `{0}`")]
+    RolesDoNotFit(ModeName),
+    #[error("no server is within the longest round trip that `{0}` allows")]
+    NoServerInReach(ModeName),
+    #[error("the ticket's {0} are too many or too long")]
+    TooMany(&'static str),
+    #[error("`{0}` does not allow backfill")]
+    NoBackfill(ModeName),
+    #[error("the queue is full")]
+    Full,
+}

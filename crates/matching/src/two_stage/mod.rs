@@ -1,0 +1,170 @@
+//! The `two-stage` strategy: merge parties into teams, then find each team its opponents.
+//!
+//! Stage one follows V. Nikolopoulos's thesis on mobile online games (Harokopio University, 2013).
+
+mod group;
+mod groups;
+
+use std::sync::Arc;
+
+use muster_types::{TicketId, Time};
+use rustc_hash::FxHashMap;
+
+use self::group::{Age, Group, merged_since};
+use self::groups::Groups;
+use crate::entry::Entry;
+use crate::fit::{self, Rule};
+use crate::matcher::{Lineup, Matcher, Scene};
+use crate::{Budget, Obstacle, Rules, roles};
+
+/// How many compatible groups of one size and rating the optional rules may turn down.
+const TRIES: usize = 64;
+
+/// How far a round has come: its stage, and the last group that had its turn.
+#[derive(Debug, Clone, Copy, Default)]
+enum Round {
+    #[default]
+    Idle,
+    Merging(Option<Age>),
+    Pairing(Option<Age>),
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct TwoStage {
+    incomplete: Groups,
+    full: Groups,
+    group_of: FxHashMap<TicketId, Age>,
+    groups_made: u64,
+    round: Round,
+    /// When the latest round began.
+    began: Option<Time>,
+    /// Whether another round could do what the latest did not.
+    unsettled: bool,
+}
+
+impl TwoStage {
+    fn add(&mut self, rules: &Rules, since: Time, parties: Vec<Arc<Entry>>) {
+        self.groups_made += 1;
+        self.file(rules, Group::new(rules, Age { since, serial: self.groups_made }, parties));
+    }
+
+    fn file(&mut self, rules: &Rules, group: Group) {
+        self.group_of.extend(group.tickets().map(|ticket| (ticket, group.age)));
+        let stage =
+            if group.size < rules.team_size { &mut self.incomplete } else { &mut self.full };
+        stage.insert(group);
+        self.unsettled = true;
+    }
+
+    fn begin_round(&mut self, scene: Scene<'_>) {
+        let youngest = self.incomplete.youngest().max(self.full.youngest());
+        let widening = |age: Age| !scene.rules.is_widest_after(scene.now.since(age.since));
+        self.unsettled = youngest.is_some_and(widening);
+        (self.round, self.began) = (Round::Merging(None), Some(scene.now));
+    }
+
+    /// Stage one, up to and including its next merge.
+    fn merge_next(&mut self, scene: Scene<'_>, after: Option<Age>, budget: &mut Budget) -> Round {
+        let Scene { rules, now, .. } = scene;
+        let stop = self.incomplete.after(after).find_map(|group| {
+            budget.spend(2);
+            let wanted = (&group.cohort, 1..=rules.team_size - group.size, group.span(rules, now));
+            let acceptable = |other: &Group| {
+                other.age != group.age
+                    && go_together(scene, &[group], other)
+                    && roles::fit(rules, group.entries().chain(other.entries()), 1)
+            };
+            let partner =
+                self.incomplete.oldest_compatible(scene, wanted, TRIES, acceptable, budget);
+            (partner.is_some() || budget.is_spent()).then(|| (group.age, partner.map(|it| it.age)))
+        });
+        let Some((age, partner)) = stop else { return Round::Pairing(None) };
+        if let Some(partner) = partner {
+            let merged = [age, partner].into_iter().filter_map(|age| self.incomplete.remove(age));
+            let parties: Vec<_> = merged.flat_map(|group| group.parties).collect();
+            self.add(rules, merged_since(rules.wait_clock, &parties, now), parties);
+            budget.spend(40);
+        }
+        Round::Merging(Some(age))
+    }
+
+    /// Stage two for one team: it and the oldest teams that are all compatible with each other.
+    fn opponents(&self, scene: Scene<'_>, team: &Group, budget: &mut Budget) -> Option<Vec<Age>> {
+        let Scene { rules, now, .. } = scene;
+        let (mut teams, mut span) = (vec![team], team.span(rules, now));
+        while teams.len() < rules.teams {
+            let wanted = (&team.cohort, team.size..=team.size, span);
+            let acceptable = |other: &Group| {
+                teams.iter().all(|it| it.age != other.age) && go_together(scene, &teams, other)
+            };
+            let tries = TRIES + teams.len();
+            let next = self.full.oldest_compatible(scene, wanted, tries, acceptable, budget)?;
+            span = span.join(next.span(rules, now))?;
+            teams.push(next);
+        }
+        Some(teams.iter().map(|team| team.age).collect())
+    }
+}
+
+/// Whether the optional rules let `newcomer` share a match with `groups`.
+fn go_together(scene: Scene<'_>, groups: &[&Group], newcomer: &Group) -> bool {
+    Rule::all(scene.rules).next().is_none() || {
+        let all = groups.iter().chain([&newcomer]).flat_map(|group| group.entries());
+        fit::all_fit(scene.rules, scene.now, &all.collect::<Vec<_>>())
+    }
+}
+
+impl Matcher for TwoStage {
+    fn insert(&mut self, scene: Scene<'_>, entry: &Arc<Entry>) {
+        self.add(scene.rules, entry.place.since, vec![Arc::clone(entry)]);
+    }
+
+    fn remove(&mut self, scene: Scene<'_>, entry: &Entry) {
+        let Some(age) = self.group_of.remove(&entry.id()) else { return };
+        let group = self.incomplete.remove(age).or_else(|| self.full.remove(age));
+        let Some(Group { mut parties, .. }) = group else { return };
+        parties.retain(|party| party.id() != entry.id());
+        if !parties.is_empty() {
+            self.file(scene.rules, Group::new(scene.rules, age, parties));
+        }
+    }
+
+    fn next_match(&mut self, scene: Scene<'_>, budget: &mut Budget) -> Option<Lineup> {
+        while !budget.is_spent() {
+            match self.round {
+                Round::Idle if self.next_deadline()? > scene.now => return None,
+                Round::Idle => self.begin_round(scene),
+                Round::Merging(after) => self.round = self.merge_next(scene, after, budget),
+                Round::Pairing(after) => {
+                    let Some(team) = self.full.after(after).next() else {
+                        self.round = Round::Idle;
+                        continue;
+                    };
+                    self.round = Round::Pairing(Some(team.age));
+                    budget.spend(4);
+                    if let Some(ages) = self.opponents(scene, team, budget) {
+                        let teams = ages.into_iter().filter_map(|age| self.full.remove(age));
+                        return Some(teams.map(|team| team.tickets().collect()).collect());
+                    }
+                }
+            }
+        }
+        None
+    }
+
+    fn next_deadline(&self) -> Option<Time> {
+        // One instant gets one round, however many passes it takes.
+        let next_instant = |began: Time| Time::from_micros(began.as_micros().saturating_add(1));
+        match self.round {
+            _ if self.group_of.is_empty() => None,
+            Round::Idle if !self.unsettled => None,
+            Round::Idle => Some(self.began.map_or(Time::from_micros(i64::MIN), next_instant)),
+            Round::Merging(_) | Round::Pairing(_) => self.began,
+        }
+    }
+
+    fn obstacle(&self, _scene: Scene<'_>, entry: &Entry) -> Option<Obstacle> {
+        let group = self.incomplete.get(*self.group_of.get(&entry.id())?);
+        Some(group.map_or(Obstacle::NoOpponent, |it| Obstacle::TeamIncomplete { players: it.size }))
+    }
+}
