@@ -1,0 +1,114 @@
+//! What the processes of a cluster ask of each other.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_admission::{Assignment, Priority, ServerView};
+use muster_types::{Demand, Epoch, Incarnation, Rating, ServerName};
+
+use crate::Then;
+use crate::model::{
+    Address, Command, CommandOutcome, Listing, MatchReport, MatchResult, MatchSpec, Pass, Peer,
+    SessionId, VersionedLoad, View,
+};
+
+/// A request to another process, and how the machine `M` goes on with the response. A call that
+/// fails may still have been carried out, so each is safe to repeat.
+pub enum Call<M> {
+    /// To any gateway.
+    Report(Listing, Then<M, Briefing>),
+    /// To any gateway. The response is empty if the target has no room after all.
+    Transfer(Transfer, Then<M, Option<Pass>>),
+    /// To a game server.
+    Reserve(Address, Reserve, Then<M, Reservation>),
+    /// To a game server: end this session, or any older one of the player.
+    Release(Address, SessionId, Then<M, ()>),
+    /// To a game server: the player's priority has changed.
+    Prioritize(Address, SessionId, Priority, Then<M, ()>),
+    /// To a game server. The response lists the sessions that it does not have.
+    Deliver(Address, Delivery, Then<M, Vec<SessionId>>),
+    /// To the leading matchmaker.
+    Command(Address, PlayerCommand, Then<M, CommandOutcome>),
+    /// To the leading matchmaker: these sessions have ended.
+    Withdraw(Address, Vec<SessionId>, Then<M, ()>),
+    /// To the leading matchmaker. The response is the stored result, which may be another mirror's.
+    Conclude(Address, MatchReport, Then<M, Arc<MatchResult>>),
+}
+
+/// What a game server learns of the cluster with each report.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Briefing {
+    pub assignment: Assignment,
+    pub fleet: Vec<ServerView>,
+    pub leader: Option<Address>,
+    /// The Ed25519 key that passes are checked with.
+    pub public_key: [u8; 32],
+}
+
+/// What a player asks of the fleet, and all that assignment and admission know of them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Terms {
+    pub demand: Demand,
+    pub priority: Priority,
+    pub rating: Rating,
+    pub preferred: Vec<ServerName>,
+}
+
+impl Terms {
+    pub(crate) fn request(&self) -> muster_admission::Request<'_> {
+        let Self { demand, rating, .. } = *self;
+        muster_admission::Request { demand, rating, preferred: &self.preferred }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reserve {
+    pub session: SessionId,
+    pub wish: Wish,
+    pub terms: Terms,
+    /// Seniority from another server's queue.
+    pub waited: Duration,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wish {
+    /// Only to learn whether the session is still there.
+    Existing,
+    Seat,
+    SeatOrPlace,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reservation {
+    pub granted: bool,
+    pub load: VersionedLoad,
+}
+
+/// Asks for a waiter's next session, on another server.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Transfer {
+    pub session: SessionId,
+    pub terms: Terms,
+    pub waited: Duration,
+    pub from: ServerName,
+    /// A server that seems to have room. Without one, the player is assigned as a newcomer is.
+    pub target: Option<ServerName>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PlayerCommand {
+    pub origin: Peer,
+    pub session: SessionId,
+    pub command: Command,
+}
+
+/// The leader's news for one game server. It is sent again, with a new number, until it is taken.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Delivery {
+    pub epoch: Epoch,
+    /// Rises within an epoch, so that a delivery which was overtaken is known.
+    pub number: u64,
+    pub incarnation: Incarnation,
+    pub views: Vec<(SessionId, View)>,
+    pub matches: Vec<Arc<MatchSpec>>,
+}

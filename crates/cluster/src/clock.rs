@@ -1,0 +1,78 @@
+use std::time::Duration;
+
+use muster_types::{Time, Timestamp};
+use serde::Deserialize;
+
+/// How often the cluster's processes show that they live, and how soon they count as dead.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Timing {
+    /// Between a game server's load reports, and between a gateway's looks at the store.
+    #[serde(with = "humantime_serde")]
+    pub report_interval: Duration,
+    /// A game server that has not reported for this long gets no more players.
+    #[serde(with = "humantime_serde")]
+    pub server_timeout: Duration,
+    /// How long a matchmaker leads without renewing its lease.
+    #[serde(with = "humantime_serde")]
+    pub lease: Duration,
+}
+
+impl Default for Timing {
+    fn default() -> Self {
+        Self {
+            report_interval: Duration::from_millis(500),
+            server_timeout: Duration::from_secs(5),
+            lease: Duration::from_secs(5),
+        }
+    }
+}
+
+/// The store's clock, tracked as an offset from this process's own.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct StoreClock {
+    offset_ms: i64,
+}
+
+impl StoreClock {
+    pub(crate) fn new(now: Time, reading: Timestamp) -> Self {
+        Self { offset_ms: reading.0 - now.as_millis() }
+    }
+
+    pub(crate) fn timestamp(self, time: Time) -> Timestamp {
+        Timestamp(time.as_millis().saturating_add(self.offset_ms))
+    }
+
+    pub(crate) fn time(self, timestamp: Timestamp) -> Time {
+        Time::from_millis(timestamp.0.saturating_sub(self.offset_ms))
+    }
+}
+
+/// A job that is repeated after a pause, and never runs twice at once.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Recurring {
+    DueAt(Time),
+    Running,
+}
+
+impl Recurring {
+    pub(crate) fn deadline(self) -> Option<Time> {
+        match self {
+            Self::DueAt(time) => Some(time),
+            Self::Running => None,
+        }
+    }
+
+    /// Marks the job as running if it is due, and says whether it was.
+    pub(crate) fn start(&mut self, now: Time) -> bool {
+        let due = self.deadline().is_some_and(|time| time <= now);
+        if due {
+            *self = Self::Running;
+        }
+        due
+    }
+}
+
+pub(crate) fn earliest(deadlines: impl IntoIterator<Item = Option<Time>>) -> Option<Time> {
+    deadlines.into_iter().flatten().min()
+}

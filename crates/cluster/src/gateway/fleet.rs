@@ -1,0 +1,119 @@
+use muster_admission::{Assignment, Load, ServerView};
+use muster_types::{ServerName, Shares};
+
+use super::{ServerEntry, Settings};
+use crate::Refusal;
+use crate::calls::Terms;
+use crate::model::{Listing, Peer, VersionedLoad};
+
+/// A gateway's picture of the live game servers. It may be stale: each server decides for itself.
+pub(super) struct Fleet {
+    assignment: Assignment,
+    configured: Vec<ServerEntry>,
+    listings: Vec<Listing>,
+    /// Those that can be assigned to. They come first in `listings`, in the same order.
+    views: Vec<ServerView>,
+}
+
+pub(super) struct Route {
+    pub(super) ask: Vec<Listing>,
+    pub(super) wait_at: Listing,
+}
+
+impl Fleet {
+    pub(super) fn new(settings: &Settings) -> Self {
+        let (assignment, configured) = (settings.assignment, settings.servers.clone());
+        Self { assignment, configured, listings: Vec::new(), views: Vec::new() }
+    }
+
+    pub(super) fn listings(&self) -> &[Listing] {
+        &self.listings
+    }
+
+    pub(super) fn views(&self) -> &[ServerView] {
+        &self.views
+    }
+
+    pub(super) fn find(&self, name: &ServerName) -> Option<&Listing> {
+        self.listings.iter().find(|listing| listing.peer.name == *name)
+    }
+
+    fn rank(&self, name: &ServerName) -> Option<usize> {
+        self.configured.iter().position(|entry| entry.name == *name)
+    }
+
+    /// Takes the store's list, but keeps any load that is newer than the store's.
+    pub(super) fn replace(&mut self, mut listings: Vec<Listing>) {
+        for listing in &mut listings {
+            let name = &listing.peer.name;
+            match self.find(name).filter(|known| known.peer == listing.peer) {
+                Some(known) if known.load.version > listing.load.version => {
+                    listing.load = known.load
+                }
+                Some(_) => {}
+                None if self.assignment.uses_bands() && self.rank(name).is_none() => {
+                    tracing::warn!(server = %name, "a game server has no band, so it gets no players");
+                }
+                None => tracing::info!(server = %name, "a game server is listed"),
+            }
+        }
+        for known in &self.listings {
+            if !listings.iter().any(|listing| listing.peer == known.peer) {
+                tracing::warn!(server = %known.peer.name, "a game server is no longer listed");
+            }
+        }
+        listings.sort_by_key(|listing| self.rank(&listing.peer.name).unwrap_or(usize::MAX));
+        self.views = listings.iter().map_while(|listing| self.view(listing)).collect();
+        self.listings = listings;
+    }
+
+    fn view(&self, listing: &Listing) -> Option<ServerView> {
+        let name = listing.peer.name.clone();
+        let band = self.rank(&name).map(|rank| self.configured[rank].band());
+        let band = if self.assignment.uses_bands() { band? } else { band.unwrap_or_default() };
+        Some(ServerView { name, band, load: listing.load.load })
+    }
+
+    /// Takes the load that came with a server's answer.
+    pub(super) fn update(&mut self, peer: &Peer, load: VersionedLoad) {
+        let newer =
+            |listing: &&mut Listing| listing.peer == *peer && listing.load.version < load.version;
+        if let Some(listing) = self.listings.iter_mut().find(newer) {
+            listing.load = load;
+            self.adjust(&peer.name, |seen| *seen = load.load);
+        }
+    }
+
+    /// Counts a request that is on its way, so that a burst does not all go to one server.
+    pub(super) fn expect(&mut self, name: &ServerName, demand: Shares, would_wait: bool) {
+        self.adjust(name, |load| {
+            if demand <= load.free() {
+                load.used += demand;
+            } else if would_wait {
+                load.waiting += 1;
+            }
+        });
+    }
+
+    fn adjust(&mut self, name: &ServerName, change: impl FnOnce(&mut Load)) {
+        if let Some(view) = self.views.iter_mut().find(|view| view.name == *name) {
+            change(&mut view.load);
+        }
+    }
+
+    /// Applies the assignment rule to the servers that are not `excluded`.
+    pub(super) fn route(&self, terms: &Terms, excluded: &[ServerName]) -> Result<Route, Refusal> {
+        let usable = |(view, _): &(&ServerView, _)| !excluded.contains(&view.name);
+        let usable = self.views.iter().zip(&self.listings).filter(usable);
+        let (views, listings): (Vec<_>, Vec<_>) =
+            usable.map(|(view, listing)| (view.clone(), listing)).unzip();
+        match self.assignment.route(&views, &terms.request()) {
+            Ok(route) => Ok(Route {
+                ask: route.ask.into_iter().map(|index| listings[index].clone()).collect(),
+                wait_at: listings[route.wait_at].clone(),
+            }),
+            Err(_) if !views.is_empty() && excluded.is_empty() => Err(Refusal::DemandTooLarge),
+            Err(_) => Err(Refusal::unavailable("no game server is available")),
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! The region gateway: who a player is, and which game server takes them.
+
+mod fleet;
+mod login;
+mod records;
+mod seating;
+mod settings;
+
+use std::collections::VecDeque;
+
+pub use login::{Credentials, LoggedIn, Login, PROTOCOL_VERSION, Password};
+use muster_types::{PlayerId, ServerName, Time, Timestamp};
+use rand::SeedableRng;
+use rand_chacha::ChaCha20Rng;
+pub use records::{HistoryPage, Overview};
+pub use seating::Connect;
+use serde::{Deserialize, Serialize};
+pub use settings::{ServerEntry, Settings};
+
+use self::fleet::Fleet;
+use crate::calls::{Briefing, Call};
+use crate::clock::{Recurring, StoreClock};
+use crate::model::{Address, Listing};
+use crate::store::{Directory, Query, Store, StoreResult};
+use crate::{Answer, Machine, Refusal, Reply, Then, Timing};
+
+pub enum Effect {
+    Answer(Answer),
+    Query(Query<Gateway>),
+    Call(Call<Gateway>),
+    /// Slow on purpose, so a driver runs it on a thread of its own.
+    HashPassword(Password, Then<Gateway, String>),
+    /// Whether the password has this hash. As slow as hashing.
+    CheckPassword(Password, String, Then<Gateway, bool>),
+}
+
+/// What a login token says. The driver signs it, and checks the signature when it comes back.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claims {
+    pub player: PlayerId,
+    pub expires_at: Timestamp,
+}
+
+/// Any number of gateways can serve one region: all that they share is in the store.
+pub struct Gateway {
+    settings: Settings,
+    timing: Timing,
+    public_key: [u8; 32],
+    rng: ChaCha20Rng,
+    /// Known from the first look at the store.
+    clock: Option<StoreClock>,
+    fleet: Fleet,
+    leader: Option<Address>,
+    refresh: Recurring,
+    password_logins: usize,
+    effects: VecDeque<Effect>,
+}
+
+impl Gateway {
+    pub fn new(
+        now: Time,
+        settings: Settings,
+        timing: Timing,
+        public_key: [u8; 32],
+        seed: [u8; 32],
+    ) -> Self {
+        Self {
+            fleet: Fleet::new(&settings),
+            settings,
+            timing,
+            public_key,
+            rng: ChaCha20Rng::from_seed(seed),
+            clock: None,
+            leader: None,
+            refresh: Recurring::DueAt(now),
+            password_logins: 0,
+            effects: VecDeque::new(),
+        }
+    }
+
+    /// Takes a game server's load report, which also registers it.
+    pub fn report(&mut self, listing: Listing, reply: Reply<Briefing>) {
+        let (timeout, name) = (self.timing.server_timeout, listing.peer.name.clone());
+        let register = move |store: &mut dyn Store| {
+            store.register(&listing, timeout)?.then(|| store.directory(timeout)).transpose()
+        };
+        self.query(register, reply, move |gateway, now, directory, reply| {
+            let taken = || Refusal::Invalid(format!("another running server is named {name}"));
+            let briefing = directory.ok_or_else(taken).map(|directory| {
+                gateway.learn(now, directory);
+                Briefing {
+                    assignment: gateway.settings.assignment,
+                    fleet: gateway.fleet.views().to_vec(),
+                    leader: gateway.leader.clone(),
+                    public_key: gateway.public_key,
+                }
+            });
+            gateway.answer(reply, briefing);
+        });
+    }
+
+    /// The live game servers, in configured order.
+    pub fn servers(&self) -> &[Listing] {
+        self.fleet.listings()
+    }
+
+    pub fn server(&self, name: &ServerName) -> Result<&Listing, Refusal> {
+        self.fleet.find(name).ok_or_else(|| Refusal::no_such("server"))
+    }
+
+    pub fn leader(&self) -> Result<Address, Refusal> {
+        self.leader.clone().ok_or(Refusal::NO_LEADER)
+    }
+
+    /// The player that a token names, unless it has expired.
+    pub fn authenticate(&self, now: Time, claims: Claims) -> Result<PlayerId, Refusal> {
+        let current = self.timestamp(now)? < claims.expires_at;
+        if current { Ok(claims.player) } else { Err(Refusal::InvalidToken) }
+    }
+
+    fn timestamp(&self, now: Time) -> Result<Timestamp, Refusal> {
+        let clock = self.clock.ok_or(Refusal::unavailable("the gateway is starting"))?;
+        Ok(clock.timestamp(now))
+    }
+
+    fn learn(&mut self, now: Time, directory: Directory) {
+        self.clock = Some(StoreClock::new(now, directory.now));
+        self.leader = directory.leader;
+        self.fleet.replace(directory.servers);
+    }
+
+    fn answer<T: Send + 'static>(&mut self, reply: Reply<T>, outcome: Result<T, Refusal>) {
+        self.effects.push_back(Effect::Answer(reply.with(outcome)));
+    }
+
+    /// Asks the store on behalf of a request, which is refused if the store fails.
+    fn query<T: Send + 'static, R: Send + 'static>(
+        &mut self,
+        operations: impl Fn(&mut dyn Store) -> StoreResult<T> + Send + 'static,
+        reply: Reply<R>,
+        next: impl FnOnce(&mut Self, Time, T, Reply<R>) + Send + 'static,
+    ) {
+        let query = Query::new(operations, |gateway: &mut Self, now, outcome| match outcome {
+            Ok(output) => next(gateway, now, output, reply),
+            Err(refusal) => gateway.answer(reply, Err(refusal)),
+        });
+        self.effects.push_back(Effect::Query(query));
+    }
+}
+
+impl Machine for Gateway {
+    type Effect = Effect;
+
+    fn next_deadline(&self) -> Option<Time> {
+        self.refresh.deadline()
+    }
+
+    fn wake(&mut self, now: Time) {
+        if !self.refresh.start(now) {
+            return;
+        }
+        let timeout = self.timing.server_timeout;
+        let refreshed = |gateway: &mut Self, now, directory| {
+            gateway.refresh = Recurring::DueAt(now + gateway.timing.report_interval);
+            if let Ok(directory) = directory {
+                gateway.learn(now, directory);
+            }
+        };
+        let query = Query::new(move |store| store.directory(timeout), refreshed);
+        self.effects.push_back(Effect::Query(query));
+    }
+
+    fn poll_effect(&mut self, _now: Time) -> Option<Effect> {
+        self.effects.pop_front()
+    }
+}

@@ -1,0 +1,237 @@
+//! Finding a player a seat, or a place in a queue.
+//!
+//! The seat comes first, and then the session generation, by compare-and-set. A gateway that loses
+//! that race gives its seat back, and hands out the winner's.
+
+use std::time::Duration;
+
+use muster_admission::nearest_first;
+use muster_types::{Demand, PlayerId, ServerName};
+
+use super::{Effect, Gateway};
+use crate::calls::{Call, Reservation, Reserve, Terms, Transfer, Wish};
+use crate::model::{Grant, Listing, SessionId};
+use crate::store::{PlayerRecord, Query, Store};
+use crate::{Refusal, Reply, Then};
+
+/// How often one request starts over after losing a race for the generation.
+const MAX_RACES: u8 = 3;
+
+#[derive(Debug, Clone, Default)]
+pub struct Connect {
+    pub demand: Option<Demand>,
+    pub preferred: Vec<ServerName>,
+    pub round_trips: Vec<(ServerName, Duration)>,
+}
+
+/// One request on its way through the fleet.
+struct Seating {
+    /// The session to create.
+    session: SessionId,
+    terms: Terms,
+    waited: Duration,
+    /// Servers still to be asked for a seat, the next one last.
+    to_ask: Vec<Listing>,
+    /// Servers that did not answer, and the one that a waiter is leaving.
+    excluded: Vec<ServerName>,
+    purpose: Purpose,
+}
+
+enum Purpose {
+    Connect { races: u8, reply: Reply<Grant> },
+    Transfer { may_wait: bool, reply: Reply<Option<Grant>> },
+}
+
+impl Gateway {
+    /// Gives the player's session if it still lives, and otherwise makes the next one.
+    pub fn connect(&mut self, player: PlayerId, request: Connect, reply: Reply<Grant>) {
+        let demand = request.demand.unwrap_or(Demand::FULL).max(self.settings.min_demand);
+        let preferred = match request.preferred {
+            none if none.is_empty() => nearest_first(request.round_trips),
+            preferred => preferred,
+        };
+        self.look_up(player, demand, preferred, 0, reply);
+    }
+
+    /// Makes a waiter's next session, on another server.
+    pub fn transfer(&mut self, transfer: Transfer, reply: Reply<Option<Grant>>) {
+        let Transfer { session, terms, waited, from, target } = transfer;
+        let seating = Seating {
+            session: SessionId { generation: session.generation.next(), ..session },
+            terms,
+            waited,
+            to_ask: target.iter().filter_map(|name| self.fleet.find(name)).cloned().collect(),
+            excluded: vec![from],
+            purpose: Purpose::Transfer { may_wait: target.is_none(), reply },
+        };
+        if target.is_some() { self.ask_next(seating) } else { self.assign(seating) }
+    }
+
+    fn look_up(
+        &mut self,
+        player: PlayerId,
+        demand: Demand,
+        preferred: Vec<ServerName>,
+        races: u8,
+        reply: Reply<Grant>,
+    ) {
+        let found = move |gateway: &mut Self, _, record: Option<PlayerRecord>, reply| {
+            let Some(record) = record else {
+                return gateway.answer(reply, Err(Refusal::InvalidToken));
+            };
+            let rating = record.skill(Some(&gateway.settings.band_pool)).rating;
+            let seating = Seating {
+                session: SessionId { player, generation: record.generation.next() },
+                terms: Terms { demand, priority: record.priority, rating, preferred },
+                waited: Duration::ZERO,
+                to_ask: Vec::new(),
+                excluded: Vec::new(),
+                purpose: Purpose::Connect { races, reply },
+            };
+            let current = SessionId { player, generation: record.generation };
+            match record.server.and_then(|name| gateway.fleet.find(&name)) {
+                Some(server) => gateway.revisit(server.clone(), current, seating),
+                None => gateway.assign(seating),
+            }
+        };
+        self.query(move |store| store.player(player), reply, found);
+    }
+
+    fn revisit(&mut self, server: Listing, current: SessionId, seating: Seating) {
+        self.ask(
+            server,
+            current,
+            Wish::Existing,
+            seating,
+            move |gateway, server, outcome, seating| {
+                match outcome {
+                    Ok(true) => gateway.conclude(seating, Ok(grant(current, server))),
+                    // A newer session is being made there. Asking for the same one joins that race.
+                    Ok(false) | Err(Refusal::Superseded) => gateway.assign(seating),
+                    // The session may be alive, so it is replaced only once the server counts as dead.
+                    Err(refusal) => gateway.conclude(seating, Err(refusal)),
+                }
+            },
+        );
+    }
+
+    fn assign(&mut self, mut seating: Seating) {
+        match self.fleet.route(&seating.terms, &seating.excluded) {
+            Ok(route) => {
+                seating.to_ask = route.ask.into_iter().rev().collect();
+                self.ask_next(seating);
+            }
+            Err(refusal) => self.conclude(seating, Err(refusal)),
+        }
+    }
+
+    fn ask_next(&mut self, mut seating: Seating) {
+        let (server, wish) = match (seating.to_ask.pop(), &seating.purpose) {
+            (Some(server), _) => (server, Wish::Seat),
+            (None, Purpose::Transfer { may_wait: false, .. }) => return self.give_up(seating),
+            // The rule is applied again, because the answers have brought newer loads.
+            (None, _) => match self.fleet.route(&seating.terms, &seating.excluded) {
+                Ok(route) => (route.wait_at, Wish::SeatOrPlace),
+                Err(refusal) => return self.conclude(seating, Err(refusal)),
+            },
+        };
+        let demand = seating.terms.demand.shares();
+        self.fleet.expect(&server.peer.name, demand, wish == Wish::SeatOrPlace);
+        self.ask(
+            server,
+            seating.session,
+            wish,
+            seating,
+            move |gateway, server, outcome, mut seating| {
+                match outcome {
+                    Ok(true) => return gateway.take_generation(server, seating),
+                    Ok(false) if wish == Wish::Seat => {}
+                    Err(Refusal::Superseded) => return gateway.lose_race(seating),
+                    Err(full @ Refusal::QueueFull { .. }) => {
+                        return gateway.conclude(seating, Err(full));
+                    }
+                    Ok(false) | Err(_) => seating.excluded.push(server.peer.name),
+                }
+                gateway.ask_next(seating);
+            },
+        );
+    }
+
+    fn ask(
+        &mut self,
+        server: Listing,
+        session: SessionId,
+        wish: Wish,
+        seating: Seating,
+        next: impl FnOnce(&mut Self, Listing, Result<bool, Refusal>, Seating) + Send + 'static,
+    ) {
+        let address = server.peer.address.clone();
+        let request =
+            Reserve { session, wish, terms: seating.terms.clone(), waited: seating.waited };
+        let then = Then::new(|gateway: &mut Self, _, outcome: Result<Reservation, _>| {
+            let granted = outcome.map(|reservation| {
+                gateway.fleet.update(&server.peer, reservation.load);
+                reservation.granted
+            });
+            next(gateway, server, granted, seating);
+        });
+        self.effects.push_back(Effect::Call(Call::Reserve(address, request, then)));
+    }
+
+    fn take_generation(&mut self, server: Listing, seating: Seating) {
+        let (session, name) = (seating.session, server.peer.name.clone());
+        // Gives whether the current session is the one that was just seated, whoever made it so.
+        let advance = move |store: &mut dyn Store| {
+            let ours = |current: PlayerRecord| {
+                current.generation == session.generation && current.server.as_ref() == Some(&name)
+            };
+            Ok(store.advance_session(session, &name)?
+                || store.player(session.player)?.is_some_and(ours))
+        };
+        let query = Query::new(advance, move |gateway: &mut Self, _, won| match won {
+            Ok(true) => gateway.conclude(seating, Ok(grant(session, server))),
+            Ok(false) => {
+                gateway.release(&server, session);
+                gateway.lose_race(seating);
+            }
+            // The write may have happened after all, so the seat is left to expire.
+            Err(refusal) => gateway.conclude(seating, Err(refusal)),
+        });
+        self.effects.push_back(Effect::Query(query));
+    }
+
+    fn release(&mut self, server: &Listing, session: SessionId) {
+        let call = Call::Release(server.peer.address.clone(), session, Then::ignore());
+        self.effects.push_back(Effect::Call(call));
+    }
+
+    fn lose_race(&mut self, seating: Seating) {
+        let Terms { demand, preferred, .. } = seating.terms;
+        match seating.purpose {
+            Purpose::Connect { races, reply } if races < MAX_RACES => {
+                self.look_up(seating.session.player, demand, preferred, races + 1, reply);
+            }
+            Purpose::Connect { reply, .. } => {
+                self.answer(reply, Err(Refusal::unavailable("the player is connecting elsewhere")));
+            }
+            Purpose::Transfer { reply, .. } => self.answer(reply, Err(Refusal::Superseded)),
+        }
+    }
+
+    fn give_up(&mut self, seating: Seating) {
+        if let Purpose::Transfer { reply, .. } = seating.purpose {
+            self.answer(reply, Ok(None));
+        }
+    }
+
+    fn conclude(&mut self, seating: Seating, outcome: Result<Grant, Refusal>) {
+        match seating.purpose {
+            Purpose::Connect { reply, .. } => self.answer(reply, outcome),
+            Purpose::Transfer { reply, .. } => self.answer(reply, outcome.map(Some)),
+        }
+    }
+}
+
+fn grant(session: SessionId, server: Listing) -> Grant {
+    Grant { session, server: server.peer, endpoint: server.endpoint }
+}

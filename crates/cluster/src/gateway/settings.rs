@@ -1,0 +1,44 @@
+use std::time::Duration;
+
+use muster_admission::{Assignment, Band};
+use muster_types::{Demand, PoolName, Rating, ServerName};
+use serde::Deserialize;
+
+/// How a gateway treats players.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Settings {
+    pub assignment: Assignment,
+    /// The configured order, and the bands. Servers that are not listed follow, by name.
+    pub servers: Vec<ServerEntry>,
+    /// The pool whose ratings the bands divide.
+    pub band_pool: PoolName,
+    /// A lower demand is raised to this.
+    pub min_demand: Demand,
+    pub token_lifetime: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            assignment: Assignment::default(),
+            servers: Vec::new(),
+            band_pool: PoolName::from_static("default"),
+            min_demand: Demand::from_thousandths(100).expect("a tenth is a demand"),
+            token_lifetime: Duration::from_hours(24),
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ServerEntry {
+    pub name: ServerName,
+    pub rating_min: Option<Rating>,
+    pub rating_max: Option<Rating>,
+}
+
+impl ServerEntry {
+    pub fn band(&self) -> Band {
+        Band { min: self.rating_min, max: self.rating_max }
+    }
+}

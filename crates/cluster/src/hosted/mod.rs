@@ -1,0 +1,265 @@
+//! One match on one of its mirrors: what its local players may send, and what they are sent.
+
+mod audience;
+mod input;
+#[cfg(test)]
+mod tests;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::num::NonZeroU32;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use input::PlayMessage;
+use muster_game::{Action, ConfirmedSlot, Event, Phase, Registry, Scene, Seat, Snapshot};
+use muster_mirror::{Batch, Mirror, MirrorId};
+use muster_types::{Demand, GameName, MatchId, Slot, Time};
+use serde::Deserialize;
+
+use self::audience::Audience;
+use self::input::Allowance;
+use crate::model::{Address, MatchReport, MatchSpec, Peer};
+use crate::{Machine, Refusal, StreamId};
+
+/// How long a finished mirror goes on serving peers that have not acknowledged the last slot.
+const LINGER: Duration = Duration::from_secs(5);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// What a player of full demand may send. Lower demands get their fraction of it.
+    pub messages_per_second: NonZeroU32,
+    /// A match that confirms no slot for this long is aborted.
+    #[serde(with = "humantime_serde")]
+    pub stall_limit: Duration,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let messages_per_second = const { NonZeroU32::new(30).expect("30 is not zero") };
+        Self { messages_per_second, stall_limit: Duration::from_secs(30) }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Effect {
+    Welcome(StreamId, Welcome),
+    /// One frame, the same for all of these streams.
+    Frame(Vec<StreamId>, Vec<Arc<ConfirmedSlot>>),
+    /// Inputs that went past the player's allowance.
+    Dropped(StreamId, RangeInclusive<u32>),
+    Close(StreamId, Option<Refusal>),
+    /// It may be lost on the way.
+    Relay(Address, Batch),
+    /// For [`GameServer::conclude`](crate::server::GameServer::conclude). It comes once.
+    Ended(MatchReport),
+}
+
+/// What a player needs to start from where the match is now.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Welcome {
+    pub seat: Seat,
+    pub snapshot: Snapshot,
+    pub last_sequence: u32,
+    pub message_interval: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum CannotHost {
+    #[error("this server has no game named {0}")]
+    UnknownGame(GameName),
+    #[error("this server is not one of its mirrors")]
+    NotAMirror,
+}
+
+/// It is done once the match is over and its peers need nothing more from it.
+pub struct HostedMatch {
+    spec: Arc<MatchSpec>,
+    settings: Settings,
+    mirror: Mirror,
+    /// This server's players who have not left.
+    players: BTreeMap<Seat, Player>,
+    audiences: BTreeMap<Demand, Audience>,
+    stage: Stage,
+    diverged: bool,
+    effects: VecDeque<Effect>,
+}
+
+struct Player {
+    demand: Demand,
+    stream: Option<StreamId>,
+    last_sequence: u32,
+    allowance: Allowance,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Running { progressed: Time },
+    Lingering { until: Time },
+    Done,
+}
+
+impl HostedMatch {
+    /// `present` holds this server's seats whose players are still here. The others have left.
+    pub(crate) fn new(
+        now: Time,
+        spec: &Arc<MatchSpec>,
+        me: &Peer,
+        present: &BTreeMap<Seat, Demand>,
+        games: &Registry,
+        settings: Settings,
+    ) -> Result<Self, CannotHost> {
+        let index =
+            spec.mirrors.iter().position(|peer| peer == me).ok_or(CannotHost::NotAMirror)?;
+        let setup = spec.setup();
+        let game = games.start(&spec.game, &setup);
+        let game = game.ok_or_else(|| CannotHost::UnknownGame(spec.game.clone()))?;
+        let scene = Scene::new(game, &setup, Slot(spec.loading_slots));
+        let (index, count) = (MirrorId(index as u16), spec.mirrors.len() as u16);
+        let mut mirror = Mirror::new(now, index, count, spec.slot, spec.seed, scene);
+        for (seat, _) in spec.seats_on(&me.name).filter(|(seat, _)| !present.contains_key(seat)) {
+            mirror.submit(Event { seat, action: Action::Left });
+        }
+        let player = |(&seat, &demand)| {
+            let allowance = Allowance::new(now, settings.messages_per_second, demand);
+            (seat, Player { demand, stream: None, last_sequence: 0, allowance })
+        };
+        Ok(Self {
+            spec: spec.clone(),
+            settings,
+            mirror,
+            players: present.iter().map(player).collect(),
+            audiences: present.values().map(|&demand| (demand, Audience::new(demand))).collect(),
+            stage: Stage::Running { progressed: now },
+            diverged: false,
+            effects: VecDeque::new(),
+        })
+    }
+
+    pub fn id(&self) -> MatchId {
+        self.spec.id
+    }
+
+    /// Gives a seat its play stream, in place of any older one.
+    pub fn join(&mut self, seat: Seat, stream: StreamId) -> Result<(), Refusal> {
+        let running = matches!(self.stage, Stage::Running { .. });
+        let player = self.players.get(&seat).filter(|_| running);
+        let &Player { demand, last_sequence, allowance, .. } =
+            player.ok_or_else(|| Refusal::no_such("match"))?;
+        self.close(seat, Some(Refusal::Superseded));
+        // The slots that the audience holds back are already in the snapshot.
+        self.send_frame(demand);
+        self.players.entry(seat).and_modify(|player| player.stream = Some(stream));
+        let (snapshot, message_interval) = (self.mirror.scene().snapshot(), allowance.interval());
+        let welcome = Welcome { seat, snapshot, last_sequence, message_interval };
+        self.effects.push_back(Effect::Welcome(stream, welcome));
+        Ok(())
+    }
+
+    /// The stream is gone. The seat stays the player's.
+    pub fn detach(&mut self, seat: Seat, stream: StreamId) {
+        if let Some(player) = self.players.get_mut(&seat) {
+            player.stream.take_if(|current| *current == stream);
+        }
+    }
+
+    /// The player is out of the match for good.
+    pub fn vacate(&mut self, seat: Seat) {
+        self.close(seat, None);
+        if self.players.remove(&seat).is_some() {
+            self.mirror.submit(Event { seat, action: Action::Left });
+        }
+    }
+
+    /// Takes a batch from another mirror.
+    pub fn relay(&mut self, now: Time, batch: Batch) {
+        if let Some(slot) = self.mirror.receive(now, batch)
+            && !std::mem::replace(&mut self.diverged, true)
+        {
+            tracing::error!(r#match = %self.spec.id, %slot, "the mirrors' states differ");
+        }
+        self.wake(now);
+    }
+
+    fn close(&mut self, seat: Seat, cause: Option<Refusal>) {
+        let stream = self.players.get_mut(&seat).and_then(|player| player.stream.take());
+        self.effects.extend(stream.map(|stream| Effect::Close(stream, cause)));
+    }
+
+    fn broadcast(&mut self, slot: ConfirmedSlot) {
+        let (last, slot) = (slot.phase == Phase::Final, Arc::new(slot));
+        let due = |(&demand, audience): (_, &mut Audience)| {
+            (audience.push(slot.clone()) || last).then_some(demand)
+        };
+        let due: Vec<_> = self.audiences.iter_mut().filter_map(due).collect();
+        due.into_iter().for_each(|demand| self.send_frame(demand));
+    }
+
+    fn send_frame(&mut self, demand: Demand) {
+        let slots = self.audiences.get_mut(&demand).map(Audience::take).unwrap_or_default();
+        let listeners = self.players.values().filter(|player| player.demand == demand);
+        let streams: Vec<_> = listeners.filter_map(|player| player.stream).collect();
+        if !slots.is_empty() && !streams.is_empty() {
+            self.effects.push_back(Effect::Frame(streams, slots));
+        }
+    }
+
+    fn run(&mut self, now: Time, mut progressed: Time) -> Stage {
+        while let Some(slot) = self.mirror.confirm() {
+            progressed = now;
+            self.broadcast(slot);
+        }
+        let (id, scene) = (self.spec.id, self.mirror.scene());
+        if let Some(verdict) = scene.verdict().cloned() {
+            let (leavers, statistics) = (scene.leavers().collect(), scene.statistics().into());
+            self.end(MatchReport { id, verdict, leavers, statistics }, None);
+            Stage::Lingering { until: now + LINGER }
+        } else if now.since(progressed) >= self.settings.stall_limit {
+            tracing::warn!(r#match = %id, "a mirror has been silent for too long");
+            let cause = Refusal::NotFound("the match was aborted: a mirror is silent".into());
+            self.end(MatchReport::aborted(id), Some(cause));
+            Stage::Done
+        } else {
+            Stage::Running { progressed }
+        }
+    }
+
+    fn end(&mut self, report: MatchReport, cause: Option<Refusal>) {
+        let streams = std::mem::take(&mut self.players).into_values().filter_map(|p| p.stream);
+        self.effects.extend(streams.map(|stream| Effect::Close(stream, cause.clone())));
+        self.effects.push_back(Effect::Ended(report));
+    }
+}
+
+impl Machine for HostedMatch {
+    type Effect = Effect;
+
+    fn next_deadline(&self) -> Option<Time> {
+        Some(self.mirror.next_deadline())
+    }
+
+    fn wake(&mut self, now: Time) {
+        let batches = self.mirror.close_slots(now);
+        // A last batch carries the acknowledgement that the peers are waiting for in their turn.
+        let parting = !batches.is_empty() || self.spec.mirrors.len() == 1;
+        for (peer, batch) in batches {
+            let address = self.spec.mirrors[peer.index()].address.clone();
+            self.effects.push_back(Effect::Relay(address, batch));
+        }
+        self.stage = match self.stage {
+            Stage::Running { progressed } => self.run(now, progressed),
+            Stage::Lingering { until } if now >= until => Stage::Done,
+            Stage::Lingering { .. } if parting && self.mirror.peers_are_served() => Stage::Done,
+            stage => stage,
+        };
+    }
+
+    fn poll_effect(&mut self, _now: Time) -> Option<Effect> {
+        self.effects.pop_front()
+    }
+
+    fn is_done(&self) -> bool {
+        matches!(self.stage, Stage::Done)
+    }
+}

@@ -1,0 +1,143 @@
+//! One term of a leading matchmaker: its state, how that is restored, and its clockwork.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_matching::Pool;
+use muster_types::{Epoch, MatchId, PartyId, PlayerId, TicketId, Time, Timestamp};
+use rand_chacha::ChaCha20Rng;
+use rustc_hash::FxHashMap;
+
+use super::hosts::Host;
+use super::journal::Journal;
+use super::members::Member;
+use super::ready_check::ReadyCheck;
+use super::{Effect, Matchmaker, Settings};
+use crate::clock::StoreClock;
+use crate::model::{MatchSpec, Peer};
+use crate::store::{Change, Lobby, PartyRecord, TicketRecord};
+
+/// An id is the epoch followed by so many bits of a counter, so no two terms make the same one.
+const COUNTER_BITS: u32 = 36;
+const PRUNING_INTERVAL: Duration = Duration::from_secs(10);
+const RESULTS_PER_PRUNING: usize = 10_000;
+
+/// Every map here is bounded by the sessions that the game servers hold.
+pub(super) struct Leader {
+    pub(super) epoch: Epoch,
+    pub(super) lease_until: Time,
+    pub(super) settings: Arc<Settings>,
+    pub(super) clock: StoreClock,
+    pub(super) rng: ChaCha20Rng,
+    pub(super) journal: Journal,
+    pub(super) hosts: BTreeMap<Peer, Host>,
+    pub(super) deliveries: u64,
+    pub(super) members: FxHashMap<PlayerId, Member>,
+    pub(super) parties: FxHashMap<PartyId, PartyRecord>,
+    pub(super) codes: BTreeMap<String, PartyId>,
+    /// By the time at which they expire.
+    pub(super) invitations: BTreeSet<(Timestamp, PartyId, PlayerId)>,
+    /// Those in the pool, and those in a ready check.
+    pub(super) tickets: FxHashMap<TicketId, TicketRecord>,
+    pub(super) pool: Pool,
+    /// When each ticket's players are next told how their search is going.
+    pub(super) progress: VecDeque<(Time, TicketId)>,
+    pub(super) ready_checks: BTreeMap<MatchId, ReadyCheck>,
+    pub(super) matches: BTreeMap<MatchId, Arc<MatchSpec>>,
+    last_id: u64,
+    next_pass: Time,
+    next_pruning: Time,
+}
+
+impl Leader {
+    /// Takes up what the last leader stored, and tells everyone again: some may not have heard.
+    pub(super) fn restore(
+        now: Time,
+        epoch: Epoch,
+        store_time: Timestamp,
+        lobby: Lobby,
+        settings: Arc<Settings>,
+        rng: ChaCha20Rng,
+    ) -> Self {
+        let rules = settings.enabled_rules().map(|(name, rules)| (name.clone(), rules.clone()));
+        let mut leader = Self {
+            epoch,
+            lease_until: now,
+            pool: Pool::new(rules).expect("the modes were validated with the configuration"),
+            settings,
+            clock: StoreClock::new(now, store_time),
+            rng,
+            journal: Journal::default(),
+            hosts: BTreeMap::new(),
+            deliveries: 0,
+            members: FxHashMap::default(),
+            parties: FxHashMap::default(),
+            codes: BTreeMap::new(),
+            invitations: BTreeSet::new(),
+            tickets: FxHashMap::default(),
+            progress: VecDeque::new(),
+            ready_checks: BTreeMap::new(),
+            matches: BTreeMap::new(),
+            last_id: epoch.0 << COUNTER_BITS,
+            next_pass: now,
+            next_pruning: now,
+        };
+        for (record, profile) in lobby.members {
+            leader.enrol(now, record, profile);
+        }
+        lobby.parties.into_iter().for_each(|party| leader.restore_party(party));
+        lobby.tickets.into_iter().for_each(|ticket| leader.restore_ticket(now, ticket));
+        lobby.matches.into_iter().for_each(|spec| leader.launch(now, spec));
+        leader
+    }
+
+    pub(super) fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    /// Makes a continuation that is dropped if this term has ended by the time it is due.
+    pub(super) fn in_this_term<T, F: FnOnce(&mut Self, Time, T) + Send + 'static>(
+        &self,
+        next: F,
+    ) -> impl FnOnce(&mut Matchmaker, Time, T) + Send + use<T, F> {
+        let epoch = self.epoch;
+        move |matchmaker, now, outcome| {
+            if let Some(leader) = matchmaker.leader.as_mut().filter(|leader| leader.epoch == epoch)
+            {
+                next(leader, now, outcome);
+            }
+        }
+    }
+
+    /// Whatever else is timed here is coarse enough to happen with a pass.
+    pub(super) fn next_deadline(&self) -> Time {
+        self.next_pass
+    }
+
+    pub(super) fn wake(&mut self, now: Time) {
+        if now < self.next_pass {
+            return;
+        }
+        self.expire_invitations(now);
+        self.expire_ready_checks(now);
+        let unfinished = self.run_pass(now);
+        self.report_progress(now);
+        // Even with work left there is a pause, in which cancels are served.
+        let pause = if unfinished { Duration::from_millis(1) } else { self.settings.pass_interval };
+        self.next_pass = now + pause;
+        if now >= self.next_pruning {
+            self.next_pruning = now + PRUNING_INTERVAL;
+            let before = self.clock.timestamp(now) - self.settings.history_retention;
+            self.journal.write(Change::ForgetResults { before, limit: RESULTS_PER_PRUNING });
+        }
+    }
+
+    pub(super) fn poll_effect(&mut self, now: Time) -> Option<Effect> {
+        if self.journal.is_idle() {
+            self.prepare_deliveries(now);
+        }
+        self.journal.poll_effect(self.epoch)
+    }
+}

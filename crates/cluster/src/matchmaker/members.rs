@@ -1,0 +1,215 @@
+//! The players that the leader has dealings with: how they come and go, and what they are shown.
+
+use muster_types::{MatchId, PartyId, PlayerId, TicketId, Time};
+
+use super::Effect;
+use super::leader::Leader;
+use crate::calls::PlayerCommand;
+use crate::model::{
+    Command, CommandOutcome, Peer, PlayerOptions, SearchEnd, SearchView, SessionId, View,
+};
+use crate::store::{Change, MemberRecord, PlayerRecord, Query};
+use crate::{Refusal, Reply};
+
+pub(super) struct Member {
+    pub(super) record: MemberRecord,
+    /// Read once. While the player is a member, only this leader changes their ratings.
+    pub(super) profile: PlayerRecord,
+    pub(super) party: Option<PartyId>,
+    pub(super) invited_to: Vec<PartyId>,
+    pub(super) engagement: Engagement,
+    /// The session has ended. The member stays only until their match has its result.
+    pub(super) departed: bool,
+}
+
+/// One field holds this, so a player cannot be in two tickets or matches.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Engagement {
+    Free { last_search: Option<(TicketId, SearchEnd)> },
+    Searching(TicketId),
+    Checking(MatchId),
+    Playing(MatchId),
+}
+
+impl Engagement {
+    pub(super) const FREE: Self = Self::Free { last_search: None };
+}
+
+impl Leader {
+    pub(super) fn command(
+        &mut self,
+        now: Time,
+        command: PlayerCommand,
+        reply: Reply<CommandOutcome>,
+    ) {
+        let PlayerCommand { origin, session, .. } = &command;
+        let stranger = match command.command {
+            _ if !self.members.contains_key(&session.player) => Some(session.player),
+            Command::Invite(invitee) if !self.members.contains_key(&invitee) => Some(invitee),
+            _ => None,
+        };
+        self.trust(now, origin);
+        match stranger {
+            Some(player) => self.meet(player, command, reply),
+            None => {
+                let outcome = self.locate(origin, *session);
+                let outcome =
+                    outcome.and_then(|player| self.carry_out(now, player, command.command));
+                self.journal.answer(reply, outcome);
+            }
+        }
+    }
+
+    /// Reads a player whom a command is about, and then takes up the command again.
+    fn meet(&mut self, player: PlayerId, command: PlayerCommand, reply: Reply<CommandOutcome>) {
+        let found =
+            move |leader: &mut Self, now, profile: Result<Option<PlayerRecord>, Refusal>| {
+                let found =
+                    profile.and_then(|profile| profile.ok_or_else(|| Refusal::no_such("player")));
+                match found.and_then(|profile| leader.admit(now, player, profile, &command)) {
+                    Ok(()) => leader.command(now, command, reply),
+                    Err(refusal) => leader.journal.answer(reply, Err(refusal)),
+                }
+            };
+        // Held like an answer, so that it reads the ratings that the journal is about to store.
+        let query = Query::new(move |store| store.player(player), self.in_this_term(found));
+        self.journal.hold(Effect::Query(query));
+    }
+
+    fn admit(
+        &mut self,
+        now: Time,
+        player: PlayerId,
+        profile: PlayerRecord,
+        command: &PlayerCommand,
+    ) -> Result<(), Refusal> {
+        let session = SessionId { player, generation: profile.generation };
+        let server = if player != command.session.player {
+            let server = profile.server.as_ref().and_then(|name| self.host_named(name));
+            server.ok_or_else(|| Refusal::NotFound("that player is not connected".into()))?
+        } else if session == command.session {
+            &command.origin
+        } else {
+            return Err(Refusal::Superseded);
+        };
+        if !self.members.contains_key(&player) {
+            let record =
+                MemberRecord { session, server: server.clone(), options: Default::default() };
+            self.journal.write(Change::PutMember(record.clone()));
+            self.enrol(now, record, profile);
+        }
+        Ok(())
+    }
+
+    pub(super) fn enrol(&mut self, now: Time, record: MemberRecord, profile: PlayerRecord) {
+        if !self.hosts.contains_key(&record.server) {
+            self.trust(now, &record.server);
+        }
+        let (player, engagement) = (record.session.player, Engagement::FREE);
+        let invited_to = Vec::new();
+        let member =
+            Member { record, profile, party: None, invited_to, engagement, departed: false };
+        self.members.insert(player, member);
+        self.touch(player);
+    }
+
+    /// Follows a member to a newer session, and refuses an older one.
+    fn locate(&mut self, origin: &Peer, session: SessionId) -> Result<PlayerId, Refusal> {
+        let member = self.member(session.player)?;
+        if session < member.record.session {
+            return Err(Refusal::Superseded);
+        }
+        if session > member.record.session {
+            member.departed = false;
+            let options = PlayerOptions::default();
+            self.update_record(MemberRecord { session, server: origin.clone(), options })?;
+        }
+        Ok(session.player)
+    }
+
+    fn update_record(&mut self, record: MemberRecord) -> Result<(), Refusal> {
+        let player = record.session.player;
+        self.member(player)?.record = record.clone();
+        self.journal.write(Change::PutMember(record));
+        self.touch(player);
+        Ok(())
+    }
+
+    pub(super) fn member(&mut self, player: PlayerId) -> Result<&mut Member, Refusal> {
+        self.members.get_mut(&player).ok_or_else(|| Refusal::no_such("player"))
+    }
+
+    fn carry_out(
+        &mut self,
+        now: Time,
+        player: PlayerId,
+        command: Command,
+    ) -> Result<CommandOutcome, Refusal> {
+        match command {
+            Command::Find(search) => {
+                return self.find(now, player, search).map(CommandOutcome::Ticket);
+            }
+            Command::CreateParty => return self.create_party(player).map(CommandOutcome::Party),
+            Command::JoinParty(code) => {
+                return self.join_by_code(now, player, &code).map(CommandOutcome::Party);
+            }
+            Command::ShareCode => return self.share_code(now, player),
+            Command::SetOptions(options) => {
+                let record = MemberRecord { options, ..self.member(player)?.record.clone() };
+                self.update_record(record)
+            }
+            Command::Cancel => self.cancel(now, player),
+            Command::AnswerReadyCheck { id, accept } => self.answer_check(now, player, id, accept),
+            Command::Invite(invitee) => self.invite(now, player, invitee),
+            Command::AnswerInvitation { party, accept } => {
+                self.answer_invitation(now, player, party, accept)
+            }
+            Command::LeaveParty => self.leave_party(now, player),
+            Command::Kick(unwanted) => self.kick(now, player, unwanted),
+        }
+        .map(|()| CommandOutcome::Done)
+    }
+
+    pub(super) fn engage(&mut self, player: PlayerId, engagement: Engagement) {
+        if let Ok(member) = self.member(player) {
+            member.engagement = engagement;
+        }
+        self.touch(player);
+    }
+
+    /// A session has ended. A newer one of the same player is not affected.
+    pub(super) fn withdraw(&mut self, now: Time, session: SessionId) {
+        let player = session.player;
+        let Some(member) = self.members.get_mut(&player).filter(|it| it.record.session <= session)
+        else {
+            return;
+        };
+        member.departed = true;
+        for party in member.invited_to.clone() {
+            self.revoke_invitation(party, player);
+        }
+        self.stop_searching(now, player, SearchEnd::PartyChanged);
+        self.remove_from_party(now, player);
+        self.dismiss_if_departed(player);
+    }
+
+    pub(super) fn dismiss_if_departed(&mut self, player: PlayerId) {
+        let free = |member: &Member| matches!(member.engagement, Engagement::Free { .. });
+        if self.members.get(&player).is_some_and(|member| member.departed && free(member)) {
+            self.members.remove(&player);
+            self.journal.write(Change::DropMember(player));
+        }
+    }
+
+    pub(super) fn view(&self, now: Time, member: &Member) -> View {
+        let search = match member.engagement {
+            Engagement::Free { last_search } => {
+                last_search.map(|(ticket, end)| SearchView::Ended(ticket, end))
+            }
+            Engagement::Searching(ticket) => self.search_view(now, ticket),
+            Engagement::Checking(id) => self.check_view(now, id, member.record.session.player),
+            Engagement::Playing(_) => None,
+        };
+        View { party: self.party_view(member), search: search.unwrap_or_default() }
+    }
+}

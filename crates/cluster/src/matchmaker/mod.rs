@@ -1,0 +1,211 @@
+//! The matchmaker: who leads, and the leader's parties, tickets, matches and ratings.
+//!
+//! The leader decides everything in memory, one input at a time, so a cancel and a match cannot
+//! both win. It writes each decision to a journal, and holds back every answer and every piece of
+//! news until the store has the journal up to there. If a commit fails, it forgets all that it knew
+//! and starts again from the store.
+
+mod hosts;
+mod journal;
+mod leader;
+mod matches;
+mod members;
+mod parties;
+mod ready_check;
+mod search;
+mod settings;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use muster_matching::{Obstacle, Ticket};
+use muster_types::{Epoch, Incarnation, ModeName, PlayerId, Time};
+use rand::SeedableRng;
+use rand_chacha::ChaCha20Rng;
+pub use settings::{Mode, Settings};
+
+use self::leader::Leader;
+use crate::calls::{Call, PlayerCommand};
+use crate::clock::{Recurring, earliest};
+use crate::model::{Address, CommandOutcome, MatchReport, MatchResult, SessionId};
+use crate::store::{Directory, LeaseClaim, Lobby, Query, Store};
+use crate::{Answer, Machine, Refusal, Reply};
+
+/// The lease is renewed this many times in its length.
+const RENEWALS: u32 = 5;
+
+pub enum Effect {
+    Answer(Answer),
+    Query(Query<Matchmaker>),
+    Call(Call<Matchmaker>),
+    /// A search has begun, for a driver that records them.
+    Searching(Box<Ticket>),
+}
+
+/// What the leader is busy with.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Activity {
+    pub tickets: usize,
+    pub matches: usize,
+}
+
+/// A matchmaker, which leads while it holds the lease, and otherwise stands by.
+pub struct Matchmaker {
+    incarnation: Incarnation,
+    address: Address,
+    settings: Arc<Settings>,
+    rng: ChaCha20Rng,
+    claim: Recurring,
+    leader: Option<Leader>,
+    effects: VecDeque<Effect>,
+}
+
+/// The store's answer to a claim that succeeded. A new term comes with the lobby.
+struct Lease {
+    epoch: Epoch,
+    directory: Directory,
+    lobby: Option<Lobby>,
+}
+
+impl Matchmaker {
+    /// `address` is where the rest of the cluster reaches it. Each mode must be valid.
+    pub fn new(
+        now: Time,
+        incarnation: Incarnation,
+        address: Address,
+        settings: Settings,
+        seed: [u8; 32],
+    ) -> Self {
+        Self {
+            incarnation,
+            address,
+            settings: settings.into(),
+            rng: ChaCha20Rng::from_seed(seed),
+            claim: Recurring::DueAt(now),
+            leader: None,
+            effects: VecDeque::new(),
+        }
+    }
+
+    pub fn command(&mut self, now: Time, command: PlayerCommand, reply: Reply<CommandOutcome>) {
+        self.lead(now, reply, |leader, reply| leader.command(now, command, reply));
+    }
+
+    /// Takes players whose sessions have ended out of their parties and searches.
+    pub fn withdraw(&mut self, now: Time, sessions: Vec<SessionId>, reply: Reply<()>) {
+        self.lead(now, reply, |leader, reply| {
+            sessions.into_iter().for_each(|session| leader.withdraw(now, session));
+            leader.journal.answer(reply, Ok(()));
+        });
+    }
+
+    /// Stores the first report of a match, and answers every report with what was stored.
+    pub fn conclude(&mut self, now: Time, report: MatchReport, reply: Reply<Arc<MatchResult>>) {
+        self.lead(now, reply, |leader, reply| leader.conclude(now, report, reply));
+    }
+
+    /// What keeps a player's ticket from a match, in each of its modes.
+    pub fn explain(
+        &self,
+        now: Time,
+        player: PlayerId,
+    ) -> Result<Vec<(ModeName, Obstacle)>, Refusal> {
+        self.leader.as_ref().ok_or(NOT_LEADING)?.explain(now, player)
+    }
+
+    pub fn activity(&self) -> Result<Activity, Refusal> {
+        let leader = self.leader.as_ref().ok_or(NOT_LEADING)?;
+        Ok(Activity { tickets: leader.tickets.len(), matches: leader.matches.len() })
+    }
+
+    /// Stops leading for good. Gives the epoch whose lease to release, so that a standby need not
+    /// wait for it to expire.
+    pub fn resign(&mut self) -> Option<Epoch> {
+        self.claim = Recurring::Running;
+        self.leader.take().map(|leader| leader.epoch)
+    }
+
+    fn lead<T: Send + 'static>(
+        &mut self,
+        now: Time,
+        reply: Reply<T>,
+        act: impl FnOnce(&mut Leader, Reply<T>),
+    ) {
+        self.check_lease(now);
+        let refusal = match &mut self.leader {
+            Some(leader) if !leader.journal.is_full() => return act(leader, reply),
+            Some(_) => Refusal::unavailable("the matchmaker is overloaded"),
+            None => NOT_LEADING,
+        };
+        self.effects.push_back(Effect::Answer(reply.with(Err(refusal))));
+    }
+
+    fn check_lease(&mut self, now: Time) {
+        if self.leader.take_if(|leader| now >= leader.lease_until).is_some() {
+            tracing::warn!("the lease has run out; standing by");
+        }
+    }
+
+    fn claim_lease(&mut self, now: Time) {
+        let timing = self.settings.timing;
+        let claim = LeaseClaim {
+            holder: self.incarnation,
+            address: self.address.clone(),
+            epoch: self.leader.as_ref().map(|leader| leader.epoch),
+            duration: timing.lease,
+        };
+        let hold = move |store: &mut dyn Store| {
+            let Some(epoch) = store.hold_lease(&claim)? else { return Ok(None) };
+            let lobby = (claim.epoch != Some(epoch)).then(|| store.lobby()).transpose()?;
+            Ok(Some(Lease { epoch, directory: store.directory(timing.server_timeout)?, lobby }))
+        };
+        // The lease counts from before the store granted it, so it ends here first.
+        let until = now + timing.lease;
+        let query = Query::new(hold, move |matchmaker: &mut Self, now, outcome| {
+            matchmaker.claim = Recurring::DueAt(now + timing.lease / RENEWALS);
+            match outcome {
+                Ok(Some(lease)) => matchmaker.hold(now, lease, until),
+                Ok(None) => matchmaker.leader = None,
+                Err(_) => {}
+            }
+        });
+        self.effects.push_back(Effect::Query(query));
+    }
+
+    fn hold(&mut self, now: Time, lease: Lease, until: Time) {
+        let Lease { epoch, directory, lobby } = lease;
+        if let Some(lobby) = lobby {
+            tracing::info!(epoch = epoch.0, tickets = lobby.tickets.len(), "leading");
+            let (settings, rng) = (self.settings.clone(), ChaCha20Rng::from_rng(&mut self.rng));
+            self.leader = Some(Leader::restore(now, epoch, directory.now, lobby, settings, rng));
+        }
+        if let Some(leader) = &mut self.leader {
+            leader.lease_until = until;
+            leader.survey(now, &directory);
+        }
+    }
+}
+
+const NOT_LEADING: Refusal = Refusal::unavailable("this matchmaker is not leading");
+
+impl Machine for Matchmaker {
+    type Effect = Effect;
+
+    fn next_deadline(&self) -> Option<Time> {
+        earliest([self.claim.deadline(), self.leader.as_ref().map(Leader::next_deadline)])
+    }
+
+    fn wake(&mut self, now: Time) {
+        self.check_lease(now);
+        if self.claim.start(now) {
+            self.claim_lease(now);
+        }
+        if let Some(leader) = &mut self.leader {
+            leader.wake(now);
+        }
+    }
+
+    fn poll_effect(&mut self, now: Time) -> Option<Effect> {
+        self.effects.pop_front().or_else(|| self.leader.as_mut()?.poll_effect(now))
+    }
+}

@@ -1,0 +1,108 @@
+//! Asking a proposed match's players whether they are still there.
+//!
+//! A check is not stored. Its tickets stay open meanwhile, so a new leader simply has them search on.
+
+use std::collections::BTreeSet;
+
+use muster_matching::Proposal;
+use muster_types::{MatchId, PlayerId, Time};
+
+use super::leader::Leader;
+use super::members::Engagement;
+use crate::Refusal;
+use crate::model::{SearchEnd, SearchView};
+use crate::store::Change;
+
+pub(super) struct ReadyCheck {
+    proposal: Proposal,
+    silent: BTreeSet<PlayerId>,
+    deadline: Time,
+}
+
+impl Leader {
+    pub(super) fn propose(&mut self, now: Time, proposal: Proposal) {
+        let id = MatchId(self.next_id());
+        let Some(limit) = self.settings.modes[&proposal.mode].ready_check else {
+            return self.form(now, id, &proposal);
+        };
+        let silent: BTreeSet<_> = proposal.tickets().flat_map(|ticket| ticket.players()).collect();
+        silent.iter().for_each(|&player| self.engage(player, Engagement::Checking(id)));
+        self.ready_checks.insert(id, ReadyCheck { proposal, silent, deadline: now + limit });
+    }
+
+    pub(super) fn answer_check(
+        &mut self,
+        now: Time,
+        player: PlayerId,
+        id: MatchId,
+        accept: bool,
+    ) -> Result<(), Refusal> {
+        match (self.member(player)?.engagement, accept) {
+            (Engagement::Checking(current), true) if current == id => self.accept(now, player, id),
+            (Engagement::Checking(current), false) if current == id => {
+                self.fail_check(now, id, &[player], SearchEnd::Dodged);
+            }
+            // The answer was taken before, and this is a retry.
+            (Engagement::Playing(current), true) if current == id => {}
+            (Engagement::Free { last_search: Some((_, SearchEnd::Dodged)) }, false) => {}
+            _ => return Err(Refusal::no_such("ready check")),
+        }
+        Ok(())
+    }
+
+    fn accept(&mut self, now: Time, player: PlayerId, id: MatchId) {
+        let Some(mut check) = self.ready_checks.remove(&id) else { return };
+        check.silent.remove(&player);
+        self.touch(player);
+        if check.silent.is_empty() {
+            self.form(now, id, &check.proposal);
+        } else {
+            self.ready_checks.insert(id, check);
+        }
+    }
+
+    pub(super) fn expire_ready_checks(&mut self, now: Time) {
+        let expired = self.ready_checks.iter().filter(|(_, check)| check.deadline <= now);
+        let silent = |(&id, check): (_, &ReadyCheck)| (id, Vec::from_iter(check.silent.clone()));
+        for (id, silent) in expired.map(silent).collect::<Vec<_>>() {
+            self.fail_check(now, id, &silent, SearchEnd::Dodged);
+        }
+    }
+
+    /// Ends the searches of the `absent`, and sends the others back with their wait kept.
+    pub(super) fn fail_check(
+        &mut self,
+        now: Time,
+        id: MatchId,
+        absent: &[PlayerId],
+        end: SearchEnd,
+    ) {
+        let Some(ReadyCheck { proposal, .. }) = self.ready_checks.remove(&id) else { return };
+        if end == SearchEnd::Dodged {
+            let until =
+                self.clock.timestamp(now + self.settings.modes[&proposal.mode].dodge_penalty);
+            for &player in absent {
+                self.members.entry(player).and_modify(|it| it.profile.penalty_until = until);
+                self.journal.write(Change::Penalize { player, until });
+            }
+        }
+        for ticket in proposal.teams.into_iter().flat_map(|team| team.tickets) {
+            if ticket.players().any(|player| absent.contains(&player)) {
+                self.close_ticket(ticket.id, end);
+            } else {
+                self.enter_pool(ticket);
+            }
+        }
+    }
+
+    pub(super) fn check_view(
+        &self,
+        now: Time,
+        id: MatchId,
+        player: PlayerId,
+    ) -> Option<SearchView> {
+        let ReadyCheck { proposal, silent, deadline } = self.ready_checks.get(&id)?;
+        let (mode, expires_in) = (proposal.mode.clone(), deadline.since(now));
+        Some(SearchView::ReadyCheck { id, mode, expires_in, accepted: !silent.contains(&player) })
+    }
+}

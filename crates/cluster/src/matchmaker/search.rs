@@ -1,0 +1,214 @@
+//! Tickets: how they enter the pool, and how they leave it.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use muster_matching::{Budget, Obstacle, Preferences, Ticket};
+use muster_types::{ModeName, PlayerId, TicketId, Time};
+
+use super::Effect;
+use super::leader::Leader;
+use super::members::Engagement;
+use crate::Refusal;
+use crate::model::{Search, SearchEnd, SearchView};
+use crate::store::{Change, MemberRecord, TicketRecord};
+
+/// How often a searching player is told how it is going, unless the pool is very large.
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
+const PROGRESS_PER_PASS: usize = 500;
+
+impl Leader {
+    pub(super) fn find(
+        &mut self,
+        now: Time,
+        player: PlayerId,
+        search: Search,
+    ) -> Result<TicketId, Refusal> {
+        let (mut players, mut current) = (BTreeMap::new(), None);
+        let since = self.clock.timestamp(now);
+        for follower in self.followers(player)? {
+            let member = self.member(follower)?;
+            match member.engagement {
+                Engagement::Free { .. } => {}
+                Engagement::Searching(id) => current = Some(id),
+                Engagement::Checking(_) | Engagement::Playing(_) => {
+                    return Err(Refusal::in_match(follower));
+                }
+            }
+            let penalty = member.profile.penalty_until.since(since);
+            if !penalty.is_zero() {
+                return Err(Refusal::penalty(follower, penalty));
+            }
+            let MemberRecord { server, options, .. } = member.record.clone();
+            if self.is_lost(&server) {
+                return Err(Refusal::unavailable("a member's game server is not answering"));
+            }
+            players.insert(follower, options);
+        }
+        let same = |old: &&TicketRecord| old.search == search && old.players == players;
+        if let Some(old) = current.and_then(|id| self.tickets.get(&id)).filter(same) {
+            return Ok(old.id);
+        }
+        let record = TicketRecord { id: TicketId(self.next_id()), players, search, since };
+        let ticket = self.ticket_for(&record);
+        // A search that is refused must not cost the one that it would replace.
+        match self.pool.check(&ticket) {
+            Ok(()) | Err(muster_matching::Refusal::AlreadySearching(_)) => {}
+            Err(refusal) => return Err(refusal.into()),
+        }
+        self.stop_searching(now, player, SearchEnd::Cancelled);
+        self.journal.write(Change::OpenTicket(record.clone()));
+        self.journal.hold(Effect::Searching(ticket.clone().into()));
+        Ok(self.open(now, record, ticket))
+    }
+
+    pub(super) fn restore_ticket(&mut self, now: Time, record: TicketRecord) {
+        let ticket = self.ticket_for(&record);
+        self.open(now, record, ticket);
+    }
+
+    fn open(&mut self, now: Time, record: TicketRecord, ticket: Ticket) -> TicketId {
+        let id = record.id;
+        self.tickets.insert(id, record);
+        self.progress.push_back((now + PROGRESS_INTERVAL, id));
+        self.enter_pool(ticket);
+        id
+    }
+
+    /// The pool refuses a ticket that it once took only if the modes have changed since.
+    pub(super) fn enter_pool(&mut self, ticket: Ticket) {
+        let id = ticket.id;
+        ticket.players().for_each(|player| self.engage(player, Engagement::Searching(id)));
+        if self.pool.insert(ticket).is_err() {
+            self.close_ticket(id, SearchEnd::Interrupted);
+        }
+    }
+
+    fn ticket_for(&self, record: &TicketRecord) -> Ticket {
+        let TicketRecord { id, players, search, since } = record;
+        let member = |player: &PlayerId| {
+            let ratings = self.members.get(player).into_iter().flat_map(|it| &it.profile.ratings);
+            ratings.fold(muster_matching::Member::new(*player), |member, (pool, rated)| {
+                member.rated(pool.clone(), rated.skill.rating)
+            })
+        };
+        Ticket::new(*id, self.clock.time(*since), search.modes.clone(), players.keys().map(member))
+            .with_preferences(preferences(record))
+    }
+
+    pub(super) fn cancel(&mut self, now: Time, player: PlayerId) -> Result<(), Refusal> {
+        if let Engagement::Checking(_) | Engagement::Playing(_) = self.member(player)?.engagement {
+            return Err(Refusal::in_match(player));
+        }
+        self.stop_searching(now, player, SearchEnd::Cancelled);
+        Ok(())
+    }
+
+    /// Ends the search that a player is in, if any, for their whole party.
+    pub(super) fn stop_searching(&mut self, now: Time, player: PlayerId, end: SearchEnd) {
+        match self.members.get(&player).map(|member| member.engagement) {
+            Some(Engagement::Searching(id)) => self.close_ticket(id, end),
+            Some(Engagement::Checking(id)) if end == SearchEnd::Interrupted => {
+                self.fail_check(now, id, &[player], end);
+            }
+            Some(Engagement::Checking(id)) => {
+                self.fail_check(now, id, &[player], SearchEnd::Dodged)
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn close_ticket(&mut self, id: TicketId, end: SearchEnd) {
+        self.pool.remove(id);
+        let Some(record) = self.tickets.remove(&id) else { return };
+        self.journal.write(Change::CloseTicket(id));
+        for player in record.players.into_keys() {
+            self.engage(player, Engagement::Free { last_search: Some((id, end)) });
+        }
+    }
+
+    /// Says whether the pass ran out of budget.
+    pub(super) fn run_pass(&mut self, now: Time) -> bool {
+        let pass = self.pool.pass(now, Budget::LIVE);
+        for ticket in pass.timed_out {
+            self.close_ticket(ticket.id, SearchEnd::TimedOut);
+        }
+        for proposal in pass.matches {
+            self.propose(now, proposal);
+        }
+        pass.unfinished
+    }
+
+    pub(super) fn report_progress(&mut self, now: Time) {
+        let mut reported = 0;
+        while reported < PROGRESS_PER_PASS
+            && let Some((_, id)) = self.progress.pop_front_if(|(due, _)| *due <= now)
+        {
+            let Some(record) = self.tickets.get(&id) else { continue };
+            let players: Vec<_> = record.players.keys().copied().collect();
+            players.into_iter().for_each(|player| self.touch(player));
+            self.progress.push_back((now + PROGRESS_INTERVAL, id));
+            reported += 1;
+        }
+    }
+
+    pub(super) fn search_view(&self, now: Time, ticket: TicketId) -> Option<SearchView> {
+        let status = self.pool.status(ticket, now)?;
+        Some(SearchView::Searching {
+            ticket,
+            waited: status.waited,
+            window: status.window as u32,
+            players: status.searching as u32,
+            estimate: status.estimate,
+        })
+    }
+
+    pub(super) fn explain(
+        &self,
+        now: Time,
+        player: PlayerId,
+    ) -> Result<Vec<(ModeName, Obstacle)>, Refusal> {
+        match self.members.get(&player).map(|member| member.engagement) {
+            Some(Engagement::Searching(id)) => Ok(self.pool.explain(id, now)),
+            Some(Engagement::Checking(_) | Engagement::Playing(_)) => {
+                Err(Refusal::in_match(player))
+            }
+            _ => Err(Refusal::NotFound(format!("player {player} is not searching"))),
+        }
+    }
+}
+
+/// What the party as a whole accepts: no blocked player of any member, and for each server that
+/// all who measured can reach, the slowest round trip.
+fn preferences(TicketRecord { players, search, .. }: &TicketRecord) -> Preferences {
+    let mut measured = players.values().map(|it| &it.round_trips).filter(|it| !it.is_empty());
+    let mut round_trips = measured.next().cloned().unwrap_or_default();
+    for other in measured {
+        for (server, slowest) in &mut round_trips {
+            *slowest = other.get(server).map_or(Duration::MAX, |&theirs| theirs.max(*slowest));
+        }
+    }
+    let choosy = players.iter().filter(|(_, options)| !options.roles.is_empty());
+    Preferences {
+        max_window: search.max_window.map(f64::from),
+        no_widening: search.no_widening,
+        maps: search.maps.clone(),
+        attributes: search.attributes.clone(),
+        roles: choosy.map(|(&player, options)| (player, options.roles.clone())).collect(),
+        round_trips,
+        blocked: players.values().flat_map(|options| options.blocked.iter().copied()).collect(),
+    }
+}
+
+impl From<muster_matching::Refusal> for Refusal {
+    fn from(refusal: muster_matching::Refusal) -> Self {
+        use muster_matching::Refusal::{Full, NoModes, TooMany, UnknownMode};
+        let message = refusal.to_string();
+        match refusal {
+            UnknownMode(_) => Self::NotFound(message),
+            NoModes | TooMany(_) => Self::Invalid(message),
+            Full => Self::Unavailable(message.into()),
+            _ => Self::TicketUnplayable(message),
+        }
+    }
+}

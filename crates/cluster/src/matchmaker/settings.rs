@@ -1,0 +1,94 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use muster_matching::Rules;
+use muster_types::{GameName, ModeName};
+use serde::Deserialize;
+
+use crate::Timing;
+use crate::model::PropertyMap;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Settings {
+    pub modes: BTreeMap<ModeName, Mode>,
+    pub pass_interval: Duration,
+    pub invitation_lifetime: Duration,
+    pub code_lifetime: Duration,
+    /// How long results are kept.
+    pub history_retention: Duration,
+    pub timing: Timing,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            modes: BTreeMap::new(),
+            pass_interval: Duration::from_millis(250),
+            invitation_lifetime: Duration::from_mins(1),
+            code_lifetime: Duration::from_mins(10),
+            history_retention: Duration::from_hours(90 * 24),
+            timing: Timing::default(),
+        }
+    }
+}
+
+impl Settings {
+    pub(super) fn enabled_rules(&self) -> impl Iterator<Item = (&ModeName, &Rules)> {
+        self.modes
+            .iter()
+            .filter(|(_, mode)| mode.enabled)
+            .map(|(name, mode)| (name, &mode.matching))
+    }
+
+    /// A party can grow for as long as some mode would take it.
+    pub(super) fn largest_party(&self) -> usize {
+        self.enabled_rules().map(|(_, rules)| rules.largest_party()).max().unwrap_or(1)
+    }
+}
+
+/// A kind of match that players can search for.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Mode {
+    /// One that is not enabled cannot be searched for.
+    pub enabled: bool,
+    pub game: GameName,
+    #[serde(with = "humantime_serde")]
+    pub match_length: Duration,
+    #[serde(with = "humantime_serde")]
+    pub slot: Duration,
+    /// Play starts after this long even if someone has not loaded.
+    #[serde(with = "humantime_serde")]
+    pub loading_limit: Duration,
+    /// How long players have to accept a match. Without it, they are not asked.
+    #[serde(with = "humantime_serde")]
+    pub ready_check: Option<Duration>,
+    /// How long one who fails a ready check may not search.
+    #[serde(with = "humantime_serde")]
+    pub dodge_penalty: Duration,
+    /// Told to the players of each match, as properties set by the backend.
+    pub properties: PropertyMap,
+    pub matching: Rules,
+}
+
+impl Default for Mode {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            game: GameName::from_static("passthrough"),
+            match_length: Duration::from_mins(5),
+            slot: Duration::from_millis(50),
+            loading_limit: Duration::from_secs(30),
+            ready_check: None,
+            dodge_penalty: Duration::from_mins(1),
+            properties: PropertyMap::default(),
+            matching: Rules::default(),
+        }
+    }
+}
+
+impl Mode {
+    pub(super) fn slots_in(&self, duration: Duration) -> u32 {
+        duration.as_micros().div_ceil(self.slot.as_micros().max(1)).try_into().unwrap_or(u32::MAX)
+    }
+}

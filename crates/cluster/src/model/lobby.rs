@@ -1,0 +1,140 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use muster_types::{MatchId, ModeName, PartyId, PlayerId, ServerName, TicketId};
+use serde::{Deserialize, Serialize};
+
+use super::PropertyMap;
+use crate::Refusal;
+
+/// What an admitted player asks of the matchmaker.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Command {
+    SetOptions(PlayerOptions),
+    Find(Search),
+    Cancel,
+    AnswerReadyCheck { id: MatchId, accept: bool },
+    CreateParty,
+    Invite(PlayerId),
+    AnswerInvitation { party: PartyId, accept: bool },
+    ShareCode,
+    JoinParty(String),
+    LeaveParty,
+    Kick(PlayerId),
+}
+
+impl Command {
+    /// Holds a command to the protocol's bounds, since the matchmaker keeps what it is given.
+    pub(crate) fn check_bounds(&self) -> Result<(), Refusal> {
+        match self {
+            Self::SetOptions(options) => {
+                check_texts("roles", options.roles.iter(), 16)?;
+                check_count("round_trips_ms", options.round_trips.len(), 64)?;
+                check_count("blocked_player_ids", options.blocked.len(), 64)
+            }
+            Self::Find(Search { modes, maps, attributes, .. }) => {
+                check_count("modes", modes.len(), 8)?;
+                check_texts("maps", maps.iter(), 64)?;
+                check_texts("attributes", attributes.keys(), 16)?;
+                attributes.values().try_for_each(|it| check_texts("attributes", it.iter(), 64))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn check_count(field: &str, count: usize, most: usize) -> Result<(), Refusal> {
+    if count <= most { Ok(()) } else { Err(Refusal::Invalid(format!("{field}: at most {most}"))) }
+}
+
+fn check_texts<'a>(
+    field: &str,
+    mut texts: impl ExactSizeIterator<Item = &'a String>,
+    most: usize,
+) -> Result<(), Refusal> {
+    check_count(field, texts.len(), most)?;
+    if texts.all(|text| (1..=64).contains(&text.len())) {
+        return Ok(());
+    }
+    Err(Refusal::Invalid(format!("{field}: each is 1 to 64 bytes")))
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum CommandOutcome {
+    Done,
+    Ticket(TicketId),
+    Party(PartyId),
+    Code { code: String, expires_in: Duration },
+}
+
+/// What one player brings to every ticket that they are in.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlayerOptions {
+    pub roles: BTreeSet<String>,
+    pub round_trips: BTreeMap<ServerName, Duration>,
+    pub blocked: Vec<PlayerId>,
+    pub properties: PropertyMap,
+}
+
+/// What a party's leader is looking for.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Search {
+    pub modes: Vec<ModeName>,
+    pub maps: BTreeSet<String>,
+    pub attributes: BTreeMap<String, BTreeSet<String>>,
+    pub properties: PropertyMap,
+    pub max_window: Option<u32>,
+    pub no_widening: bool,
+}
+
+/// All that the matchmaker has to tell one player. Each view replaces the one before, so views can
+/// be repeated or skipped without harm.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct View {
+    pub party: PartyView,
+    pub search: SearchView,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct PartyView {
+    pub id: Option<PartyId>,
+    /// The first leads.
+    pub members: Vec<PlayerId>,
+    pub invitations: Vec<Invitation>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Invitation {
+    pub party: PartyId,
+    pub from: PlayerId,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub enum SearchView {
+    #[default]
+    Idle,
+    Searching {
+        ticket: TicketId,
+        waited: Duration,
+        window: u32,
+        players: u32,
+        estimate: Option<Duration>,
+    },
+    ReadyCheck {
+        id: MatchId,
+        mode: ModeName,
+        expires_in: Duration,
+        accepted: bool,
+    },
+    Ended(TicketId, SearchEnd),
+}
+
+/// Why a search ended without a match.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SearchEnd {
+    Cancelled,
+    TimedOut,
+    PartyChanged,
+    Dodged,
+    Interrupted,
+}

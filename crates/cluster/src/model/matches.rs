@@ -1,0 +1,140 @@
+use std::time::Duration;
+
+use bytes::Bytes;
+use muster_game::{Ending, Seat, Setup, Team, Verdict};
+use muster_types::{
+    GameName, Generation, MatchId, ModeName, PlayerId, Rating, ServerName, TicketId, Timestamp,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Peer, Properties, SessionId};
+
+/// Everything that a mirror needs to host a match, and a client to play it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MatchSpec {
+    pub id: MatchId,
+    pub mode: ModeName,
+    pub game: GameName,
+    pub map: Option<String>,
+    pub seed: u64,
+    pub teams: u16,
+    pub seats: Vec<SeatSpec>,
+    /// For each team, the places left for the studio's bots.
+    pub bots: Vec<u32>,
+    pub slot: Duration,
+    pub length_slots: u32,
+    pub loading_slots: u32,
+    pub properties: Properties,
+    pub mirrors: Vec<Peer>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SeatSpec {
+    pub player: PlayerId,
+    pub generation: Generation,
+    pub server: ServerName,
+    pub team: Team,
+    pub ticket: TicketId,
+    pub rating: Rating,
+    pub role: Option<String>,
+    pub properties: Properties,
+    pub ticket_properties: Properties,
+}
+
+impl SeatSpec {
+    pub(crate) fn session(&self) -> SessionId {
+        SessionId { player: self.player, generation: self.generation }
+    }
+}
+
+impl MatchSpec {
+    pub fn setup(&self) -> Setup {
+        let seats = self.seats.iter().map(|seat| seat.team).collect();
+        Setup { seats, teams: self.teams, seed: self.seed, length: self.length_slots }
+    }
+
+    pub(crate) fn seats_on(&self, server: &ServerName) -> impl Iterator<Item = (Seat, &SeatSpec)> {
+        Seat::all().zip(&self.seats).filter(move |(_, seat)| seat.server == *server)
+    }
+}
+
+/// How a match came out, as one mirror saw it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct MatchReport {
+    pub id: MatchId,
+    pub verdict: Verdict,
+    pub leavers: Vec<Seat>,
+    pub statistics: Bytes,
+}
+
+impl MatchReport {
+    pub fn aborted(id: MatchId) -> Self {
+        let verdict = Verdict::unranked(Ending::Aborted);
+        Self { id, verdict, leavers: Vec::new(), statistics: Bytes::new() }
+    }
+}
+
+/// The one stored outcome of a match.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct MatchResult {
+    pub id: MatchId,
+    pub mode: ModeName,
+    pub verdict: Verdict,
+    /// By seat.
+    pub players: Vec<PlayerResult>,
+    pub statistics: Bytes,
+    pub ended_at: Timestamp,
+}
+
+impl MatchResult {
+    /// The result of a match before any rating has changed.
+    pub(crate) fn unrated(spec: &MatchSpec, report: MatchReport, ended_at: Timestamp) -> Self {
+        let MatchReport { id, verdict, leavers, statistics } = report;
+        let player = |(seat, occupant): (Seat, &SeatSpec)| PlayerResult {
+            player: occupant.player,
+            team: occupant.team,
+            outcome: Outcome::of(&verdict.ranks, occupant.team, leavers.contains(&seat)),
+            before: occupant.rating,
+            after: occupant.rating,
+        };
+        let players = Seat::all().zip(&spec.seats).map(player).collect();
+        Self { id, mode: spec.mode.clone(), verdict, players, statistics, ended_at }
+    }
+
+    /// What players are told of a match that the store does not know, as after a restored backup.
+    pub(crate) fn lost(spec: &MatchSpec) -> Self {
+        Self::unrated(spec, MatchReport::aborted(spec.id), Timestamp::default())
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PlayerResult {
+    pub player: PlayerId,
+    pub team: Team,
+    pub outcome: Outcome,
+    pub before: Rating,
+    pub after: Rating,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Outcome {
+    /// The match has no ranks.
+    Void,
+    Win,
+    Loss,
+    Draw,
+    Left,
+}
+
+impl Outcome {
+    fn of(ranks: &[u32], team: Team, left: bool) -> Self {
+        let Some(rank) = ranks.get(team.index()) else { return Self::Void };
+        match ranks.iter().filter(|&other| other <= rank).count() {
+            _ if left => Self::Left,
+            _ if ranks.iter().any(|other| other < rank) => Self::Loss,
+            1 => Self::Win,
+            _ => Self::Draw,
+        }
+    }
+}

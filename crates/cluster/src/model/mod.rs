@@ -1,0 +1,14 @@
+//! The things that the machines talk about.
+
+mod fleet;
+mod lobby;
+mod matches;
+mod properties;
+
+pub use fleet::{Address, Grant, Listing, Pass, Peer, SessionId, VersionedLoad};
+pub use lobby::{
+    Command, CommandOutcome, Invitation, PartyView, PlayerOptions, Search, SearchEnd, SearchView,
+    View,
+};
+pub use matches::{MatchReport, MatchResult, MatchSpec, Outcome, PlayerResult, SeatSpec};
+pub use properties::{Properties, PropertyMap, TooManyProperties};

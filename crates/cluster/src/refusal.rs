@@ -1,0 +1,70 @@
+use std::borrow::Cow;
+use std::time::Duration;
+
+use muster_types::PlayerId;
+
+/// Why a request was refused or a stream was closed. Each is a `Reason` of the protocol.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("the token is missing, forged or expired")]
+    InvalidToken,
+    #[error("no account has this name and password")]
+    WrongCredentials,
+    #[error("another account has this name")]
+    NameTaken,
+    #[error("this server does not speak the client's version of the protocol")]
+    UnsupportedVersion,
+    #[error("{0}")]
+    Unavailable(Cow<'static, str>),
+    #[error("the demand is more than the whole capacity of every server")]
+    DemandTooLarge,
+    #[error("the queue is full")]
+    QueueFull { retry_after: Duration },
+    #[error("this server has no such session")]
+    SessionUnknown,
+    #[error("the player has a newer session or stream")]
+    Superseded,
+    #[error("the client was silent for too long")]
+    SessionExpired,
+    #[error("the player is still waiting for admission")]
+    NotAdmitted,
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    InMatch(String),
+    #[error("only the party's leader may do this")]
+    NotLeader,
+    #[error("the party has no room")]
+    PartyFull,
+    #[error("{0}")]
+    TicketUnplayable(String),
+    #[error("{message}")]
+    Penalty { message: String, retry_after: Duration },
+    #[error("{0}")]
+    LimitExceeded(Cow<'static, str>),
+}
+
+impl Refusal {
+    pub(crate) const NO_LEADER: Self = Self::unavailable("no matchmaker is leading");
+
+    pub const fn unavailable(cause: &'static str) -> Self {
+        Self::Unavailable(Cow::Borrowed(cause))
+    }
+
+    pub fn no_such(what: impl std::fmt::Display) -> Self {
+        Self::NotFound(format!("there is no such {what}"))
+    }
+
+    pub(crate) fn in_match(player: PlayerId) -> Self {
+        Self::InMatch(format!("player {player} is in a match or a ready check"))
+    }
+
+    pub(crate) fn penalty(player: PlayerId, retry_after: Duration) -> Self {
+        let seconds = retry_after.as_millis().div_ceil(1000);
+        let message =
+            format!("player {player} dodged a ready check, and may search in {seconds} s");
+        Self::Penalty { message, retry_after }
+    }
+}

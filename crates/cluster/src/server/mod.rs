@@ -1,0 +1,163 @@
+//! A game server's sessions: their admission, their events, and their end.
+
+mod events;
+mod lobby;
+mod matches;
+mod moves;
+mod positions;
+mod registration;
+mod session;
+mod sessions;
+mod settings;
+#[cfg(test)]
+mod tests;
+
+use std::collections::VecDeque;
+
+pub use events::{SessionEvent, SessionItem, SessionState};
+use muster_admission::Admission;
+use muster_game::{Registry, Seat};
+use muster_types::{Epoch, MatchId, PlayerId, Shares, Time};
+use rustc_hash::FxHashMap;
+pub use settings::{Heartbeats, Settings};
+
+use self::lobby::Withdrawals;
+use self::matches::Matches;
+use self::positions::Positions;
+use self::registration::Registration;
+use self::session::Session;
+use crate::calls::Call;
+use crate::clock::{Recurring, earliest};
+use crate::hosted::HostedMatch;
+use crate::model::{Address, Peer, SessionId, VersionedLoad};
+use crate::{Answer, Machine, Refusal, StreamId};
+
+pub enum Effect {
+    Answer(Answer),
+    Call(Call<GameServer>),
+    Send(StreamId, Box<SessionItem>),
+    /// Ends a stream, with an error unless the client asked for it or was told where to go.
+    Close(StreamId, Option<Refusal>),
+    /// The server is registered, and checks passes with this key from now on.
+    Trust([u8; 32]),
+    /// Run this match beside the others.
+    Host(Box<HostedMatch>),
+    /// Tell a hosted match that a player's session has ended.
+    Vacate(MatchId, Seat),
+}
+
+/// One game server, apart from the matches that it hosts.
+pub struct GameServer {
+    me: Peer,
+    endpoint: Address,
+    settings: Settings,
+    games: Registry,
+    admission: Admission,
+    load_version: u64,
+    /// Bounded by the capacity and the queue's length, and briefly by those who have moved.
+    sessions: FxHashMap<PlayerId, Session>,
+    positions: Positions,
+    next_reaping: Time,
+    moves_under_way: usize,
+    report: Recurring,
+    registration: Registration,
+    /// Kept while no gateway answers, since the leader may well be up.
+    leader: Option<Address>,
+    last_delivery: (Epoch, u64),
+    withdrawals: Withdrawals,
+    matches: Matches,
+    effects: VecDeque<Effect>,
+}
+
+impl GameServer {
+    /// `endpoint` is where clients reach this server.
+    pub fn new(
+        now: Time,
+        me: Peer,
+        endpoint: Address,
+        settings: Settings,
+        games: Registry,
+    ) -> Self {
+        Self {
+            me,
+            endpoint,
+            games,
+            admission: Admission::new(settings.capacity, settings.queue.clone()),
+            load_version: 0,
+            sessions: FxHashMap::default(),
+            positions: Positions::default(),
+            next_reaping: now + settings.heartbeats.check_interval,
+            moves_under_way: 0,
+            report: Recurring::DueAt(now),
+            registration: Registration::Starting,
+            leader: None,
+            last_delivery: (Epoch(0), 0),
+            withdrawals: Withdrawals::default(),
+            matches: Matches::default(),
+            effects: VecDeque::new(),
+            settings,
+        }
+    }
+
+    pub fn load(&mut self, now: Time) -> VersionedLoad {
+        self.serve_queue(now);
+        self.load_version += 1;
+        VersionedLoad { version: self.load_version, load: self.admission.load() }
+    }
+
+    /// Changes the capacity. Nobody loses a seat, and waiters who no longer fit are assigned again.
+    pub fn resize(&mut self, now: Time, capacity: Shares) {
+        for waiter in self.admission.resize(now, capacity) {
+            self.start_move(now, waiter, None);
+        }
+    }
+
+    fn session(&mut self, id: SessionId) -> Result<&mut Session, Refusal> {
+        let session = self.sessions.get_mut(&id.player).filter(|session| session.id == id);
+        session.ok_or(Refusal::SessionUnknown)
+    }
+
+    fn emit(&mut self, player: PlayerId, event: SessionEvent) {
+        let Some(session) = self.sessions.get_mut(&player) else { return };
+        let number = session.events.record(event.clone());
+        if let Some(stream) = session.stream {
+            self.effects.push_back(Effect::Send(stream, SessionItem::Event(number, event).into()));
+        }
+    }
+
+    fn call(&mut self, call: Call<Self>) {
+        self.effects.push_back(Effect::Call(call));
+    }
+}
+
+impl Machine for GameServer {
+    type Effect = Effect;
+
+    fn next_deadline(&self) -> Option<Time> {
+        earliest([
+            Some(self.next_reaping),
+            self.report.deadline(),
+            self.admission.next_deadline(),
+            self.positions.next_deadline(),
+        ])
+    }
+
+    fn wake(&mut self, now: Time) {
+        self.serve_queue(now);
+        self.push_positions(now);
+        if now >= self.next_reaping {
+            self.next_reaping = now + self.settings.heartbeats.check_interval;
+            self.reap(now);
+        }
+        if self.report.start(now) {
+            self.send_report(now);
+        }
+    }
+
+    fn poll_effect(&mut self, now: Time) -> Option<Effect> {
+        if self.effects.is_empty() {
+            self.serve_queue(now);
+        }
+        self.effects.pop_front()
+    }
+}

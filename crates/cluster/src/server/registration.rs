@@ -1,0 +1,59 @@
+//! The load report, which also keeps this server listed and tells it about the rest of the cluster.
+
+use muster_types::Time;
+
+use super::{Effect, GameServer};
+use crate::calls::{Briefing, Call};
+use crate::clock::Recurring;
+use crate::model::{Address, Listing};
+use crate::{Refusal, Then};
+
+/// Whether the gateways take this server's reports. It is kept to log only the changes.
+#[derive(PartialEq, Eq)]
+pub(super) enum Registration {
+    Starting,
+    Listed { public_key: [u8; 32] },
+    Refused(Refusal),
+}
+
+impl GameServer {
+    pub(super) fn send_report(&mut self, now: Time) {
+        let load = self.load(now);
+        let listing = Listing { peer: self.me.clone(), endpoint: self.endpoint.clone(), load };
+        self.call(Call::Report(listing, Then::new(Self::reported)));
+    }
+
+    fn reported(&mut self, now: Time, outcome: Result<Briefing, Refusal>) {
+        self.report = Recurring::DueAt(now + self.settings.timing.report_interval);
+        match outcome {
+            Ok(briefing) => {
+                self.note(Registration::Listed { public_key: briefing.public_key });
+                self.move_waiters(now, &briefing);
+                self.leader = briefing.leader;
+            }
+            Err(refusal) => self.note(Registration::Refused(refusal)),
+        }
+        // What the leader has not taken is sent again at the pace of the reports.
+        self.send_withdrawals();
+        self.send_results();
+    }
+
+    fn note(&mut self, registration: Registration) {
+        match &registration {
+            same if *same == self.registration => {}
+            Registration::Listed { public_key } => {
+                tracing::info!(server = %self.me.name, "registered with a gateway");
+                self.effects.push_back(Effect::Trust(*public_key));
+            }
+            Registration::Refused(cause) => {
+                tracing::warn!(server = %self.me.name, %cause, "cannot register; still trying");
+            }
+            Registration::Starting => {}
+        }
+        self.registration = registration;
+    }
+
+    pub(super) fn leader(&self) -> Result<Address, Refusal> {
+        self.leader.clone().ok_or(Refusal::NO_LEADER)
+    }
+}

@@ -1,0 +1,201 @@
+//! A session's life: reserved by a gateway, opened by its client, admitted, and ended.
+
+use muster_admission::{Applicant, Event, Presence, Priority};
+use muster_types::{PlayerId, Time};
+
+use super::session::{Session, Stage};
+use super::{Effect, GameServer, SessionEvent, SessionItem, SessionState};
+use crate::calls::{Call, Reservation, Reserve, Wish};
+use crate::model::SessionId;
+use crate::{Refusal, StreamId, Then};
+
+impl GameServer {
+    /// Decides on a gateway's request. Whatever gateways believe, this alone gives out shares.
+    pub fn reserve(&mut self, now: Time, request: Reserve) -> Result<Reservation, Refusal> {
+        self.serve_queue(now);
+        let granted = self.grant(now, request)?;
+        Ok(Reservation { granted, load: self.load(now) })
+    }
+
+    fn grant(&mut self, now: Time, request: Reserve) -> Result<bool, Refusal> {
+        let Reserve { session: id, wish, terms, waited } = request;
+        let (player, since) = (id.player, now - waited);
+        let applicant = Applicant { player, demand: terms.demand, priority: terms.priority, since };
+        match self.sessions.get(&player) {
+            Some(session) if session.id > id => return Err(Refusal::Superseded),
+            Some(session) if session.id == id => {
+                return Ok(match session.stage {
+                    Stage::Reserved => self.admission.reserve(now, applicant),
+                    Stage::Moved { .. } => false,
+                    _ => true,
+                });
+            }
+            _ if wish == Wish::Existing => return Ok(false),
+            _ => self.end(now, player, Some(Refusal::Superseded)),
+        }
+        let stage = if self.admission.reserve(now, applicant) {
+            Stage::Reserved
+        } else if wish == Wish::SeatOrPlace {
+            self.admission.enqueue(now, applicant, Presence::Absent)?;
+            self.positions.start(now, id);
+            Stage::Waiting { told: None }
+        } else {
+            return Ok(false);
+        };
+        self.sessions.insert(player, Session::new(now, id, terms, stage));
+        Ok(true)
+    }
+
+    /// Ends this session, or an older one of the player, because a newer one exists elsewhere.
+    pub fn release(&mut self, now: Time, id: SessionId) {
+        if self.sessions.get(&id.player).is_some_and(|session| session.id <= id) {
+            self.end(now, id.player, Some(Refusal::Superseded));
+        }
+    }
+
+    pub fn prioritize(&mut self, id: SessionId, priority: Priority) {
+        if let Ok(session) = self.session(id) {
+            session.terms.priority = priority;
+            self.admission.set_priority(id.player, priority);
+        }
+    }
+
+    /// Connects a client to its session: it is sent the state, and then the events after `seen`.
+    pub fn open(
+        &mut self,
+        now: Time,
+        id: SessionId,
+        stream: StreamId,
+        seen: u64,
+    ) -> Result<(), Refusal> {
+        self.serve_queue(now);
+        self.heartbeat(now, id)?;
+        if let Some(older) = self.session(id)?.stream.take() {
+            self.effects.push_back(Effect::Close(older, Some(Refusal::Superseded)));
+        }
+        match self.session(id)?.stage {
+            Stage::Reserved => {
+                if self.admission.confirm(now, id.player) {
+                    self.admit(id.player);
+                }
+            }
+            Stage::Waiting { .. } => {
+                self.admission.set_presence(now, id.player, Presence::Present);
+                self.serve_queue(now);
+                self.tell_position(now, id);
+            }
+            _ => {}
+        }
+        self.catch_up(now, id, stream, seen)
+    }
+
+    fn catch_up(
+        &mut self,
+        now: Time,
+        id: SessionId,
+        stream: StreamId,
+        seen: u64,
+    ) -> Result<(), Refusal> {
+        let (heartbeats, queue) =
+            (self.settings.heartbeats, self.admission.standing(now, id.player));
+        let session = self.sessions.get_mut(&id.player).ok_or(Refusal::SessionUnknown)?;
+        let state = SessionState {
+            heartbeats,
+            demand: session.terms.demand,
+            queue,
+            view: session.view.clone().unwrap_or_default(),
+            playing: match &session.stage {
+                Stage::Playing(spec, _) => Some(spec.clone()),
+                _ => None,
+            },
+            events_missed: session.events.has_gap_after(seen),
+        };
+        let items = [SessionItem::State(state)].into_iter().chain(session.events.after(seen));
+        self.effects.extend(items.map(|item| Effect::Send(stream, item.into())));
+        match session.stage {
+            Stage::Moved { .. } => self.effects.push_back(Effect::Close(stream, None)),
+            _ => session.stream = Some(stream),
+        }
+        Ok(())
+    }
+
+    /// The client's connection is gone. The session stays, for the client to resume.
+    pub fn detach(&mut self, now: Time, id: SessionId, stream: StreamId) {
+        let Ok(session) = self.session(id) else { return };
+        if session.stream.take_if(|current| *current == stream).is_some() {
+            self.admission.set_presence(now, id.player, Presence::Absent);
+        }
+    }
+
+    pub fn heartbeat(&mut self, now: Time, id: SessionId) -> Result<(), Refusal> {
+        self.session(id)?.last_heard = now;
+        Ok(())
+    }
+
+    /// Ends a session at its client's wish. Leaving twice is no error.
+    pub fn leave(&mut self, now: Time, id: SessionId) {
+        let Ok(session) = self.session(id) else { return };
+        if let Stage::Moved { to, successor } = &session.stage {
+            let release = Call::Release(to.clone(), *successor, Then::ignore());
+            self.call(release);
+        }
+        self.end(now, id.player, None);
+    }
+
+    /// The queue's daemon: admits whoever can be, and drops those who stayed away.
+    pub(super) fn serve_queue(&mut self, now: Time) {
+        while let Some(event) = self.admission.poll(now) {
+            match event {
+                Event::Admitted { player, .. } => self.admit(player),
+                Event::HoldExpired { player } | Event::PlaceLost { player } => {
+                    self.end(now, player, Some(Refusal::SessionExpired));
+                }
+            }
+        }
+    }
+
+    fn admit(&mut self, player: PlayerId) {
+        if let Some(session) = self.sessions.get_mut(&player) {
+            tracing::debug!(%player, "admitted");
+            session.stage = Stage::Admitted;
+            self.emit(player, SessionEvent::Admitted);
+        }
+    }
+
+    pub(super) fn reap(&mut self, now: Time) {
+        let timeout = self.settings.heartbeats.timeout;
+        let is_silent = |session: &&Session| match (&session.stage, session.stream) {
+            // The queue keeps these for its own time, which counts from when the connection dropped.
+            (Stage::Reserved | Stage::Waiting { .. }, None) => false,
+            _ => now.since(session.last_heard) > timeout,
+        };
+        let silent: Vec<_> =
+            self.sessions.values().filter(is_silent).map(|s| s.id.player).collect();
+        for player in silent {
+            self.end(now, player, Some(Refusal::SessionExpired));
+        }
+    }
+
+    /// The one way out: frees everything that the player's session holds, if there is one.
+    pub(super) fn end(&mut self, now: Time, player: PlayerId, cause: Option<Refusal>) {
+        let Some(session) = self.sessions.remove(&player) else { return };
+        tracing::debug!(%player, cause = cause.as_ref().map(tracing::field::display), "session ended");
+        self.admission.leave(now, player);
+        self.effects.extend(session.stream.map(|stream| Effect::Close(stream, cause)));
+        if let Stage::Playing(spec, seat) = session.stage {
+            self.effects.push_back(Effect::Vacate(spec.id, seat));
+        }
+        if session.view.is_some() {
+            self.withdraw(session.id);
+        }
+    }
+}
+
+impl From<muster_admission::Refusal> for Refusal {
+    fn from(refusal: muster_admission::Refusal) -> Self {
+        match refusal {
+            muster_admission::Refusal::QueueFull { retry_after } => Self::QueueFull { retry_after },
+            muster_admission::Refusal::TooLarge => Self::DemandTooLarge,
+        }
+    }
+}

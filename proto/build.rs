@@ -1,0 +1,33 @@
+use std::path::PathBuf;
+use std::{env, fs};
+
+use prost::Message;
+
+/// The arena's messages are compiled by its own crate: to the protocol they are opaque bytes.
+const PACKAGES: [(&str, &str); 3] =
+    [("player", "muster/v1"), ("cluster", "muster/cluster/v1"), ("admin", "muster/admin/v1")];
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    println!("cargo::rerun-if-changed=muster");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let mut all = Vec::new();
+    for (name, folder) in PACKAGES {
+        let mut files =
+            fs::read_dir(folder)?.map(|it| Ok(it?.path())).collect::<std::io::Result<Vec<_>>>()?;
+        files.sort();
+        fs::write(
+            out.join(name).with_extension("bin"),
+            protox::compile(&files, ["."])?.encode_to_vec(),
+        )?;
+        all.extend(files);
+    }
+    tonic_prost_build::configure()
+        // Its `connect` constructors would collide with the `Connect` RPC.
+        .build_transport(false)
+        .bytes(".")
+        .btree_map(".")
+        .codec_path("crate::Codec")
+        .skip_debug([".muster.v1.GuestCredentials", ".muster.v1.PasswordCredentials"])
+        .compile_fds(protox::compile(all, ["."])?)?;
+    Ok(())
+}

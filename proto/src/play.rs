@@ -1,0 +1,66 @@
+//! Between the game core's events and their messages.
+
+use muster_game::{Action, ConfirmedSlot, Event, Judged, Phase, Seat, StateHash};
+use muster_types::Slot;
+
+use crate::v1;
+use crate::v1::play_event::Action as Wire;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("a play event has no valid {0}")]
+pub struct Malformed(&'static str);
+
+impl From<Event> for v1::PlayEvent {
+    fn from(Event { seat, action }: Event) -> Self {
+        let action = match action {
+            Action::Loaded => Wire::Loaded(v1::Loaded {}),
+            Action::Input { sequence, payload } => Wire::Input(v1::Input { sequence, payload }),
+            Action::Report { ranks } => Wire::Report(v1::Report { ranks }),
+            Action::Left => Wire::Left(v1::Left {}),
+        };
+        Self { seat: seat.0.into(), rejected: false, action: Some(action) }
+    }
+}
+
+impl TryFrom<v1::PlayEvent> for Event {
+    type Error = Malformed;
+
+    fn try_from(event: v1::PlayEvent) -> Result<Self, Malformed> {
+        let action = match event.action.ok_or(Malformed("action"))? {
+            Wire::Loaded(_) => Action::Loaded,
+            Wire::Input(v1::Input { sequence, payload }) => Action::Input { sequence, payload },
+            Wire::Report(v1::Report { ranks }) => Action::Report { ranks },
+            Wire::Left(_) => Action::Left,
+        };
+        Ok(Self { seat: Seat(event.seat.try_into().map_err(|_| Malformed("seat"))?), action })
+    }
+}
+
+impl From<&ConfirmedSlot> for v1::ConfirmedSlot {
+    fn from(slot: &ConfirmedSlot) -> Self {
+        let phase = match slot.phase {
+            Phase::Loading => v1::Phase::Loading,
+            Phase::Playing => v1::Phase::Playing,
+            Phase::Final => v1::Phase::Final,
+        };
+        let event =
+            |it: &Judged| v1::PlayEvent { rejected: !it.accepted, ..it.event.clone().into() };
+        let events = slot.events.iter().map(event).collect();
+        Self { slot: slot.slot.0, phase: phase.into(), events, state_hash: slot.hash.0 }
+    }
+}
+
+/// Events of a kind that a later protocol added are skipped.
+impl From<v1::ConfirmedSlot> for ConfirmedSlot {
+    fn from(slot: v1::ConfirmedSlot) -> Self {
+        let phase = match slot.phase() {
+            v1::Phase::Loading => Phase::Loading,
+            v1::Phase::Playing | v1::Phase::Unspecified => Phase::Playing,
+            v1::Phase::Final => Phase::Final,
+        };
+        let judged =
+            |it: v1::PlayEvent| Some(Judged { accepted: !it.rejected, event: it.try_into().ok()? });
+        let events = slot.events.into_iter().filter_map(judged).collect();
+        Self { slot: Slot(slot.slot), phase, events, hash: StateHash(slot.state_hash) }
+    }
+}
