@@ -1,0 +1,91 @@
+//! The service that gateways, the matchmaker and other game servers call.
+
+use std::sync::Arc;
+
+use muster_cluster::server::GameServer;
+use muster_proto::cluster::v1 as pb;
+use muster_proto::cluster::v1::game_server_service_server::{
+    GameServerService, GameServerServiceServer,
+};
+use muster_runtime::wire::{Addressed, Wire, from_all, required, respond, to_all};
+use muster_runtime::{Audience, Routes, Rpc, Secret};
+use muster_types::Shares;
+use tonic::service::interceptor::InterceptedService;
+use tonic::{Request, Streaming};
+
+use crate::Node;
+
+pub(crate) fn routes(node: &Arc<Node>, secret: &Secret) -> Routes {
+    let service = GameServerServiceServer::from_arc(node.clone())
+        .max_decoding_message_size(Audience::Cluster.message_limit());
+    Routes::new(InterceptedService::new(service, secret.guard()))
+}
+
+#[tonic::async_trait]
+impl GameServerService for Node {
+    async fn reserve(&self, request: Request<pb::ReserveRequest>) -> Rpc<pb::ReserveResponse> {
+        respond(async {
+            let request = Wire::from_wire(request.into_inner())?;
+            Ok(self.server.with(|server, now| server.reserve(now, request)).await?.to_wire())
+        })
+        .await
+    }
+
+    async fn release(&self, request: Request<pb::ReleaseRequest>) -> Rpc<pb::ReleaseResponse> {
+        respond(async {
+            let id = required("session", request.into_inner().session)?;
+            self.server.wait(move |server, now| server.release(now, id)).await?;
+            Ok(pb::ReleaseResponse {})
+        })
+        .await
+    }
+
+    async fn prioritize(
+        &self,
+        request: Request<pb::PrioritizeRequest>,
+    ) -> Rpc<pb::PrioritizeResponse> {
+        respond(async {
+            let pb::PrioritizeRequest { session, priority } = request.into_inner();
+            let (id, priority) = (required("session", session)?, Wire::from_wire(priority)?);
+            self.server.wait(move |server, _| server.prioritize(id, priority)).await?;
+            Ok(pb::PrioritizeResponse {})
+        })
+        .await
+    }
+
+    async fn inspect(&self, request: Request<pb::InspectRequest>) -> Rpc<pb::InspectResponse> {
+        let capacity = request.get_ref().new_capacity.map(Shares::from_thousandths);
+        let inspect = move |server: &mut GameServer, now| {
+            capacity.inspect(|&capacity| server.resize(now, capacity));
+            pb::InspectResponse { load: Some(server.load(now).to_wire()) }
+        };
+        respond(self.server.wait(inspect)).await
+    }
+
+    async fn deliver(&self, request: Request<pb::DeliverRequest>) -> Rpc<pb::DeliverResponse> {
+        respond(async {
+            let delivery = Wire::from_wire(request.into_inner())?;
+            let absent = self.server.with(|server, now| server.deliver(now, delivery)).await?;
+            Ok(pb::DeliverResponse { absent: to_all(&absent) })
+        })
+        .await
+    }
+
+    async fn relay(&self, request: Request<Streaming<pb::RelayRequest>>) -> Rpc<pb::RelayResponse> {
+        let mut messages = request.into_inner();
+        respond(async {
+            while let Some(Ok(Some(message))) =
+                self.stop.run_until_cancelled(messages.message()).await
+            {
+                for Addressed(id, batch) in from_all(message.batches)? {
+                    // One busy match must not hold up the link, and what it misses is sent again.
+                    if let Some(hosted) = self.matches.get(id) {
+                        hosted.offer(|hosted, now| hosted.relay(now, batch));
+                    }
+                }
+            }
+            Ok(pb::RelayResponse {})
+        })
+        .await
+    }
+}

@@ -1,0 +1,144 @@
+//! The game server: it drives one [`GameServer`], and a [`HostedMatch`] for each match.
+//!
+//! [`HostedMatch`]: muster_cluster::hosted::HostedMatch
+
+mod cluster;
+mod links;
+mod lobby;
+mod matches;
+mod outlets;
+mod play;
+mod sessions;
+
+use std::sync::{Arc, PoisonError, RwLock};
+
+use muster_arena::Arena;
+use muster_cluster::Refusal;
+use muster_cluster::model::{Peer, SessionId};
+use muster_cluster::server::{Effect, GameServer, SessionItem};
+use muster_game::Registry;
+use muster_input::Failure;
+use muster_proto::v1;
+use muster_proto::v1::matchmaking_service_server::MatchmakingServiceServer;
+use muster_proto::v1::party_service_server::PartyServiceServer;
+use muster_proto::v1::play_service_server::PlayServiceServer;
+use muster_proto::v1::session_service_server::SessionServiceServer;
+use muster_runtime::config::Config;
+use muster_runtime::{
+    Audience, Listener, Mailbox, Peers, Readiness, Routes, Secret, Tasks, Verifier, incarnation,
+    mailbox, now,
+};
+use muster_types::ServerName;
+use tokio_util::sync::CancellationToken;
+use tonic::Request;
+
+use crate::links::Links;
+use crate::matches::Matches;
+use crate::outlets::Outlets;
+
+/// `arena` and `passthrough`. A studio adds its own with [`Registry::with`].
+pub fn built_in_games() -> Registry {
+    Registry::default().with(Arena::NAME, Arena::boxed)
+}
+
+/// What the services and the machines' drivers share.
+struct Node {
+    name: ServerName,
+    server: Mailbox<GameServer>,
+    /// Known once a gateway has answered.
+    verifier: RwLock<Option<Verifier>>,
+    sessions: Outlets<SessionItem>,
+    plays: Outlets<v1::PlayResponse>,
+    matches: Matches,
+    links: Links,
+    peers: Peers,
+    readiness: Readiness,
+    stop: CancellationToken,
+}
+
+/// Starts a game server among `tasks`. It is ready once it has registered with a gateway.
+pub async fn start(config: &Config, games: Registry, tasks: &mut Tasks) -> Result<(), Failure> {
+    require_games(config, &games)?;
+    let own = &config.game_server;
+    let players = Listener::bind(own.listen, Audience::Players)?;
+    let cluster = Listener::bind(own.cluster_listen, Audience::Cluster)?;
+    let secret = Secret::wait_for(&config.cluster_token_file()).await?;
+
+    let address = cluster.advertised(own.cluster_url.as_ref());
+    let me = Peer { name: own.name.clone(), incarnation: incarnation()?, address };
+    let endpoint = players.advertised(own.public_url.as_ref());
+    let mut machine = GameServer::new(now(), me, endpoint, config.server_settings(), games);
+    let (server, inbox) = mailbox();
+    let node = Arc::new(Node {
+        name: own.name.clone(),
+        server,
+        verifier: RwLock::default(),
+        sessions: Outlets::default(),
+        plays: Outlets::default(),
+        matches: Matches::default(),
+        links: Links::default(),
+        peers: Peers::new(secret.clone(), own.gateways.iter().map(|url| url.0.clone()).collect()),
+        readiness: Readiness::new().await,
+        stop: tasks.stop_token(),
+    });
+
+    players.serve(player_routes(&node), &node.readiness, tasks);
+    cluster.serve(cluster::routes(&node, &secret), &node.readiness, tasks);
+    tasks.spawn("game server", async move {
+        inbox.drive(&mut machine, &node.stop, |effect| node.perform(effect)).await;
+        let stopping = Refusal::unavailable("the server is stopping");
+        node.sessions.close_all(&stopping);
+        node.plays.close_all(&stopping);
+    });
+    Ok(())
+}
+
+fn require_games(config: &Config, games: &Registry) -> Result<(), Failure> {
+    let known: Vec<_> = games.names().map(|name| name.as_str()).collect();
+    match config.modes.iter().find(|(_, mode)| mode.enabled && !known.contains(&mode.game.as_str()))
+    {
+        Some((name, mode)) => Err(Failure::usage(format!(
+            "modes.{name}.game: there is no game `{}`; this server has {}",
+            mode.game,
+            known.join(", ")
+        ))),
+        None => Ok(()),
+    }
+}
+
+fn player_routes(node: &Arc<Node>) -> Routes {
+    let limit = Audience::Players.message_limit();
+    Routes::new(SessionServiceServer::from_arc(node.clone()).max_decoding_message_size(limit))
+        .add_service(PartyServiceServer::from_arc(node.clone()).max_decoding_message_size(limit))
+        .add_service(
+            MatchmakingServiceServer::from_arc(node.clone()).max_decoding_message_size(limit),
+        )
+        .add_service(PlayServiceServer::from_arc(node.clone()).max_decoding_message_size(limit))
+}
+
+impl Node {
+    fn perform(self: &Arc<Self>, effect: Effect) {
+        match effect {
+            Effect::Answer(answer) => answer.deliver(),
+            Effect::Call(call) => self.peers.perform(call, &self.server),
+            Effect::Send(stream, item) => self.sessions.send(stream, item),
+            Effect::Close(stream, cause) => self.sessions.close(stream, cause),
+            Effect::Host(hosted) => self.host(*hosted),
+            Effect::Vacate(id, seat) => self.vacate(id, seat),
+            Effect::Trust(public_key) => {
+                *self.verifier.write().unwrap_or_else(PoisonError::into_inner) =
+                    Verifier::new(&public_key);
+                let readiness = self.readiness.clone();
+                tokio::spawn(async move { readiness.set_ready().await });
+            }
+        }
+    }
+
+    /// The session whose pass a call carries.
+    fn caller<T>(&self, request: &Request<T>) -> Result<SessionId, Refusal> {
+        let verifier = *self.verifier.read().unwrap_or_else(PoisonError::into_inner);
+        let verifier = verifier.ok_or(Refusal::unavailable("the server is starting"))?;
+        let pass = verifier.pass(request.metadata())?;
+        if pass.server == self.name { Ok(pass.session) } else { Err(Refusal::InvalidToken) }
+    }
+}

@@ -1,0 +1,55 @@
+//! One stream to each other game server, for the batches of all the matches that the two share.
+//!
+//! A link promises nothing: mirrors send again whatever was not acknowledged. So it drops batches
+//! when it is behind, and after a failure it simply starts anew.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use dashmap::DashMap;
+use futures_util::stream::poll_fn;
+use muster_cluster::model::Address;
+use muster_proto::cluster::v1 as pb;
+use muster_runtime::wire::{Addressed, Wire};
+use tokio::sync::mpsc;
+use tokio_stream::StreamExt;
+
+use crate::Node;
+
+const BACKLOG: usize = 8192;
+const BATCHES_PER_MESSAGE: usize = 64;
+/// A link that has carried nothing for this long is closed.
+const IDLE: Duration = Duration::from_mins(1);
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(200);
+
+#[derive(Default)]
+pub(crate) struct Links(DashMap<Address, mpsc::Sender<pb::Batch>>);
+
+impl Node {
+    pub(crate) fn relay(self: &Arc<Self>, peer: Address, batch: &Addressed) {
+        let link = self.links.0.entry(peer.clone()).or_insert_with(|| {
+            let (link, batches) = mpsc::channel(BACKLOG);
+            tokio::spawn(
+                self.stop.clone().run_until_cancelled_owned(self.clone().run_link(peer, batches)),
+            );
+            link
+        });
+        _ = link.try_send(batch.to_wire());
+    }
+
+    async fn run_link(self: Arc<Self>, peer: Address, mut batches: mpsc::Receiver<pb::Batch>) {
+        let messages = poll_fn(move |context| {
+            let mut message = pb::RelayRequest::default();
+            let taken = batches.poll_recv_many(context, &mut message.batches, BATCHES_PER_MESSAGE);
+            taken.map(|count| (count > 0).then_some(message))
+        });
+        let messages = messages.timeout(IDLE).map_while(Result::ok);
+        if let Ok(mut client) = self.peers.game_server(&peer)
+            && let Err(status) = client.relay(messages).await
+        {
+            tracing::debug!(%peer, cause = status.message(), "a relay link failed");
+        }
+        tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+        self.links.0.remove(&peer);
+    }
+}

@@ -1,0 +1,85 @@
+//! The play stream, between one client and its seat in a hosted match.
+
+use std::convert::identity;
+use std::time::Duration;
+
+use muster_cluster::hosted::{HostedMatch, PlayMessage};
+use muster_cluster::{Refusal, StreamId};
+use muster_game::Seat;
+use muster_proto::v1;
+use muster_proto::v1::play_request::Kind;
+use muster_proto::v1::play_service_server::PlayService;
+use muster_runtime::wire::{invalid, parse, respond};
+use muster_runtime::{Mailbox, Rpc};
+use muster_types::MatchId;
+use tokio::time::timeout;
+use tokio_stream::StreamExt;
+use tonic::{Request, Streaming};
+
+use crate::Node;
+use crate::outlets::Outlet;
+
+const JOIN_WITHIN: Duration = Duration::from_secs(10);
+
+#[tonic::async_trait]
+impl PlayService for Node {
+    type PlayStream = Outlet<v1::PlayResponse, v1::PlayResponse>;
+
+    async fn play(&self, request: Request<Streaming<v1::PlayRequest>>) -> Rpc<Self::PlayStream> {
+        respond(async {
+            let (session, mut requests) = (self.caller(&request)?, request.into_inner());
+            let id = read_join(&mut requests).await?;
+            let seat = self.server.with(move |server, _| server.seat(session, id)).await?;
+            let hosted = self.matches.get(id).ok_or_else(|| Refusal::no_such("match"))?;
+
+            let (reading, detached) = (self.stop.child_token(), hosted.clone());
+            let stop_reading = reading.clone().drop_guard();
+            let outlet = self.plays.open(identity, move |stream| {
+                drop(stop_reading);
+                detached.resume(Box::new(move |hosted, _| hosted.detach(seat, stream)));
+            });
+            let stream = outlet.id;
+            hosted.with(move |hosted, _| hosted.join(seat, stream)).await?;
+            tokio::spawn(
+                reading.run_until_cancelled_owned(forward(requests, hosted, seat, stream)),
+            );
+            Ok(outlet)
+        })
+        .await
+    }
+}
+
+async fn read_join(requests: &mut Streaming<v1::PlayRequest>) -> Result<MatchId, Refusal> {
+    match timeout(JOIN_WITHIN, requests.message()).await {
+        Ok(Ok(Some(v1::PlayRequest { kind: Some(Kind::Join(join)) }))) => {
+            parse("match_id", &join.match_id)
+        }
+        _ => Err(invalid("join", "must be the first request, within 10 s")),
+    }
+}
+
+async fn forward(
+    mut requests: Streaming<v1::PlayRequest>,
+    hosted: Mailbox<HostedMatch>,
+    seat: Seat,
+    stream: StreamId,
+) {
+    // The stream ends after its first error.
+    while let Some(request) = requests.next().await {
+        let message = match request.map(|request| request.kind) {
+            Ok(Some(Kind::Loaded(_))) => PlayMessage::Loaded,
+            Ok(Some(Kind::Inputs(v1::Inputs { first_sequence, payloads }))) => {
+                PlayMessage::Inputs { first_sequence, payloads }
+            }
+            Ok(Some(Kind::Report(v1::Report { ranks }))) => PlayMessage::Report { ranks },
+            Ok(Some(Kind::Left(_))) => PlayMessage::Left,
+            // A second join means nothing, and a kind that is unknown here is a newer client's.
+            Ok(Some(Kind::Join(_)) | None) => continue,
+            Err(status) => PlayMessage::Unreadable(status.message().into()),
+        };
+        if hosted.tell(move |hosted, now| hosted.receive(now, seat, stream, message)).await.is_err()
+        {
+            return;
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Writes each mode's tickets to a file that `muster replay` reads.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+use std::time::SystemTime;
+
+use muster_input::{CsvWriter, Failure};
+use muster_matching::Ticket;
+use muster_runtime::config::Config;
+use muster_types::{ModeName, PoolName};
+use tokio::sync::mpsc;
+
+/// With so many tickets waiting for a slow disk, the next is left out of the recording.
+const BACKLOG: usize = 16_384;
+
+pub(crate) struct Recorder(mpsc::Sender<Box<Ticket>>);
+
+struct Recording {
+    file: CsvWriter,
+    pool: Option<PoolName>,
+}
+
+impl Recorder {
+    /// Starts a new file for each mode, if the configuration asks for a recording.
+    pub(crate) fn start(config: &Config) -> Result<Option<Self>, Failure> {
+        let Some(folder) = &config.matchmaker.record_tickets else { return Ok(None) };
+        let mut recordings = create(folder, config).map_err(|error| {
+            Failure::because(format!("cannot record in {}", folder.display()), &error)
+        })?;
+        let (tickets, mut backlog) = mpsc::channel(BACKLOG);
+        std::thread::spawn(move || {
+            let mut batch = Vec::new();
+            while backlog.blocking_recv_many(&mut batch, BACKLOG) > 0 {
+                if let Err(error) = write(&mut recordings, batch.drain(..)) {
+                    return tracing::error!(%error, "the recording of tickets has stopped");
+                }
+            }
+        });
+        Ok(Some(Self(tickets)))
+    }
+
+    pub(crate) fn record(&self, ticket: Box<Ticket>) {
+        if let Err(mpsc::error::TrySendError::Full(ticket)) = self.0.try_send(ticket) {
+            tracing::warn!(ticket = %ticket.id, "the disk is too slow to record a ticket");
+        }
+    }
+}
+
+fn create(folder: &Path, config: &Config) -> io::Result<BTreeMap<ModeName, Recording>> {
+    std::fs::create_dir_all(folder)?;
+    let started = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis();
+    let mut recordings = BTreeMap::new();
+    for (name, mode) in config.modes.iter().filter(|(_, mode)| mode.enabled) {
+        let path = folder.join(format!("{name}-{started}.csv"));
+        let mut file = CsvWriter::create(path, &["ticket", "enqueued_ms", "player", "rating"])?;
+        file.flush()?;
+        recordings
+            .insert(name.clone(), Recording { file, pool: mode.matching.rating_pool().cloned() });
+    }
+    Ok(recordings)
+}
+
+fn write(
+    recordings: &mut BTreeMap<ModeName, Recording>,
+    tickets: impl Iterator<Item = Box<Ticket>>,
+) -> io::Result<()> {
+    for ticket in tickets {
+        for (_, Recording { file, pool }) in
+            recordings.iter_mut().filter(|(mode, _)| ticket.modes.contains(mode))
+        {
+            for member in &ticket.members {
+                let (enqueued, rating) =
+                    (ticket.enqueued.as_millis(), member.rating(pool.as_ref()));
+                file.write_row(&[&ticket.id, &enqueued, &member.player, &rating])?;
+            }
+        }
+    }
+    recordings.values_mut().try_for_each(|recording| recording.file.flush())
+}

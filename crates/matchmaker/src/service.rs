@@ -1,0 +1,76 @@
+use muster_cluster::matchmaker::Matchmaker;
+use muster_proto::cluster::v1 as pb;
+use muster_proto::cluster::v1::matchmaker_service_server::{
+    MatchmakerService, MatchmakerServiceServer,
+};
+use muster_runtime::wire::{Wire, from_all, respond};
+use muster_runtime::{Mailbox, Routes, Rpc, Secret};
+use muster_types::PlayerId;
+use tonic::Request;
+
+struct Service(Mailbox<Matchmaker>);
+
+pub(crate) fn routes(matchmaker: Mailbox<Matchmaker>, secret: &Secret) -> Routes {
+    Routes::new(MatchmakerServiceServer::with_interceptor(Service(matchmaker), secret.guard()))
+}
+
+#[tonic::async_trait]
+impl MatchmakerService for Service {
+    async fn command(&self, request: Request<pb::CommandRequest>) -> Rpc<pb::CommandResponse> {
+        respond(async {
+            let command = Wire::from_wire(request.into_inner())?;
+            Ok(self
+                .0
+                .ask(|matchmaker, now, reply| matchmaker.command(now, command, reply))
+                .await?
+                .to_wire())
+        })
+        .await
+    }
+
+    async fn withdraw(&self, request: Request<pb::WithdrawRequest>) -> Rpc<pb::WithdrawResponse> {
+        respond(async {
+            let sessions = from_all(request.into_inner().sessions)?;
+            self.0.ask(|matchmaker, now, reply| matchmaker.withdraw(now, sessions, reply)).await?;
+            Ok(pb::WithdrawResponse {})
+        })
+        .await
+    }
+
+    async fn conclude(&self, request: Request<pb::ConcludeRequest>) -> Rpc<pb::ConcludeResponse> {
+        respond(async {
+            let report = Wire::from_wire(request.into_inner())?;
+            let result = self
+                .0
+                .ask(|matchmaker, now, reply| matchmaker.conclude(now, report, reply))
+                .await?;
+            Ok(pb::ConcludeResponse { result: Some(result.to_wire()) })
+        })
+        .await
+    }
+
+    async fn get_activity(
+        &self,
+        _: Request<pb::GetActivityRequest>,
+    ) -> Rpc<pb::GetActivityResponse> {
+        respond(async {
+            let activity = self.0.with(|matchmaker, _| matchmaker.activity()).await?;
+            let (tickets_searching, matches_running) =
+                (activity.tickets as u64, activity.matches as u64);
+            Ok(pb::GetActivityResponse { tickets_searching, matches_running })
+        })
+        .await
+    }
+
+    async fn explain(&self, request: Request<pb::ExplainRequest>) -> Rpc<pb::ExplainResponse> {
+        respond(async {
+            let player = PlayerId(request.get_ref().player);
+            let obstacles =
+                self.0.with(move |matchmaker, now| matchmaker.explain(now, player)).await?;
+            let in_words =
+                obstacles.iter().map(|(mode, obstacle)| (mode.to_string(), obstacle.to_string()));
+            Ok(pb::ExplainResponse { obstacles: in_words.collect() })
+        })
+        .await
+    }
+}

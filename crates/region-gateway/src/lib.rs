@@ -1,0 +1,88 @@
+//! The region gateway: it drives [`Gateway`], and serves players, game servers and operators.
+
+mod admin;
+mod passwords;
+mod players;
+mod servers;
+
+use std::sync::Arc;
+
+use muster_cluster::gateway::{Effect, Gateway};
+use muster_cluster::model::Address;
+use muster_input::Failure;
+use muster_runtime::config::Config;
+use muster_runtime::{
+    Audience, Listener, Mailbox, Peers, Readiness, Secret, Signer, Tasks, mailbox, now, random,
+};
+use muster_store::Database;
+
+use crate::passwords::Passwords;
+
+/// Where a started gateway listens.
+#[derive(Debug, Clone)]
+pub struct Urls {
+    pub players: Address,
+    pub cluster: Address,
+    pub admin: Address,
+}
+
+/// What each of the gateway's services works with.
+#[derive(Clone)]
+struct Service {
+    gateway: Mailbox<Gateway>,
+    signer: Arc<Signer>,
+    peers: Peers,
+}
+
+/// Starts a gateway among `tasks`. The first one in a data folder makes its keys and tokens.
+pub async fn start(config: &Config, tasks: &mut Tasks) -> Result<Urls, Failure> {
+    let players = Listener::bind(config.gateway.listen, Audience::Players)?;
+    let cluster = Listener::bind(config.gateway.cluster_listen, Audience::Cluster)?;
+    let admin = Listener::bind(config.gateway.admin_listen, Audience::Admin)?;
+    let urls = Urls { players: players.url(), cluster: cluster.url(), admin: admin.url() };
+
+    let database = Database::open(&config.store_file()).map_err(Failure::work)?;
+    let candidate = random()?;
+    let key = database.transact(move |store| store.signing_key(candidate)).await;
+    let signer = Signer::new(&key.map_err(Failure::work)?);
+    let cluster_secret = Secret::read_or_create(&config.cluster_token_file())?;
+    let admin_secret = Secret::read_or_create(&config.admin_token_file())?;
+    let url_file = config.admin_url_file();
+    std::fs::write(&url_file, format!("{}\n", urls.admin)).map_err(|error| {
+        Failure::because(format!("cannot write {}", url_file.display()), &error)
+    })?;
+
+    let public_key = signer.verifier().public_key();
+    let machine =
+        Gateway::new(now(), config.gateway_settings(), config.timing, public_key, random()?);
+    let peers = Peers::new(cluster_secret.clone(), Vec::new());
+    let gateway = drive(machine, database, peers.clone(), tasks);
+    let service = Service { gateway, signer: signer.into(), peers };
+
+    let readiness = Readiness::new().await;
+    players.serve(players::routes(&service), &readiness, tasks);
+    cluster.serve(servers::routes(&service, &cluster_secret), &readiness, tasks);
+    admin.serve(admin::routes(&service, &admin_secret), &readiness, tasks);
+    readiness.set_ready().await;
+    Ok(urls)
+}
+
+fn drive(
+    mut machine: Gateway,
+    database: Database,
+    peers: Peers,
+    tasks: &mut Tasks,
+) -> Mailbox<Gateway> {
+    let (gateway, inbox) = mailbox();
+    let (passwords, mailbox) = (Passwords::new(gateway.clone()), gateway.clone());
+    let perform = move |effect| match effect {
+        Effect::Answer(answer) => answer.deliver(),
+        Effect::Query(query) => database.query(query, mailbox.resumer()),
+        Effect::Call(call) => peers.perform(call, &mailbox),
+        Effect::HashPassword(password, then) => passwords.hash(password, then),
+        Effect::CheckPassword(password, hash, then) => passwords.check(password, hash, then),
+    };
+    let stop = tasks.stop_token();
+    tasks.spawn("gateway", async move { inbox.drive(&mut machine, &stop, perform).await });
+    gateway
+}

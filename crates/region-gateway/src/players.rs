@@ -1,0 +1,151 @@
+//! The services that players call.
+
+use muster_cluster::Refusal;
+use muster_cluster::gateway::{Connect, Credentials, Gateway, LoggedIn, Login, Password};
+use muster_cluster::store::PoolRating;
+use muster_proto::v1::auth_service_server::{AuthService, AuthServiceServer};
+use muster_proto::v1::gateway_service_server::{GatewayService, GatewayServiceServer};
+use muster_proto::v1::profile_service_server::{ProfileService, ProfileServiceServer};
+use muster_proto::v1::{self, login_request};
+use muster_runtime::wire::{
+    Wire, client_pass, invalid, millis, parse, parse_all, present, respond, round_trips, to_all,
+};
+use muster_runtime::{Audience, Routes, Rpc};
+use muster_types::PlayerId;
+use tonic::Request;
+
+use crate::Service;
+
+/// The most servers that a client may name.
+const MAX_SERVERS: usize = 64;
+
+pub(crate) fn routes(service: &Service) -> Routes {
+    let limit = Audience::Players.message_limit();
+    Routes::new(AuthServiceServer::new(service.clone()).max_decoding_message_size(limit))
+        .add_service(GatewayServiceServer::new(service.clone()).max_decoding_message_size(limit))
+        .add_service(ProfileServiceServer::new(service.clone()).max_decoding_message_size(limit))
+}
+
+impl Service {
+    async fn caller<T>(&self, request: Request<T>) -> Result<(PlayerId, T), Refusal> {
+        let claims = self.signer.verifier().login(request.metadata())?;
+        let player =
+            self.gateway.with(move |gateway, now| gateway.authenticate(now, claims)).await?;
+        Ok((player, request.into_inner()))
+    }
+}
+
+#[tonic::async_trait]
+impl AuthService for Service {
+    async fn login(&self, request: Request<v1::LoginRequest>) -> Rpc<v1::LoginResponse> {
+        respond(async {
+            let login = read_login(request.into_inner())?;
+            let LoggedIn { claims, lifetime } =
+                self.gateway.ask(|gateway, _, reply| gateway.login(login, reply)).await?;
+            Ok(v1::LoginResponse {
+                player_id: claims.player.to_string(),
+                token: self.signer.login_token(claims),
+                expires_in_ms: millis(lifetime),
+            })
+        })
+        .await
+    }
+}
+
+fn read_login(request: v1::LoginRequest) -> Result<Login, Refusal> {
+    let credentials = match present("credentials", request.credentials)? {
+        login_request::Credentials::Guest(guest) => {
+            Credentials::Guest { device_secret: Password(guest.device_secret) }
+        }
+        login_request::Credentials::Password(v1::PasswordCredentials {
+            name,
+            password,
+            create,
+        }) => Credentials::Password { name, password: Password(password), create },
+    };
+    Ok(Login { protocol_version: present("client", request.client)?.protocol_version, credentials })
+}
+
+#[tonic::async_trait]
+impl GatewayService for Service {
+    async fn list_servers(
+        &self,
+        request: Request<v1::ListServersRequest>,
+    ) -> Rpc<v1::ListServersResponse> {
+        let list = |gateway: &mut Gateway, _| {
+            let servers = gateway.servers().iter().map(|server| v1::Endpoint {
+                url: server.endpoint.to_string(),
+                server: server.peer.name.to_string(),
+            });
+            Ok(v1::ListServersResponse { servers: servers.collect() })
+        };
+        respond(async {
+            self.caller(request).await?;
+            self.gateway.with(list).await
+        })
+        .await
+    }
+
+    async fn connect(&self, request: Request<v1::ConnectRequest>) -> Rpc<v1::ConnectResponse> {
+        respond(async {
+            let (player, request) = self.caller(request).await?;
+            let request = read_connect(&request)?;
+            let grant =
+                self.gateway.ask(move |gateway, _, reply| gateway.connect(player, request, reply));
+            Ok(v1::ConnectResponse { pass: Some(client_pass(&self.signer.pass(grant.await?))) })
+        })
+        .await
+    }
+}
+
+fn read_connect(request: &v1::ConnectRequest) -> Result<Connect, Refusal> {
+    let v1::ConnectRequest { demand_thousandths, preferred_servers, round_trips_ms } = request;
+    if preferred_servers.len().max(round_trips_ms.len()) > MAX_SERVERS {
+        return Err(invalid("preferred_servers, round_trips_ms", format!("at most {MAX_SERVERS}")));
+    }
+    Ok(Connect {
+        demand: Some(*demand_thousandths).filter(|&it| it != 0).map(Wire::from_wire).transpose()?,
+        preferred: parse_all("preferred_servers", preferred_servers)?,
+        round_trips: round_trips(round_trips_ms)?,
+    })
+}
+
+#[tonic::async_trait]
+impl ProfileService for Service {
+    async fn get_profile(
+        &self,
+        request: Request<v1::GetProfileRequest>,
+    ) -> Rpc<v1::GetProfileResponse> {
+        respond(async {
+            let (player, _) = self.caller(request).await?;
+            let record =
+                self.gateway.ask(move |gateway, _, reply| gateway.profile(player, reply)).await?;
+            let ratings =
+                record.ratings.into_iter().map(|(pool, PoolRating { skill, matches })| {
+                    let (rating, uncertainty) = (skill.rating.points(), skill.uncertainty);
+                    (pool.to_string(), v1::PoolRating { rating, uncertainty, matches })
+                });
+            Ok(v1::GetProfileResponse { player_id: player.to_string(), ratings: ratings.collect() })
+        })
+        .await
+    }
+
+    async fn list_matches(
+        &self,
+        request: Request<v1::ListMatchesRequest>,
+    ) -> Rpc<v1::ListMatchesResponse> {
+        respond(async {
+            let (player, request) = self.caller(request).await?;
+            let token = Some(request.page_token).filter(|token| !token.is_empty());
+            let before = token.map(|token| parse("page_token", &token)).transpose()?;
+            let size = request.page_size as usize;
+            let page = self
+                .gateway
+                .ask(move |gateway, _, reply| gateway.history(player, before, size, reply));
+            let page = page.await?;
+            let next_page_token = page.next.map(|id| id.to_string()).unwrap_or_default();
+            Ok(v1::ListMatchesResponse { results: to_all(&page.results), next_page_token })
+        })
+        .await
+    }
+}

@@ -1,0 +1,121 @@
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use muster_cluster::model::Address;
+use muster_input::Failure;
+use muster_proto::{admin, cluster, v1};
+pub use tonic::service::Routes;
+use tonic::transport::Server;
+use tonic::transport::server::TcpIncoming;
+use tonic_health::ServingStatus;
+use tonic_health::pb::health_server::HealthServer;
+use tonic_health::server::{HealthReporter, HealthService};
+
+use crate::Tasks;
+use crate::config::Url;
+
+/// What the handler of an RPC returns.
+pub type Rpc<T> = Result<tonic::Response<T>, tonic::Status>;
+
+/// Who calls a listener, which decides what it describes of itself and how it is tuned.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Audience {
+    Players,
+    Cluster,
+    Admin,
+}
+
+impl Audience {
+    /// The largest message that a service of this audience should decode.
+    pub const fn message_limit(self) -> usize {
+        match self {
+            Self::Players | Self::Admin => 128 << 10,
+            Self::Cluster => 64 << 20,
+        }
+    }
+}
+
+/// What the gRPC health service of a server's listeners says. It starts as not serving.
+#[derive(Clone)]
+pub struct Readiness(HealthReporter);
+
+impl Readiness {
+    pub async fn new() -> Self {
+        let readiness = Self(HealthReporter::new());
+        readiness.set(ServingStatus::NotServing).await;
+        readiness
+    }
+
+    pub async fn set_ready(&self) {
+        self.set(ServingStatus::Serving).await;
+    }
+
+    async fn set(&self, status: ServingStatus) {
+        self.0.set_service_status("", status).await;
+    }
+}
+
+/// A bound port. Binding comes first, so that a server knows its own addresses when it starts.
+pub struct Listener {
+    incoming: TcpIncoming,
+    address: SocketAddr,
+    audience: Audience,
+}
+
+impl Listener {
+    pub fn bind(address: SocketAddr, audience: Audience) -> Result<Self, Failure> {
+        let failed = |error| Failure::because(format!("cannot listen on {address}"), &error);
+        // A server that is handed its connections ignores its own `tcp_nodelay`.
+        let incoming = TcpIncoming::bind(address).map_err(failed)?.with_nodelay(Some(true));
+        Ok(Self { address: incoming.local_addr().map_err(failed)?, incoming, audience })
+    }
+
+    /// Where a process on this machine reaches it.
+    pub fn url(&self) -> Address {
+        let mut address = self.address;
+        if address.ip().is_unspecified() {
+            address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
+        }
+        Address::new(&format!("http://{address}"))
+    }
+
+    /// The URL to give to others: the configured one, or else the listener's own.
+    pub fn advertised(&self, configured: Option<&Url>) -> Address {
+        configured.map_or_else(|| self.url(), |url| url.0.clone())
+    }
+
+    /// Serves `routes`, with health and reflection, until the tasks stop.
+    pub fn serve(self, routes: Routes, readiness: &Readiness, tasks: &mut Tasks) {
+        let (descriptors, window, streams) = match self.audience {
+            Audience::Players => (v1::DESCRIPTORS, None, Some(64)),
+            Audience::Admin => (admin::v1::DESCRIPTORS, None, Some(64)),
+            // With the default window, h2 drops a connection whose small frames pile up in a pause.
+            Audience::Cluster => (cluster::v1::DESCRIPTORS, Some(16 << 20), None),
+        };
+        let reflection = || {
+            tonic_reflection::server::Builder::configure()
+                .register_encoded_file_descriptor_set(descriptors)
+                .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+        };
+        let routes = routes
+            .add_service(HealthServer::new(HealthService::from_health_reporter(
+                readiness.0.clone(),
+            )))
+            .add_service(reflection().build_v1().expect("the descriptors were built with the code"))
+            .add_service(
+                reflection().build_v1alpha().expect("the descriptors were built with the code"),
+            );
+        let server = Server::builder()
+            .initial_connection_window_size(window)
+            .max_concurrent_streams(streams)
+            .http2_keepalive_interval(Some(Duration::from_secs(30)))
+            .add_routes(routes);
+        tracing::info!(address = %self.address, audience = ?self.audience, "listening");
+        let stopped = tasks.stop_token().cancelled_owned();
+        tasks.spawn("listener", async move {
+            if let Err(error) = server.serve_with_incoming_shutdown(self.incoming, stopped).await {
+                tracing::error!(address = %self.address, %error, "a listener failed");
+            }
+        });
+    }
+}

@@ -1,0 +1,156 @@
+//! Carries out the machines' calls to other processes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use dashmap::DashMap;
+use muster_cluster::calls::Call;
+use muster_cluster::model::Address;
+use muster_cluster::{Machine, Refusal, Step};
+use muster_proto::cluster::v1 as pb;
+use muster_proto::cluster::v1::game_server_service_client::GameServerServiceClient;
+use muster_proto::cluster::v1::gateway_service_client::GatewayServiceClient;
+use muster_proto::cluster::v1::matchmaker_service_client::MatchmakerServiceClient;
+use tonic::service::interceptor::InterceptedService;
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Response, Status};
+
+use crate::wire::{Wire, from_all, from_status, required, to_all};
+use crate::{Mailbox, Secret};
+
+const TIMEOUT: Duration = Duration::from_secs(3);
+/// Addresses come and go with their servers. At so many the cache starts afresh.
+const MAX_CHANNELS: usize = 4096;
+
+/// A connection that presents a token with each call.
+pub type Authorized = InterceptedService<Channel, Secret>;
+
+/// Connects when it is first used, and again after each failure.
+pub fn connect(address: &Address) -> Result<Channel, Refusal> {
+    let endpoint = Endpoint::from_shared(address.to_string())
+        .map_err(|_| Refusal::unavailable("a server's address is not a URL"))?;
+    Ok(endpoint
+        .connect_timeout(TIMEOUT)
+        .http2_keep_alive_interval(TIMEOUT)
+        .keep_alive_timeout(2 * TIMEOUT)
+        .connect_lazy())
+}
+
+/// The other processes of the cluster, with one connection to each.
+#[derive(Clone)]
+pub struct Peers(Arc<Shared>);
+
+struct Shared {
+    secret: Secret,
+    channels: DashMap<Address, Channel>,
+    gateways: Vec<Address>,
+    /// Counts the gateways' failures, and so moves on from one that has failed.
+    gateway_turn: AtomicUsize,
+}
+
+impl Peers {
+    pub fn new(secret: Secret, gateways: Vec<Address>) -> Self {
+        let (channels, gateway_turn) = Default::default();
+        Self(Arc::new(Shared { secret, channels, gateways, gateway_turn }))
+    }
+
+    fn channel(&self, address: &Address) -> Result<Authorized, Refusal> {
+        let Shared { secret, channels, .. } = &*self.0;
+        let known = channels.get(address).map(|channel| channel.clone());
+        let channel = match known {
+            Some(channel) => channel,
+            None => {
+                if channels.len() >= MAX_CHANNELS {
+                    channels.clear();
+                }
+                channels.entry(address.clone()).or_try_insert_with(|| connect(address))?.clone()
+            }
+        };
+        Ok(InterceptedService::new(channel, secret.clone()))
+    }
+
+    pub fn game_server(
+        &self,
+        address: &Address,
+    ) -> Result<GameServerServiceClient<Authorized>, Refusal> {
+        self.channel(address).map(GameServerServiceClient::new)
+    }
+
+    pub fn matchmaker(
+        &self,
+        address: &Address,
+    ) -> Result<MatchmakerServiceClient<Authorized>, Refusal> {
+        self.channel(address).map(MatchmakerServiceClient::new)
+    }
+
+    fn gateway(&self) -> Result<GatewayServiceClient<Authorized>, Refusal> {
+        let Shared { gateways, gateway_turn, .. } = &*self.0;
+        let turn = gateway_turn.load(Ordering::Relaxed).checked_rem(gateways.len());
+        let turn = turn.ok_or(Refusal::unavailable("no gateway is configured"))?;
+        self.channel(&gateways[turn]).map(GatewayServiceClient::new)
+    }
+
+    /// Waits for a response, but not for long.
+    pub async fn answer<T>(
+        call: impl Future<Output = Result<Response<T>, Status>>,
+    ) -> Result<T, Refusal> {
+        let outcome = tokio::time::timeout(TIMEOUT, call).await;
+        let outcome =
+            outcome.map_err(|_| Refusal::unavailable("a server of the cluster is silent"))?;
+        outcome.map(Response::into_inner).map_err(|status| from_status(&status))
+    }
+
+    /// Makes the call on a task of its own, and gives its outcome to the machine.
+    pub fn perform<M: Machine>(&self, call: Call<M>, mailbox: &Mailbox<M>) {
+        let (peers, mailbox) = (self.clone(), mailbox.clone());
+        tokio::spawn(async move { mailbox.tell(peers.call(call).await).await });
+    }
+
+    async fn call<M: Machine>(&self, call: Call<M>) -> Step<M> {
+        /// Makes one RPC, and turns its response into what the machine expects.
+        macro_rules! rpc {
+            ($client:expr, $method:ident, $request:expr, $read:expr) => {
+                async { Self::answer($client?.$method($request)).await.and_then($read) }.await
+            };
+        }
+        match call {
+            Call::Report(listing, then) => {
+                let outcome = rpc!(self.gateway(), report, listing.to_wire(), Wire::from_wire);
+                self.0.gateway_turn.fetch_add(outcome.is_err().into(), Ordering::Relaxed);
+                then.with(outcome)
+            }
+            Call::Transfer(transfer, then) => {
+                let read = |it: pb::TransferResponse| it.pass.map(Wire::from_wire).transpose();
+                then.with(rpc!(self.gateway(), transfer, transfer.to_wire(), read))
+            }
+            Call::Reserve(to, request, then) => {
+                then.with(rpc!(self.game_server(&to), reserve, request.to_wire(), Wire::from_wire))
+            }
+            Call::Release(to, session, then) => {
+                let request = pb::ReleaseRequest { session: Some(session.to_wire()) };
+                then.with(rpc!(self.game_server(&to), release, request, |_| Ok(())))
+            }
+            Call::Prioritize(to, session, priority, then) => {
+                let (session, priority) = (Some(session.to_wire()), priority.to_wire());
+                let request = pb::PrioritizeRequest { session, priority };
+                then.with(rpc!(self.game_server(&to), prioritize, request, |_| Ok(())))
+            }
+            Call::Deliver(to, delivery, then) => {
+                let read = |it: pb::DeliverResponse| from_all(it.absent);
+                then.with(rpc!(self.game_server(&to), deliver, delivery.to_wire(), read))
+            }
+            Call::Command(to, command, then) => {
+                then.with(rpc!(self.matchmaker(&to), command, command.to_wire(), Wire::from_wire))
+            }
+            Call::Withdraw(to, sessions, then) => {
+                let request = pb::WithdrawRequest { sessions: to_all(&sessions) };
+                then.with(rpc!(self.matchmaker(&to), withdraw, request, |_| Ok(())))
+            }
+            Call::Conclude(to, report, then) => {
+                let read = |it: pb::ConcludeResponse| required("result", it.result).map(Arc::new);
+                then.with(rpc!(self.matchmaker(&to), conclude, report.to_wire(), read))
+            }
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! What every `main` does.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use muster_input::Failure;
+use muster_types::Incarnation;
+
+use crate::Tasks;
+use crate::config::Config;
+
+/// Runs a server from its configuration until SIGTERM or Ctrl-C.
+pub fn run_server(
+    config: Result<Config, Failure>,
+    start: impl AsyncFnOnce(Config, &mut Tasks) -> Result<(), Failure>,
+) -> ExitCode {
+    let run = async {
+        let config = config?;
+        config.log.install();
+        let (mut stop, mut tasks) = (std::pin::pin!(stop_signal()?), Tasks::default());
+        tokio::select! {
+            started = start(config, &mut tasks) => started?,
+            () = &mut stop => return Ok(()),
+        }
+        let until_stopped = async {
+            stop.await;
+            Ok(())
+        };
+        tasks.run_until(until_stopped).await
+    };
+    block_on(run).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+}
+
+/// Runs a process's work on tokio.
+pub fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    // Each player is a connection, and the usual soft limit is 1024 files. Where it cannot be
+    // raised, the connection that fails says so.
+    _ = rlimit::increase_nofile_limit(u64::MAX);
+    let runtime = tokio::runtime::Runtime::new();
+    let runtime = runtime.map_err(|error| Failure::because("cannot start threads", &error))?;
+    let outcome = runtime.block_on(work);
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    outcome
+}
+
+/// Catches SIGTERM and Ctrl-C from now on, and gives a future that ends at the first.
+#[cfg(unix)]
+pub fn stop_signal() -> Result<impl Future<Output = ()>, Failure> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let catch =
+        |kind| signal(kind).map_err(|error| Failure::because("cannot catch signals", &error));
+    let (mut terminate, mut interrupt) =
+        (catch(SignalKind::terminate())?, catch(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+/// Gives a future that ends at Ctrl-C.
+#[cfg(not(unix))]
+pub fn stop_signal() -> Result<impl Future<Output = ()>, Failure> {
+    Ok(async { _ = tokio::signal::ctrl_c().await })
+}
+
+/// Bytes from the operating system, fit for keys.
+pub fn random<const N: usize>() -> Result<[u8; N], Failure> {
+    let mut bytes = [0; N];
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Failure::work(format!("no randomness: {error}")))?;
+    Ok(bytes)
+}
+
+pub fn incarnation() -> Result<Incarnation, Failure> {
+    random().map(u64::from_le_bytes).map(Incarnation)
+}

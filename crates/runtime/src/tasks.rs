@@ -1,0 +1,48 @@
+use std::time::Duration;
+
+use muster_input::Failure;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+/// A graceful stop waits for clients to close their streams, and some never do.
+const STOP_DEADLINE: Duration = Duration::from_secs(3);
+
+/// The tasks that a process cannot do without. They stop together.
+#[derive(Default)]
+pub struct Tasks {
+    running: JoinSet<&'static str>,
+    stop: CancellationToken,
+}
+
+impl Tasks {
+    /// Cancelled when the process is to stop.
+    pub fn stop_token(&self) -> CancellationToken {
+        self.stop.clone()
+    }
+
+    /// Starts a task that should run until the stop token is cancelled.
+    pub fn spawn(&mut self, name: &'static str, task: impl Future<Output = ()> + Send + 'static) {
+        self.running.spawn(async move {
+            task.await;
+            name
+        });
+    }
+
+    /// Waits for `until`, or for a task to fail, and then stops them all.
+    pub async fn run_until(
+        mut self,
+        until: impl Future<Output = Result<(), Failure>>,
+    ) -> Result<(), Failure> {
+        let outcome = tokio::select! {
+            outcome = until => outcome,
+            Some(ended) = self.running.join_next() => Err(match ended {
+                Ok(name) => Failure::work(format!("the {name} stopped by itself")),
+                Err(panic) => Failure::work(panic),
+            }),
+        };
+        tracing::info!("stopping");
+        self.stop.cancel();
+        _ = tokio::time::timeout(STOP_DEADLINE, self.running.join_all()).await;
+        outcome
+    }
+}

@@ -1,0 +1,126 @@
+//! Signed tokens: `base64(JSON).base64(Ed25519 signature)`. To clients they are opaque.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
+use ed25519_dalek::{Signature, Signer as _, SigningKey, VerifyingKey};
+use muster_cluster::Refusal;
+use muster_cluster::gateway::Claims;
+use muster_cluster::model::{Grant, Pass, SessionId};
+use muster_types::ServerName;
+use serde::{Deserialize, Serialize};
+use tonic::metadata::MetadataMap;
+
+use crate::secret::bearer;
+
+/// What a pass says. It needs no expiry: it is good only while that server keeps that session.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PassClaims {
+    pub session: SessionId,
+    pub server: ServerName,
+}
+
+/// The kind is signed too, so that no token can stand in for one of another kind.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Payload {
+    Login(Claims),
+    Pass(PassClaims),
+}
+
+/// Makes tokens. Only gateways have one.
+pub struct Signer(SigningKey);
+
+impl Signer {
+    pub fn new(key: &[u8; 32]) -> Self {
+        Self(SigningKey::from_bytes(key))
+    }
+
+    pub fn verifier(&self) -> Verifier {
+        Verifier(self.0.verifying_key())
+    }
+
+    pub fn login_token(&self, claims: Claims) -> String {
+        self.sign(&Payload::Login(claims))
+    }
+
+    pub fn pass(&self, grant: Grant) -> Pass {
+        let claims = PassClaims { session: grant.session, server: grant.server.name.clone() };
+        Pass { grant, token: self.sign(&Payload::Pass(claims)) }
+    }
+
+    fn sign(&self, payload: &Payload) -> String {
+        let json = serde_json::to_vec(payload).expect("claims are plain data");
+        format!("{}.{}", BASE64.encode(&json), BASE64.encode(self.0.sign(&json).to_bytes()))
+    }
+}
+
+/// Checks the token in a call's metadata, with the public key alone.
+#[derive(Clone, Copy)]
+pub struct Verifier(VerifyingKey);
+
+impl Verifier {
+    pub fn new(public_key: &[u8; 32]) -> Option<Self> {
+        VerifyingKey::from_bytes(public_key).ok().map(Self)
+    }
+
+    pub fn public_key(&self) -> [u8; 32] {
+        self.0.to_bytes()
+    }
+
+    pub fn login(&self, metadata: &MetadataMap) -> Result<Claims, Refusal> {
+        match self.verify(metadata) {
+            Some(Payload::Login(claims)) => Ok(claims),
+            _ => Err(Refusal::InvalidToken),
+        }
+    }
+
+    pub fn pass(&self, metadata: &MetadataMap) -> Result<PassClaims, Refusal> {
+        match self.verify(metadata) {
+            Some(Payload::Pass(claims)) => Ok(claims),
+            _ => Err(Refusal::InvalidToken),
+        }
+    }
+
+    fn verify(&self, metadata: &MetadataMap) -> Option<Payload> {
+        let (json, signature) = bearer(metadata)?.split_once('.')?;
+        let (json, signature) = (BASE64.decode(json).ok()?, BASE64.decode(signature).ok()?);
+        self.0.verify_strict(&json, &Signature::from_slice(&signature).ok()?).ok()?;
+        serde_json::from_slice(&json).ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_types::{PlayerId, Timestamp};
+
+    use super::*;
+
+    const CLAIMS: Claims = Claims { player: PlayerId(u64::MAX), expires_at: Timestamp(5) };
+
+    fn carrying(token: &str) -> MetadataMap {
+        let mut metadata = MetadataMap::new();
+        metadata.insert("authorization", format!("Bearer {token}").parse().unwrap());
+        metadata
+    }
+
+    #[test]
+    fn a_login_token_is_good_as_that_and_not_as_a_pass() {
+        let signer = Signer::new(&[1; 32]);
+        let metadata = carrying(&signer.login_token(CLAIMS));
+        assert_eq!(signer.verifier().login(&metadata), Ok(CLAIMS));
+        assert_eq!(signer.verifier().pass(&metadata), Err(Refusal::InvalidToken));
+    }
+
+    #[test]
+    fn a_foreign_altered_or_missing_token_is_refused() {
+        let signer = Signer::new(&[1; 32]);
+        let own = signer.login_token(CLAIMS);
+        let other = signer.login_token(Claims { player: PlayerId(1), ..CLAIMS });
+        let altered =
+            format!("{}.{}", other.split_once('.').unwrap().0, own.split_once('.').unwrap().1);
+        for token in [&Signer::new(&[2; 32]).login_token(CLAIMS), &altered, ".", "x"] {
+            assert_eq!(signer.verifier().login(&carrying(token)), Err(Refusal::InvalidToken));
+        }
+        assert_eq!(signer.verifier().login(&MetadataMap::new()), Err(Refusal::InvalidToken));
+    }
+}

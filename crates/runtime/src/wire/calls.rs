@@ -1,0 +1,138 @@
+//! The requests and responses between the cluster's processes.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use muster_cluster::Refusal;
+use muster_cluster::calls::{Briefing, Delivery, Reservation, Reserve, Transfer, Wish};
+use muster_cluster::model::{Address, SessionId, View};
+use muster_proto::cluster::v1 as pb;
+use muster_proto::cluster::v1::reserve_request::Wish as WireWish;
+use muster_types::{Epoch, Incarnation};
+
+use super::{Wire, convert, from_all, invalid, micros, parse, required, to_all};
+
+impl Wire for Briefing {
+    type Message = pb::ReportResponse;
+
+    fn to_wire(&self) -> pb::ReportResponse {
+        pb::ReportResponse {
+            assignment: self.assignment.to_string(),
+            fleet: to_all(&self.fleet),
+            leader: self.leader.as_ref().map(Address::to_string),
+            public_key: self.public_key.to_vec().into(),
+        }
+    }
+
+    fn from_wire(response: pb::ReportResponse) -> Result<Self, Refusal> {
+        Ok(Self {
+            assignment: parse("assignment", &response.assignment)?,
+            fleet: from_all(response.fleet)?,
+            leader: response.leader.as_deref().map(Address::new),
+            public_key: convert("public_key", &response.public_key[..])?,
+        })
+    }
+}
+
+impl Wire for Transfer {
+    type Message = pb::TransferRequest;
+
+    fn to_wire(&self) -> pb::TransferRequest {
+        pb::TransferRequest {
+            session: Some(self.session.to_wire()),
+            terms: Some(self.terms.to_wire()),
+            waited_us: micros(self.waited),
+            from_server: self.from.to_string(),
+            target_server: self.target.as_ref().map(ToString::to_string),
+        }
+    }
+
+    fn from_wire(request: pb::TransferRequest) -> Result<Self, Refusal> {
+        Ok(Self {
+            session: required("session", request.session)?,
+            terms: required("terms", request.terms)?,
+            waited: Duration::from_micros(request.waited_us),
+            from: parse("from_server", &request.from_server)?,
+            target: request.target_server.map(|name| parse("target_server", &name)).transpose()?,
+        })
+    }
+}
+
+impl Wire for Reserve {
+    type Message = pb::ReserveRequest;
+
+    fn to_wire(&self) -> pb::ReserveRequest {
+        let wish = match self.wish {
+            Wish::Existing => WireWish::Existing,
+            Wish::Seat => WireWish::Seat,
+            Wish::SeatOrPlace => WireWish::SeatOrPlace,
+        };
+        let (session, terms) = (Some(self.session.to_wire()), Some(self.terms.to_wire()));
+        pb::ReserveRequest { session, wish: wish.into(), terms, waited_us: micros(self.waited) }
+    }
+
+    fn from_wire(request: pb::ReserveRequest) -> Result<Self, Refusal> {
+        Ok(Self {
+            wish: match request.wish() {
+                WireWish::Existing => Wish::Existing,
+                WireWish::Seat => Wish::Seat,
+                WireWish::SeatOrPlace => Wish::SeatOrPlace,
+                WireWish::Unspecified => return Err(invalid("wish", "missing")),
+            },
+            session: required("session", request.session)?,
+            terms: required("terms", request.terms)?,
+            waited: Duration::from_micros(request.waited_us),
+        })
+    }
+}
+
+impl Wire for Reservation {
+    type Message = pb::ReserveResponse;
+
+    fn to_wire(&self) -> pb::ReserveResponse {
+        pb::ReserveResponse { granted: self.granted, load: Some(self.load.to_wire()) }
+    }
+
+    fn from_wire(pb::ReserveResponse { granted, load }: Self::Message) -> Result<Self, Refusal> {
+        Ok(Self { granted, load: required("load", load)? })
+    }
+}
+
+impl Wire for (SessionId, View) {
+    type Message = pb::View;
+
+    fn to_wire(&self) -> pb::View {
+        let (session, View { party, search }) = self;
+        let (party, search) = (Some(party.to_wire()), Some(search.to_wire()));
+        pb::View { session: Some(session.to_wire()), party, search }
+    }
+
+    fn from_wire(pb::View { session, party, search }: pb::View) -> Result<Self, Refusal> {
+        let view = View { party: required("party", party)?, search: required("search", search)? };
+        Ok((required("session", session)?, view))
+    }
+}
+
+impl Wire for Delivery {
+    type Message = pb::DeliverRequest;
+
+    fn to_wire(&self) -> pb::DeliverRequest {
+        pb::DeliverRequest {
+            epoch: self.epoch.0,
+            number: self.number,
+            incarnation: self.incarnation.0,
+            views: to_all(&self.views),
+            matches: self.matches.iter().map(|spec| spec.to_wire()).collect(),
+        }
+    }
+
+    fn from_wire(request: pb::DeliverRequest) -> Result<Self, Refusal> {
+        Ok(Self {
+            epoch: Epoch(request.epoch),
+            number: request.number,
+            incarnation: Incarnation(request.incarnation),
+            views: from_all(request.views)?,
+            matches: from_all(request.matches)?.into_iter().map(Arc::new).collect(),
+        })
+    }
+}

@@ -1,0 +1,151 @@
+//! Servers, their loads, and the sessions on them.
+
+use muster_admission::{Band, Load, Priority, ServerView};
+use muster_cluster::Refusal;
+use muster_cluster::calls::Terms;
+use muster_cluster::model::{Address, Grant, Listing, Pass, Peer, SessionId, VersionedLoad};
+use muster_proto::cluster::v1 as pb;
+use muster_types::{Demand, Generation, Incarnation, PlayerId, Rating, Shares};
+
+use super::{Wire, convert, invalid, parse, parse_all, required, texts};
+
+impl Wire for Peer {
+    type Message = pb::Peer;
+
+    fn to_wire(&self) -> pb::Peer {
+        let (name, address) = (self.name.to_string(), self.address.to_string());
+        pb::Peer { name, incarnation: self.incarnation.0, address }
+    }
+
+    fn from_wire(pb::Peer { name, incarnation, address }: pb::Peer) -> Result<Self, Refusal> {
+        let (incarnation, address) = (Incarnation(incarnation), Address::new(&address));
+        Ok(Self { name: parse("name", &name)?, incarnation, address })
+    }
+}
+
+impl Wire for VersionedLoad {
+    type Message = pb::Load;
+
+    fn to_wire(&self) -> pb::Load {
+        let Load { capacity, used, waiting } = self.load;
+        let (capacity, used) = (capacity.thousandths(), used.thousandths());
+        pb::Load { capacity, used, waiting: waiting as u64, version: self.version }
+    }
+
+    fn from_wire(pb::Load { capacity, used, waiting, version }: pb::Load) -> Result<Self, Refusal> {
+        let [capacity, used] = [capacity, used].map(Shares::from_thousandths);
+        Ok(Self { version, load: Load { capacity, used, waiting: convert("waiting", waiting)? } })
+    }
+}
+
+impl Wire for Listing {
+    type Message = pb::ReportRequest;
+
+    fn to_wire(&self) -> pb::ReportRequest {
+        let (peer, load) = (Some(self.peer.to_wire()), Some(self.load.to_wire()));
+        pb::ReportRequest { peer, endpoint: self.endpoint.to_string(), load }
+    }
+
+    fn from_wire(
+        pb::ReportRequest { peer, endpoint, load }: Self::Message,
+    ) -> Result<Self, Refusal> {
+        let endpoint = Address::new(&endpoint);
+        Ok(Self { peer: required("peer", peer)?, endpoint, load: required("load", load)? })
+    }
+}
+
+impl Wire for ServerView {
+    type Message = pb::ServerView;
+
+    fn to_wire(&self) -> pb::ServerView {
+        pb::ServerView {
+            name: self.name.to_string(),
+            rating_min: self.band.min.map(Rating::points),
+            rating_max: self.band.max.map(Rating::points),
+            load: Some(VersionedLoad { version: 0, load: self.load }.to_wire()),
+        }
+    }
+
+    fn from_wire(view: pb::ServerView) -> Result<Self, Refusal> {
+        let edge = |points: Option<f64>| points.map(|points| convert("band", points)).transpose();
+        Ok(Self {
+            name: parse("name", &view.name)?,
+            band: Band { min: edge(view.rating_min)?, max: edge(view.rating_max)? },
+            load: required::<VersionedLoad>("load", view.load)?.load,
+        })
+    }
+}
+
+impl Wire for SessionId {
+    type Message = pb::Session;
+
+    fn to_wire(&self) -> pb::Session {
+        pb::Session { player: self.player.0, generation: self.generation.0 }
+    }
+
+    fn from_wire(pb::Session { player, generation }: pb::Session) -> Result<Self, Refusal> {
+        Ok(Self { player: PlayerId(player), generation: Generation(generation) })
+    }
+}
+
+impl Wire for Demand {
+    type Message = u32;
+
+    fn to_wire(&self) -> u32 {
+        self.thousandths().into()
+    }
+
+    fn from_wire(thousandths: u32) -> Result<Self, Refusal> {
+        Self::from_thousandths(thousandths.into())
+            .map_err(|_| invalid("demand_thousandths", "1 to 1000"))
+    }
+}
+
+impl Wire for Priority {
+    type Message = u32;
+
+    fn to_wire(&self) -> u32 {
+        self.0.into()
+    }
+
+    fn from_wire(priority: u32) -> Result<Self, Refusal> {
+        priority.try_into().map(Self).map_err(|_| invalid("priority", "0 to 255"))
+    }
+}
+
+impl Wire for Terms {
+    type Message = pb::Terms;
+
+    fn to_wire(&self) -> pb::Terms {
+        pb::Terms {
+            demand_thousandths: self.demand.to_wire(),
+            priority: self.priority.to_wire(),
+            rating: self.rating.points(),
+            preferred_servers: texts(&self.preferred),
+        }
+    }
+
+    fn from_wire(terms: pb::Terms) -> Result<Self, Refusal> {
+        Ok(Self {
+            demand: Wire::from_wire(terms.demand_thousandths)?,
+            priority: Wire::from_wire(terms.priority)?,
+            rating: convert("rating", terms.rating)?,
+            preferred: parse_all("preferred_servers", &terms.preferred_servers)?,
+        })
+    }
+}
+
+impl Wire for Pass {
+    type Message = pb::Pass;
+
+    fn to_wire(&self) -> pb::Pass {
+        let Grant { session, server, endpoint } = &self.grant;
+        let (session, server) = (Some(session.to_wire()), Some(server.to_wire()));
+        pb::Pass { session, server, endpoint: endpoint.to_string(), token: self.token.clone() }
+    }
+
+    fn from_wire(pb::Pass { session, server, endpoint, token }: pb::Pass) -> Result<Self, Refusal> {
+        let (session, server) = (required("session", session)?, required("server", server)?);
+        Ok(Self { grant: Grant { session, server, endpoint: Address::new(&endpoint) }, token })
+    }
+}

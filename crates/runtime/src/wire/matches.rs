@@ -1,0 +1,237 @@
+//! Matches, and their results.
+
+use std::time::Duration;
+
+use muster_cluster::Refusal;
+use muster_cluster::model::{
+    MatchReport, MatchResult, MatchSpec, Outcome, Pass, PlayerResult, Properties, SeatSpec,
+};
+use muster_game::{Ending, Seat, Team, Verdict};
+use muster_proto::cluster::v1 as pb;
+use muster_proto::v1;
+use muster_types::{Generation, MatchId, Timestamp};
+
+use super::{
+    Wire, convert, from_all, invalid, millis, parse, present, required, to_all, unless_empty,
+};
+
+/// A pass without what only the cluster should see.
+pub fn client_pass(Pass { grant, token }: &Pass) -> v1::Pass {
+    let endpoint =
+        v1::Endpoint { url: grant.endpoint.to_string(), server: grant.server.name.to_string() };
+    v1::Pass { endpoint: Some(endpoint), token: token.clone() }
+}
+
+/// A match without what only the cluster should see.
+pub fn public_match(spec: &MatchSpec) -> v1::Match {
+    v1::Match {
+        id: spec.id.to_string(),
+        mode: spec.mode.to_string(),
+        game: spec.game.to_string(),
+        map: spec.map.clone().unwrap_or_default(),
+        seed: spec.seed,
+        teams: spec.teams.into(),
+        seats: spec.seats.iter().map(|seat| seat.to_wire().0).collect(),
+        slot_ms: millis(spec.slot) as u32,
+        length_slots: spec.length_slots,
+        loading_slots: spec.loading_slots,
+        properties: Some(spec.properties.to_wire()),
+        bots: spec.bots.clone(),
+    }
+}
+
+impl Wire for Properties {
+    type Message = v1::Properties;
+
+    fn to_wire(&self) -> v1::Properties {
+        v1::Properties { client: self.client.clone().into(), backend: self.backend.clone().into() }
+    }
+
+    fn from_wire(v1::Properties { client, backend }: v1::Properties) -> Result<Self, Refusal> {
+        Ok(Self { client: convert("client", client)?, backend: convert("backend", backend)? })
+    }
+}
+
+impl Wire for SeatSpec {
+    /// With the session's generation.
+    type Message = (v1::Seat, u64);
+
+    fn to_wire(&self) -> Self::Message {
+        let seat = v1::Seat {
+            player_id: self.player.to_string(),
+            team: self.team.0.into(),
+            ticket_id: self.ticket.to_string(),
+            server: self.server.to_string(),
+            rating: self.rating.points(),
+            role: self.role.clone().unwrap_or_default(),
+            properties: Some(self.properties.to_wire()),
+            ticket_properties: Some(self.ticket_properties.to_wire()),
+        };
+        (seat, self.generation.0)
+    }
+
+    fn from_wire((seat, generation): Self::Message) -> Result<Self, Refusal> {
+        Ok(Self {
+            player: parse("player_id", &seat.player_id)?,
+            generation: Generation(generation),
+            server: parse("server", &seat.server)?,
+            team: Team(convert("team", seat.team)?),
+            ticket: parse("ticket_id", &seat.ticket_id)?,
+            rating: convert("rating", seat.rating)?,
+            role: unless_empty(seat.role),
+            properties: required("properties", seat.properties)?,
+            ticket_properties: required("ticket_properties", seat.ticket_properties)?,
+        })
+    }
+}
+
+impl Wire for MatchSpec {
+    type Message = pb::HostedMatch;
+
+    fn to_wire(&self) -> pb::HostedMatch {
+        pb::HostedMatch {
+            r#match: Some(public_match(self)),
+            generations: self.seats.iter().map(|seat| seat.generation.0).collect(),
+            mirrors: to_all(&self.mirrors),
+        }
+    }
+
+    fn from_wire(hosted: pb::HostedMatch) -> Result<Self, Refusal> {
+        let public = present("match", hosted.r#match)?;
+        if public.slot_ms == 0 || public.seats.iter().any(|seat| seat.team >= public.teams) {
+            return Err(invalid("match", "a slot of no length, or a seat without a team"));
+        }
+        Ok(Self {
+            id: parse("id", &public.id)?,
+            mode: parse("mode", &public.mode)?,
+            game: parse("game", &public.game)?,
+            map: unless_empty(public.map),
+            seed: public.seed,
+            teams: convert("teams", public.teams)?,
+            seats: from_all(public.seats.into_iter().zip(hosted.generations).collect())?,
+            bots: public.bots,
+            slot: Duration::from_millis(public.slot_ms.into()),
+            length_slots: public.length_slots,
+            loading_slots: public.loading_slots,
+            properties: required("properties", public.properties)?,
+            mirrors: from_all(hosted.mirrors)?,
+        })
+    }
+}
+
+impl Wire for Ending {
+    type Message = v1::Ending;
+
+    fn to_wire(&self) -> v1::Ending {
+        match self {
+            Self::Victory => v1::Ending::Victory,
+            Self::TimeLimit => v1::Ending::TimeLimit,
+            Self::Forfeit => v1::Ending::Forfeit,
+            Self::Reported => v1::Ending::Reported,
+            Self::Disputed => v1::Ending::Disputed,
+            Self::Abandoned => v1::Ending::Abandoned,
+            Self::Aborted => v1::Ending::Aborted,
+        }
+    }
+
+    fn from_wire(ending: v1::Ending) -> Result<Self, Refusal> {
+        Ok(match ending {
+            v1::Ending::Victory => Self::Victory,
+            v1::Ending::TimeLimit => Self::TimeLimit,
+            v1::Ending::Forfeit => Self::Forfeit,
+            v1::Ending::Reported => Self::Reported,
+            v1::Ending::Disputed => Self::Disputed,
+            v1::Ending::Abandoned => Self::Abandoned,
+            v1::Ending::Aborted => Self::Aborted,
+            v1::Ending::Unspecified => return Err(invalid("ending", "missing")),
+        })
+    }
+}
+
+impl Wire for MatchReport {
+    type Message = pb::ConcludeRequest;
+
+    fn to_wire(&self) -> pb::ConcludeRequest {
+        pb::ConcludeRequest {
+            r#match: self.id.0,
+            ending: self.verdict.ending.to_wire().into(),
+            ranks: self.verdict.ranks.clone(),
+            leavers: self.leavers.iter().map(|seat| seat.0.into()).collect(),
+            statistics: self.statistics.clone(),
+        }
+    }
+
+    fn from_wire(request: pb::ConcludeRequest) -> Result<Self, Refusal> {
+        let leavers = request.leavers.iter().map(|&seat| convert("leavers", seat).map(Seat));
+        Ok(Self {
+            id: MatchId(request.r#match),
+            leavers: leavers.collect::<Result<_, _>>()?,
+            verdict: Verdict { ending: Wire::from_wire(request.ending())?, ranks: request.ranks },
+            statistics: request.statistics,
+        })
+    }
+}
+
+impl Wire for PlayerResult {
+    type Message = v1::PlayerResult;
+
+    fn to_wire(&self) -> v1::PlayerResult {
+        let outcome = match self.outcome {
+            Outcome::Void => v1::Outcome::Unspecified,
+            Outcome::Win => v1::Outcome::Win,
+            Outcome::Loss => v1::Outcome::Loss,
+            Outcome::Draw => v1::Outcome::Draw,
+            Outcome::Left => v1::Outcome::Left,
+        };
+        v1::PlayerResult {
+            player_id: self.player.to_string(),
+            team: self.team.0.into(),
+            outcome: outcome.into(),
+            rating_before: self.before.points(),
+            rating_after: self.after.points(),
+        }
+    }
+
+    fn from_wire(result: v1::PlayerResult) -> Result<Self, Refusal> {
+        Ok(Self {
+            player: parse("player_id", &result.player_id)?,
+            team: Team(convert("team", result.team)?),
+            outcome: match result.outcome() {
+                v1::Outcome::Unspecified => Outcome::Void,
+                v1::Outcome::Win => Outcome::Win,
+                v1::Outcome::Loss => Outcome::Loss,
+                v1::Outcome::Draw => Outcome::Draw,
+                v1::Outcome::Left => Outcome::Left,
+            },
+            before: convert("rating_before", result.rating_before)?,
+            after: convert("rating_after", result.rating_after)?,
+        })
+    }
+}
+
+impl Wire for MatchResult {
+    type Message = v1::MatchResult;
+
+    fn to_wire(&self) -> v1::MatchResult {
+        v1::MatchResult {
+            match_id: self.id.to_string(),
+            mode: self.mode.to_string(),
+            ending: self.verdict.ending.to_wire().into(),
+            ranks: self.verdict.ranks.clone(),
+            players: to_all(&self.players),
+            statistics: self.statistics.clone(),
+            ended_at_ms: self.ended_at.0,
+        }
+    }
+
+    fn from_wire(result: v1::MatchResult) -> Result<Self, Refusal> {
+        Ok(Self {
+            id: parse("match_id", &result.match_id)?,
+            mode: parse("mode", &result.mode)?,
+            verdict: Verdict { ending: Wire::from_wire(result.ending())?, ranks: result.ranks },
+            players: from_all(result.players)?,
+            statistics: result.statistics,
+            ended_at: Timestamp(result.ended_at_ms),
+        })
+    }
+}

@@ -1,0 +1,97 @@
+//! The one place where refusals become gRPC statuses, and back.
+
+use std::error::Error;
+
+use muster_cluster::Refusal;
+use muster_proto::v1::Reason;
+use tonic::{Response, Status};
+
+/// Turns the body of an RPC into its response.
+pub async fn respond<T>(
+    body: impl Future<Output = Result<T, Refusal>>,
+) -> Result<Response<T>, Status> {
+    body.await.map(Response::new).map_err(|refusal| to_status(&refusal))
+}
+
+pub fn to_status(refusal: &Refusal) -> Status {
+    let reason = match refusal {
+        Refusal::Invalid(_) => Reason::InvalidRequest,
+        Refusal::InvalidToken => Reason::InvalidToken,
+        Refusal::WrongCredentials => Reason::WrongCredentials,
+        Refusal::NameTaken => Reason::NameTaken,
+        Refusal::UnsupportedVersion => Reason::UnsupportedVersion,
+        Refusal::Unavailable(_) => Reason::Unavailable,
+        Refusal::DemandTooLarge => Reason::DemandTooLarge,
+        Refusal::QueueFull { .. } => Reason::QueueFull,
+        Refusal::SessionUnknown => Reason::SessionUnknown,
+        Refusal::Superseded => Reason::Superseded,
+        Refusal::SessionExpired => Reason::SessionExpired,
+        Refusal::NotAdmitted => Reason::NotAdmitted,
+        Refusal::NotFound(_) => Reason::NotFound,
+        Refusal::InMatch(_) => Reason::InMatch,
+        Refusal::NotLeader => Reason::NotLeader,
+        Refusal::PartyFull => Reason::PartyFull,
+        Refusal::TicketUnplayable(_) => Reason::TicketUnplayable,
+        Refusal::Penalty { .. } => Reason::Penalty,
+        Refusal::LimitExceeded(_) => Reason::LimitExceeded,
+    };
+    let retry_after = match refusal {
+        Refusal::QueueFull { retry_after } | Refusal::Penalty { retry_after, .. } => {
+            Some(*retry_after)
+        }
+        _ => None,
+    };
+    muster_proto::refusal(reason, refusal.to_string(), retry_after)
+}
+
+/// A status without one of Muster's reasons means that the other side was not reached.
+pub fn from_status(status: &Status) -> Refusal {
+    let message = status.message().to_owned();
+    let retry_after = muster_proto::retry_delay_of(status).unwrap_or_default();
+    match muster_proto::reason_of(status) {
+        Reason::Unspecified => {
+            let root = std::iter::successors(status.source(), |&cause| cause.source()).last();
+            Refusal::Unavailable(root.map_or(message, ToString::to_string).into())
+        }
+        Reason::InvalidRequest => Refusal::Invalid(message),
+        Reason::InvalidToken => Refusal::InvalidToken,
+        Reason::WrongCredentials => Refusal::WrongCredentials,
+        Reason::NameTaken => Refusal::NameTaken,
+        Reason::UnsupportedVersion => Refusal::UnsupportedVersion,
+        Reason::Unavailable => Refusal::Unavailable(message.into()),
+        Reason::DemandTooLarge => Refusal::DemandTooLarge,
+        Reason::QueueFull => Refusal::QueueFull { retry_after },
+        Reason::SessionUnknown => Refusal::SessionUnknown,
+        Reason::Superseded => Refusal::Superseded,
+        Reason::SessionExpired => Refusal::SessionExpired,
+        Reason::NotAdmitted => Refusal::NotAdmitted,
+        Reason::NotFound => Refusal::NotFound(message),
+        Reason::InMatch => Refusal::InMatch(message),
+        Reason::NotLeader => Refusal::NotLeader,
+        Reason::PartyFull => Refusal::PartyFull,
+        Reason::TicketUnplayable => Refusal::TicketUnplayable(message),
+        Reason::Penalty => Refusal::Penalty { message, retry_after },
+        Reason::LimitExceeded => Refusal::LimitExceeded(message.into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn every_reason_passes_through_a_server_unchanged() {
+        for reason in (1..).map_while(|number| Reason::try_from(number).ok()) {
+            let status = muster_proto::refusal(reason, "why", Some(Duration::from_secs(3)));
+            let refusal = from_status(&status);
+            let passed_on = to_status(&refusal);
+            assert_eq!(
+                (muster_proto::reason_of(&passed_on), passed_on.code()),
+                (reason, status.code())
+            );
+            assert_eq!(from_status(&passed_on), refusal);
+        }
+    }
+}
