@@ -1,0 +1,26 @@
+//! The operator's command.
+
+mod plan;
+mod rehearsal;
+mod simulate;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(version, about)]
+enum Command {
+    /// Compares admission rules under a load, on a virtual clock
+    Simulate(simulate::Args),
+    /// Finds the smallest fleet that meets a target, and bands that balance it
+    Plan(plan::Args),
+}
+
+fn main() -> ExitCode {
+    let done = match Command::parse() {
+        Command::Simulate(args) => simulate::run(args),
+        Command::Plan(args) => plan::run(args),
+    };
+    done.map_or_else(muster_input::Failure::report, |()| ExitCode::SUCCESS)
+}

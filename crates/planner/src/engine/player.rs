@@ -1,0 +1,63 @@
+use std::time::Duration;
+
+use muster_admission::{Applicant, Priority, Request};
+use muster_types::{Demand, PlayerId, Rating, ServerName, Time};
+use muster_workload::Arrival;
+
+/// Those who lost a seat with its server head the queue they join.
+const DISPLACED: Priority = Priority(1);
+
+/// A player between arriving and leaving.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Player<'a> {
+    /// Whatever the caller knows this player by.
+    pub(crate) tag: usize,
+    pub(crate) arrived: Time,
+    pub(crate) demand: Demand,
+    pub(crate) rating: Rating,
+    /// What the player was told on joining a queue.
+    pub(crate) estimate: Option<Duration>,
+    /// Whether the player has had a seat, and lost it to a failure.
+    pub(crate) displaced: bool,
+    pub(super) seated: bool,
+    pub(super) server: usize,
+    /// When the player gives up the wait or, once seated, the seat.
+    pub(super) leaves: Option<Time>,
+    pub(super) stay: Duration,
+    preferred: &'a [ServerName],
+}
+
+impl<'a> Player<'a> {
+    pub(crate) fn new(tag: usize, arrival: Arrival, preferred: &'a [ServerName]) -> Self {
+        let Arrival { at, stay, patience, rating, demand } = arrival;
+        let arrived = Time::ZERO + at;
+        Self {
+            tag,
+            arrived,
+            demand,
+            rating,
+            estimate: None,
+            displaced: false,
+            seated: false,
+            server: 0,
+            leaves: patience.map(|patience| arrived + patience),
+            stay,
+            preferred,
+        }
+    }
+
+    /// Loses the seat, and will wait as long as it takes for the rest of the stay.
+    pub(super) fn displace(&mut self, now: Time) {
+        self.stay = self.leaves.take().map_or(Duration::ZERO, |leaves| leaves.since(now));
+        (self.displaced, self.seated) = (true, false);
+    }
+
+    pub(super) fn request(&self) -> Request<'a> {
+        Request { demand: self.demand, rating: self.rating, preferred: self.preferred }
+    }
+
+    pub(super) fn applicant(&self, player: PlayerId) -> Applicant {
+        let priority = if self.displaced { DISPLACED } else { Priority::NORMAL };
+        Applicant { player, demand: self.demand, priority, since: self.arrived }
+    }
+}
