@@ -1,7 +1,7 @@
 use muster_types::{Demand, PlayerId, Time};
 use serde::{Deserialize, Serialize};
 
-/// A higher priority goes ahead of every lower one, whatever the discipline.
+/// A higher priority stands in line ahead of every lower one, whatever the discipline.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Priority(pub u8);
 

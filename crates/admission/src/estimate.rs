@@ -43,7 +43,7 @@ impl Pace {
             self.busy_seconds *= FADE;
             self.waiter_seconds *= FADE;
             self.left_early *= FADE;
-            self.admitted = self.admitted * FADE + 1.0;
+            self.admitted = (self.admitted + 1.0) * FADE;
         } else {
             self.left_early += 1.0;
         }

@@ -236,3 +236,37 @@ impl Node {
         (self.height, self.census, self.smallest_claim) = (height + 1, census, smallest);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn waiter(arrival: u64) -> Waiter {
+        let place =
+            Place { priority: Reverse(Priority::NORMAL), size: 0, since: Time::ZERO, arrival };
+        Waiter {
+            place,
+            player: PlayerId(arrival),
+            demand: Demand::FULL,
+            presence: Presence::Present,
+        }
+    }
+
+    #[test]
+    fn the_tree_stays_shallow_in_any_order_of_joining_and_leaving() {
+        const COUNT: u64 = 1 << 13;
+        for stride in [1, COUNT - 1, 4099] {
+            let mut line = Line::default();
+            let order = (0..COUNT).map(|turn| waiter(turn * stride % COUNT));
+            order.clone().for_each(|waiter| line.insert(waiter));
+            // No AVL tree is higher than 1.44 log2 n.
+            assert!(line.height() <= 18);
+
+            for waiter in order.filter(|waiter| waiter.place.arrival % 64 != 0) {
+                assert_eq!(line.remove(&waiter.place), Some(waiter));
+            }
+            assert!(line.height() <= 10);
+            assert_eq!(line.to_vec(), (0..COUNT).step_by(64).map(waiter).collect::<Vec<_>>());
+        }
+    }
+}

@@ -31,7 +31,7 @@ pub(crate) struct ScenarioArgs {
     /// Decides every random draw
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
-    /// Multiplies the players and each server's capacity
+    /// Multiplies the players, and each server's capacity and limits
     #[arg(long, value_name = "FACTOR", value_parser = parse_scale)]
     scale: Option<f64>,
     /// Takes the load from a CSV file of arrivals, or of concurrent players over time

@@ -48,7 +48,7 @@ impl AdmissionTrace {
         Ok(Self { players: read_players(players, &servers, assignment)?, servers })
     }
 
-    /// Runs until all have left. The result is in the order of the players' file.
+    /// Runs until all have got in. The result is in the order of the players' file.
     pub fn run(&self, rules: Rules, aging_limit: Duration) -> Vec<Seating<'_>> {
         let Rules { assignment, discipline } = rules;
         let settings = Settings {

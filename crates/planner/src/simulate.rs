@@ -50,7 +50,7 @@ pub struct Comparison {
     pub outcomes: Vec<Outcome>,
 }
 
-/// Runs until everyone has left. The outcome depends on the arguments alone.
+/// Runs until the last player has got in or given up. The outcome depends on the arguments alone.
 ///
 /// `progress` is told how many more players have arrived.
 pub fn simulate(scenario: &Scenario, rules: Rules, progress: impl Fn(u64)) -> Outcome {

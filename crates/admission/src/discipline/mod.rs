@@ -44,12 +44,13 @@ impl Discipline {
     /// The line is in order of seniority under `aging`, so the tier of those who have reached the
     /// limit is empty exactly when the head is not in it.
     pub(crate) fn protects(self, head: &Place, now: Time, aging_limit: Duration) -> bool {
+        let has_priority = head.priority.0 > Priority::NORMAL;
         match self {
             Self::Fifo => true,
-            Self::Greedy | Self::SmallestFirst => false,
-            Self::Aging => {
-                head.priority.0 > Priority::NORMAL || now.since(head.since) >= aging_limit
-            }
+            Self::Greedy => false,
+            // Without priority the head is the smallest, so if it does not fit no waiter does.
+            Self::SmallestFirst => has_priority,
+            Self::Aging => has_priority || now.since(head.since) >= aging_limit,
         }
     }
 }

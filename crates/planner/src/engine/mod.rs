@@ -6,10 +6,8 @@
 
 mod observer;
 mod player;
+mod timers;
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
-use std::collections::binary_heap::PeekMut;
 use std::time::Duration;
 
 use muster_admission::{
@@ -20,6 +18,7 @@ use slab::Slab;
 
 pub(crate) use self::observer::{Fate, Observer, Totals};
 pub(crate) use self::player::Player;
+use self::timers::{Timer, Timers};
 use crate::Server;
 
 /// How many waiters are looked at before a queue is judged to have nobody who can move.
@@ -42,7 +41,7 @@ pub(crate) struct Outage {
     pub(crate) until: Time,
 }
 
-/// Runs until everyone has left. `players` must be in order of arrival.
+/// Runs until nobody is left to arrive, to wait or to lose a seat. `players` must be in order of arrival.
 pub(crate) fn run<'a>(
     setup: &'a Setup<'a>,
     players: impl Iterator<Item = Player<'a>>,
@@ -50,26 +49,18 @@ pub(crate) fn run<'a>(
 ) {
     let mut engine = Engine::new(setup, observer);
     let mut players = players.peekable();
+    let last_failure = setup.outages.iter().map(|outage| outage.from).max().unwrap_or_default();
     loop {
         let arrival = players.peek().map(|player| player.arrived);
-        let anyone_left = arrival.is_some() || !engine.players.is_empty();
-        let timer = engine.timers.peek().map(|&Reverse((at, _))| at).filter(|_| anyone_left);
+        let may_fail = engine.now < last_failure && !engine.players.is_empty();
+        let undecided = arrival.is_some() || engine.totals.load.waiting > 0 || may_fail;
+        let timer = engine.timers.next().filter(|_| undecided);
         let Some(now) = arrival.into_iter().chain(timer).min() else { return };
         engine.advance(now);
         while let Some(player) = players.next_if(|player| player.arrived <= now) {
             engine.arrive(player);
         }
     }
-}
-
-/// Timers are never cancelled: one that no longer applies does nothing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Timer {
-    Leave(PlayerId),
-    Fail { server: u32 },
-    Return { server: u32 },
-    Wake { server: u32 },
-    MoveWaiters,
 }
 
 struct Host {
@@ -83,7 +74,7 @@ struct Engine<'a, 'o, O> {
     setup: &'a Setup<'a>,
     observer: &'o mut O,
     now: Time,
-    timers: BinaryHeap<Reverse<(Time, Timer)>>,
+    timers: Timers,
     /// A player's id is their key here, and is used again once they have left.
     players: Slab<Player<'a>>,
     hosts: Vec<Host>,
@@ -92,7 +83,7 @@ struct Engine<'a, 'o, O> {
     totals: Totals,
     /// Servers whose queue may have someone to admit.
     to_serve: Vec<usize>,
-    next_move: Option<Time>,
+    moves_scheduled: bool,
 }
 
 impl<'a, 'o, O: Observer> Engine<'a, 'o, O> {
@@ -101,13 +92,13 @@ impl<'a, 'o, O: Observer> Engine<'a, 'o, O> {
             setup,
             observer,
             now: Time::ZERO,
-            timers: BinaryHeap::new(),
+            timers: Timers::default(),
             players: Slab::new(),
             hosts: Vec::new(),
             fleet: Vec::new(),
             totals: Totals::default(),
             to_serve: Vec::new(),
-            next_move: None,
+            moves_scheduled: false,
         };
         for (index, Server { name, capacity, band, .. }) in setup.servers.iter().enumerate() {
             let admission = Admission::new(*capacity, setup.settings.clone());
@@ -120,8 +111,8 @@ impl<'a, 'o, O: Observer> Engine<'a, 'o, O> {
             engine.report_load(index);
         }
         for &Outage { server, from, until } in setup.outages {
-            engine.set_timer(from, Timer::Fail { server: server as u32 });
-            engine.set_timer(until, Timer::Return { server: server as u32 });
+            engine.timers.set(from, Timer::Fail { server: server as u32 });
+            engine.timers.set(until, Timer::Return { server: server as u32 });
         }
         engine
     }
@@ -129,7 +120,7 @@ impl<'a, 'o, O: Observer> Engine<'a, 'o, O> {
     fn advance(&mut self, now: Time) {
         self.now = now;
         self.observer.advance(now, self.totals);
-        while let Some(timer) = self.pop_due_timer() {
+        while let Some(timer) = self.timers.pop_due(now) {
             match timer {
                 Timer::Leave(id) => self.leave_if_due(id),
                 Timer::Fail { server } => self.fail(server as usize),
@@ -178,10 +169,9 @@ impl<'a, 'o, O: Observer> Engine<'a, 'o, O> {
             player.estimate = standing.and_then(|standing| standing.estimated_wait);
         }
         if let Some(gives_up) = player.leaves {
-            self.set_timer(gives_up, Timer::Leave(id));
+            self.timers.set(gives_up, Timer::Leave(id));
         }
         self.changed(server);
-        self.schedule_moves();
     }
 
     fn seat(&mut self, id: PlayerId, server: usize) {
@@ -190,7 +180,7 @@ impl<'a, 'o, O: Observer> Engine<'a, 'o, O> {
         (player.seated, player.server, player.leaves) = (true, server, Some(leaves));
         self.observer.record(self.now, player, Fate::Admitted { server });
         self.totals.online += 1;
-        self.set_timer(leaves, Timer::Leave(id));
+        self.timers.set(leaves, Timer::Leave(id));
         self.report_load(server);
     }
 
@@ -226,25 +216,26 @@ impl<'a, 'o, O: Observer> Engine<'a, 'o, O> {
             if std::mem::replace(&mut host.wake, wake) != wake
                 && let Some(wake) = wake
             {
-                self.set_timer(wake, Timer::Wake { server: server as u32 });
+                self.timers.set(wake, Timer::Wake { server: server as u32 });
             }
         }
     }
 
+    /// Only a change of load can make a move possible, so a fleet at rest sets no timer.
     fn schedule_moves(&mut self) {
-        if let (None, Some(interval)) = (self.next_move, self.setup.move_interval) {
-            self.next_move = Some(self.now + interval);
-            self.set_timer(self.now + interval, Timer::MoveWaiters);
+        if let Some(interval) = self.setup.move_interval
+            && self.totals.load.waiting > 0
+            && !self.moves_scheduled
+        {
+            self.moves_scheduled = true;
+            self.timers.set(self.now + interval, Timer::MoveWaiters);
         }
     }
 
     fn move_waiters(&mut self) {
+        self.moves_scheduled = false;
         for server in 0..self.hosts.len() {
             while self.fleet[server].load.waiting > 0 && self.move_batch(server) {}
-        }
-        self.next_move = None;
-        if self.totals.load.waiting > 0 {
-            self.schedule_moves();
         }
     }
 
@@ -315,18 +306,10 @@ impl<'a, 'o, O: Observer> Engine<'a, 'o, O> {
         total.capacity = total.capacity + new.capacity - old.capacity;
         total.used = total.used + new.used - old.used;
         total.waiting = total.waiting + new.waiting - old.waiting;
+        self.schedule_moves();
     }
 
     fn player(&mut self, id: PlayerId) -> &mut Player<'a> {
         &mut self.players[id.0 as usize]
-    }
-
-    fn set_timer(&mut self, at: Time, timer: Timer) {
-        self.timers.push(Reverse((at, timer)));
-    }
-
-    fn pop_due_timer(&mut self) -> Option<Timer> {
-        let next = self.timers.peek_mut().filter(|next| next.0.0 <= self.now)?;
-        Some(PeekMut::pop(next).0.1)
     }
 }

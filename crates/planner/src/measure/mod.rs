@@ -32,7 +32,6 @@ pub(crate) struct Recorder<'a> {
     by_rating: [Tally; RATING_EDGES.len() + 1],
     estimate_error: Histogram,
     longest_wait: Duration,
-    last_decision: Time,
     timeline: Timeline,
     grouping: Grouping<'a>,
 }
@@ -45,7 +44,6 @@ impl<'a> Recorder<'a> {
             by_rating: Default::default(),
             estimate_error: Histogram::default(),
             longest_wait: Duration::ZERO,
-            last_decision: Time::ZERO,
             timeline: Timeline::new(scenario.workload.length()),
             grouping: Grouping::new(scenario, links),
         }
@@ -59,7 +57,7 @@ impl<'a> Recorder<'a> {
             players: self.players,
             wait_ms,
             longest_wait_ms: self.longest_wait.as_micros() as f64 / 1000.0,
-            utilization: self.timeline.utilization(self.last_decision),
+            utilization: self.timeline.utilization(),
             estimate_error: self.estimate_error.summary(),
             by_demand: groups(&self.by_demand, demand_label),
             by_rating: groups(&self.by_rating, rating_label),
@@ -71,7 +69,6 @@ impl<'a> Recorder<'a> {
     /// Counts a player whose wait is over, and gives the groups that they belong to.
     fn decide(&mut self, now: Time, player: &Player<'_>) -> [&mut Tally; 2] {
         self.players.arrived += 1;
-        self.last_decision = now;
         self.longest_wait = self.longest_wait.max(now.since(player.arrived));
         let demand = usize::from(player.demand.thousandths() - 1) / DEMAND_STEP;
         let rating = RATING_EDGES.partition_point(|&edge| edge <= player.rating.points());

@@ -93,10 +93,9 @@ impl Timeline {
         self.open.waited += waited;
     }
 
-    /// Used shares over capacity, in the intervals that begin by `end`.
-    pub(super) fn utilization(&self, end: Time) -> f64 {
-        let count = end.since(Time::ZERO).div_duration_f64(self.width).ceil().max(1.0) as usize;
-        let whole = self.intervals().take(count).fold(Interval::default(), Interval::join);
+    /// Used shares over capacity.
+    pub(super) fn utilization(&self) -> f64 {
+        let whole = self.intervals().fold(Interval::default(), Interval::join);
         if whole.capacity > 0.0 { whole.used / whole.capacity } else { 0.0 }
     }
 

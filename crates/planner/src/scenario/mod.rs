@@ -135,7 +135,7 @@ impl Scenario {
             matches,
             assignment: overrides.assignment.or(file.assignment),
             discipline: overrides.discipline.or(own_discipline),
-            settings,
+            settings: scaled(settings, file.scale),
             move_interval,
             bands: file.bands,
             sorted_ratings,
@@ -210,6 +210,16 @@ impl Overrides {
             file.population.rating = Ratings::Sample(read_ratings(path)?);
         }
         Ok(())
+    }
+}
+
+/// Limits that count players grow and shrink with the players.
+fn scaled(settings: Settings, scale: f64) -> Settings {
+    let cap = settings.max_admissions_per_second;
+    Settings {
+        max_queue_length: (settings.max_queue_length as f64 * scale).ceil() as usize,
+        max_admissions_per_second: cap.map(|rate| (f64::from(rate) * scale).ceil() as u32),
+        ..settings
     }
 }
 

@@ -12,7 +12,8 @@ use crate::Server;
 
 const LONGEST_ROUND_TRIP: Duration = Duration::from_secs(60);
 
-type SitePairs = BTreeMap<(String, String), Duration>;
+/// From one site, to another.
+type SitePairs = BTreeMap<String, BTreeMap<String, Duration>>;
 
 #[derive(Debug, Clone)]
 pub(crate) struct Network {
@@ -67,8 +68,7 @@ impl Network {
     }
 
     fn measured_between(&self, from: &Server, to: &Server) -> Option<Duration> {
-        let one_way =
-            |from: &Server, to: &Server| self.measured.get(&(from.site.clone(), to.site.clone()));
+        let one_way = |from: &Server, to: &Server| self.measured.get(&from.site)?.get(&to.site);
         one_way(from, to).or_else(|| one_way(to, from)).copied()
     }
 }
@@ -82,7 +82,8 @@ fn read_round_trips(path: &Path) -> Result<SitePairs, InputError> {
             .ok()
             .filter(|&round_trip| round_trip <= LONGEST_ROUND_TRIP)
             .ok_or_else(|| row.cell_error(milliseconds, "a round trip is from 0 to 60000 ms"))?;
-        let earlier = measured.insert((row.text(from)?.into(), row.text(to)?.into()), round_trip);
+        let from_site = measured.entry(row.text(from)?.into()).or_default();
+        let earlier = from_site.insert(row.text(to)?.into(), round_trip);
         if earlier.is_some_and(|earlier| earlier != round_trip) {
             return Err(row.error("an earlier row has another round trip for these sites"));
         }
