@@ -24,32 +24,41 @@ use crate::{Budget, Obstacle};
 
 #[derive(Debug, Default)]
 pub(crate) struct Balanced {
-    agenda: Agenda,
+    /// Tickets whose patience has run out. They get the first pick of each pass.
+    overdue: Agenda,
+    patient: Agenda,
 }
 
 impl Matcher for Balanced {
     fn insert(&mut self, scene: Scene<'_>, entry: &Arc<Entry>) {
         // All who arrive between two passes are due together.
-        self.agenda.book(scene.traffic.last_pass(), entry);
+        self.patient.book(scene.traffic.last_pass(), entry);
     }
 
     fn remove(&mut self, scene: Scene<'_>, _entry: &Entry) {
-        self.agenda.tidy(scene.waiting);
+        self.overdue.tidy(scene.waiting);
+        self.patient.tidy(scene.waiting);
     }
 
     fn next_match(&mut self, scene: Scene<'_>, budget: &mut Budget) -> Option<Lineup> {
         let patience = Patience::new(scene);
-        while let Some(anchor) = self.agenda.pop_due(scene.now, budget) {
+        while let Some(anchor) = self
+            .overdue
+            .pop_due(scene.now, budget)
+            .or_else(|| self.patient.pop_due(scene.now, budget))
+        {
             if let Some(teams) = best_match(scene, &anchor, patience, budget) {
                 return Some(teams.lineup());
             }
-            self.agenda.book(scene.now + rest(scene, &anchor), &anchor);
+            let due = next_look(scene, &anchor);
+            let is_overdue = patience.has_run_out(anchor.waited(due));
+            if is_overdue { &mut self.overdue } else { &mut self.patient }.book(due, &anchor);
         }
         None
     }
 
     fn next_deadline(&self) -> Option<Time> {
-        self.agenda.next_due()
+        self.overdue.next_due().into_iter().chain(self.patient.next_due()).min()
     }
 
     fn obstacle(&self, scene: Scene<'_>, entry: &Entry) -> Option<Obstacle> {
@@ -107,16 +116,18 @@ fn best_in_rack<'a>(
     Teams::split(rules, &sweep::any_match(scene, &nearby, budget)?, budget)
 }
 
-/// How long a ticket that found nothing leaves it before looking again.
-fn rest(scene: Scene<'_>, entry: &Entry) -> Duration {
-    const SHORTEST: Duration = Duration::from_millis(200);
-    const FOR_EACH_TICKET: Duration = Duration::from_micros(500);
+/// When a ticket that found nothing looks again: ever more rarely, so that those who can never play
+/// cost little.
+fn next_look(scene: Scene<'_>, entry: &Entry) -> Time {
+    const SHORTEST_REST: Duration = Duration::from_millis(200);
+    const REST_FOR_EACH_TICKET: Duration = Duration::from_micros(500);
 
-    let waited = entry.waited(scene.now);
+    let Scene { rules, now, .. } = scene;
+    let waited = entry.waited(now);
     let mut rest = waited / 4;
-    if waited < scene.rules.patience || !scene.rules.is_widest_after(waited) {
-        // While its terms still change it looks often, as far as the size of the queue allows.
-        rest = rest.min(FOR_EACH_TICKET.mul_f64(scene.waiting as f64));
+    if waited < rules.patience || !rules.is_widest_after(waited) {
+        // While its terms still change it looks as often as the size of the queue allows.
+        rest = rest.min(REST_FOR_EACH_TICKET.mul_f64(scene.waiting as f64));
     }
-    rest.max(SHORTEST)
+    now + rest.max(SHORTEST_REST)
 }

@@ -10,8 +10,9 @@ use crate::{Rules, WaitClock, fit};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Age {
     pub(super) since: Time,
-    /// Breaks ties by the order in which the groups were made.
-    pub(super) serial: u64,
+    /// Ties go to single tickets, by id, and then to groups in the order of their merging.
+    pub(super) merge: u64,
+    pub(super) founder: TicketId,
 }
 
 /// Parties that will play on one team.

@@ -25,6 +25,15 @@ fn bucket_of(rating: f64) -> i64 {
     (rating / BUCKET_WIDTH).floor() as i64
 }
 
+pub(super) struct Wanted<'a> {
+    pub(super) cohort: &'a Cohort,
+    pub(super) sizes: RangeInclusive<usize>,
+    /// What the group must be compatible with.
+    pub(super) span: Span,
+    /// How many such groups of one bucket may prove unacceptable before it is given up.
+    pub(super) tries: usize,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Groups {
     by_age: BTreeMap<Age, Group>,
@@ -72,13 +81,11 @@ impl Groups {
         self.by_age.keys().next_back().copied()
     }
 
-    /// The oldest group of one of these `sizes` that is compatible with `span`, and `acceptable`.
-    /// It gives up on a bucket after `tries` compatible groups were not.
-    pub(super) fn oldest_compatible(
+    /// The oldest group that is both `wanted` and `acceptable`.
+    pub(super) fn oldest(
         &self,
         scene: Scene<'_>,
-        (cohort, sizes, span): (&Cohort, RangeInclusive<usize>, Span),
-        tries: usize,
+        Wanted { cohort, sizes, span, tries }: Wanted<'_>,
         acceptable: impl Fn(&Group) -> bool,
         budget: &mut Budget,
     ) -> Option<&Group> {

@@ -11,7 +11,7 @@ use muster_types::{TicketId, Time};
 use rustc_hash::FxHashMap;
 
 use self::group::{Age, Group, merged_since};
-use self::groups::Groups;
+use self::groups::{Groups, Wanted};
 use crate::entry::Entry;
 use crate::fit::{self, Rule};
 use crate::matcher::{Lineup, Matcher, Scene};
@@ -34,7 +34,7 @@ pub(crate) struct TwoStage {
     incomplete: Groups,
     full: Groups,
     group_of: FxHashMap<TicketId, Age>,
-    groups_made: u64,
+    merges: u64,
     round: Round,
     /// When the latest round began.
     began: Option<Time>,
@@ -43,11 +43,6 @@ pub(crate) struct TwoStage {
 }
 
 impl TwoStage {
-    fn add(&mut self, rules: &Rules, since: Time, parties: Vec<Arc<Entry>>) {
-        self.groups_made += 1;
-        self.file(rules, Group::new(rules, Age { since, serial: self.groups_made }, parties));
-    }
-
     fn file(&mut self, rules: &Rules, group: Group) {
         self.group_of.extend(group.tickets().map(|ticket| (ticket, group.age)));
         let stage =
@@ -63,29 +58,45 @@ impl TwoStage {
         (self.round, self.began) = (Round::Merging(None), Some(scene.now));
     }
 
-    /// Stage one, up to and including its next merge.
+    /// Stage one, up to the next group that finds a partner. That group then grows as far as it can:
+    /// if it went to the back instead, ten solos would end as groups of four, four and two.
     fn merge_next(&mut self, scene: Scene<'_>, after: Option<Age>, budget: &mut Budget) -> Round {
-        let Scene { rules, now, .. } = scene;
         let stop = self.incomplete.after(after).find_map(|group| {
-            budget.spend(2);
-            let wanted = (&group.cohort, 1..=rules.team_size - group.size, group.span(rules, now));
-            let acceptable = |other: &Group| {
-                other.age != group.age
-                    && go_together(scene, &[group], other)
-                    && roles::fit(rules, group.entries().chain(other.entries()), 1)
-            };
-            let partner =
-                self.incomplete.oldest_compatible(scene, wanted, TRIES, acceptable, budget);
-            (partner.is_some() || budget.is_spent()).then(|| (group.age, partner.map(|it| it.age)))
+            let partner = self.partner(scene, group, budget);
+            (partner.is_some() || budget.is_spent()).then_some((group.age, partner))
         });
-        let Some((age, partner)) = stop else { return Round::Pairing(None) };
-        if let Some(partner) = partner {
-            let merged = [age, partner].into_iter().filter_map(|age| self.incomplete.remove(age));
-            let parties: Vec<_> = merged.flat_map(|group| group.parties).collect();
-            self.add(rules, merged_since(rules.wait_clock, &parties, now), parties);
+        let Some((turn, mut partner)) = stop else { return Round::Pairing(None) };
+        let mut age = turn;
+        while let Some(other) = partner {
+            age = self.merge(scene, [age, other]);
             budget.spend(40);
+            partner = self.incomplete.get(age).and_then(|group| self.partner(scene, group, budget));
         }
-        Round::Merging(Some(age))
+        Round::Merging(Some(turn))
+    }
+
+    /// The oldest compatible group that keeps `group` within the team size.
+    fn partner(&self, scene: Scene<'_>, group: &Group, budget: &mut Budget) -> Option<Age> {
+        let Scene { rules, now, .. } = scene;
+        budget.spend(2);
+        let (sizes, span) = (1..=rules.team_size - group.size, group.span(rules, now));
+        let wanted = Wanted { cohort: &group.cohort, sizes, span, tries: TRIES };
+        let acceptable = |other: &Group| {
+            other.age != group.age
+                && go_together(scene, &[group], other)
+                && roles::fit(rules, group.entries().chain(other.entries()), 1)
+        };
+        self.incomplete.oldest(scene, wanted, acceptable, budget).map(|partner| partner.age)
+    }
+
+    fn merge(&mut self, scene: Scene<'_>, pair: [Age; 2]) -> Age {
+        let groups = pair.into_iter().filter_map(|age| self.incomplete.remove(age));
+        let parties: Vec<_> = groups.flat_map(|group| group.parties).collect();
+        self.merges += 1;
+        let since = merged_since(scene.rules.wait_clock, &parties, scene.now);
+        let age = Age { since, merge: self.merges, ..pair[0] };
+        self.file(scene.rules, Group::new(scene.rules, age, parties));
+        age
     }
 
     /// Stage two for one team: it and the oldest teams that are all compatible with each other.
@@ -93,12 +104,12 @@ impl TwoStage {
         let Scene { rules, now, .. } = scene;
         let (mut teams, mut span) = (vec![team], team.span(rules, now));
         while teams.len() < rules.teams {
-            let wanted = (&team.cohort, team.size..=team.size, span);
+            let (sizes, tries) = (team.size..=team.size, TRIES + teams.len());
+            let wanted = Wanted { cohort: &team.cohort, sizes, span, tries };
             let acceptable = |other: &Group| {
                 teams.iter().all(|it| it.age != other.age) && go_together(scene, &teams, other)
             };
-            let tries = TRIES + teams.len();
-            let next = self.full.oldest_compatible(scene, wanted, tries, acceptable, budget)?;
+            let next = self.full.oldest(scene, wanted, acceptable, budget)?;
             span = span.join(next.span(rules, now))?;
             teams.push(next);
         }
@@ -116,7 +127,8 @@ fn go_together(scene: Scene<'_>, groups: &[&Group], newcomer: &Group) -> bool {
 
 impl Matcher for TwoStage {
     fn insert(&mut self, scene: Scene<'_>, entry: &Arc<Entry>) {
-        self.add(scene.rules, entry.place.since, vec![Arc::clone(entry)]);
+        let age = Age { since: entry.place.since, merge: 0, founder: entry.id() };
+        self.file(scene.rules, Group::new(scene.rules, age, vec![Arc::clone(entry)]));
     }
 
     fn remove(&mut self, scene: Scene<'_>, entry: &Entry) {

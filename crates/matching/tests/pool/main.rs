@@ -1,0 +1,12 @@
+//! The pool, through its public interface.
+
+#![cfg(test)]
+
+mod backfill;
+mod crowds;
+mod lifecycle;
+mod lobby;
+mod optional_rules;
+mod properties;
+mod strategies;
+mod two_stage;

@@ -1,0 +1,125 @@
+//! `muster replay`: tune a mode offline.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use muster_input::{Failure, InputError, line_of_key, parse_toml, read_text};
+use muster_matching::{Rules, Strategy};
+use muster_planner::replay::{Recording, replay};
+use muster_types::ModeName;
+use serde::Deserialize;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A CSV file with the columns ticket, enqueued_ms, player and rating
+    #[arg(value_name = "TICKETS.csv")]
+    tickets: PathBuf,
+    /// Where to write the matches, as match,formed_ms,team,ticket,player
+    #[arg(long, value_name = "FILE")]
+    out: PathBuf,
+    /// Take the rules from a mode of this configuration; the flags below override them
+    #[arg(long, value_name = "FILE", requires = "mode")]
+    config: Option<PathBuf>,
+    /// The mode to take from --config
+    #[arg(long, value_name = "NAME", requires = "config")]
+    mode: Option<ModeName>,
+    /// balanced or two-stage [default: balanced]
+    #[arg(long, value_name = "NAME")]
+    strategy: Option<Strategy>,
+    /// Teams in a match [default: 2]
+    #[arg(long, value_name = "N")]
+    teams: Option<usize>,
+    /// Players in a team [default: 5]
+    #[arg(long, value_name = "N")]
+    team_size: Option<usize>,
+    /// The rating window of a new ticket [default: 100]
+    #[arg(long, value_name = "POINTS", allow_negative_numbers = true)]
+    window: Option<f64>,
+    /// How much a window grows in a second [default: 10]
+    #[arg(long, value_name = "POINTS", allow_negative_numbers = true)]
+    widen: Option<f64>,
+    /// The widest window [default: 400]
+    #[arg(long, value_name = "POINTS", allow_negative_numbers = true)]
+    max_window: Option<f64>,
+    /// How long `balanced` holds out: less for shorter waits, more for closer matches [default: 30s]
+    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
+    patience: Option<Duration>,
+}
+
+pub(crate) fn run(args: Args) -> Result<(), Failure> {
+    let (mode, rules) = args.mode_and_rules()?;
+    let recording = Recording::read(&args.tickets)?;
+    let summary = replay(&recording, &mode, &rules, args.create_output()?).map_err(|error| {
+        Failure::because(format!("cannot write {}", args.out.display()), &error)
+    })?;
+    for refused in summary.first_refusals() {
+        let cause = format!("the ticket is refused: {}", refused.cause);
+        eprintln!("warning: {}", InputError::at_line(&args.tickets, refused.line, cause));
+    }
+    match write!(io::stdout(), "{summary}") {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::because("cannot print the summary", &error))
+        }
+        _ => Ok(()),
+    }
+}
+
+impl Args {
+    fn mode_and_rules(&self) -> Result<(ModeName, Rules), Failure> {
+        let (mode, base) = match (&self.config, &self.mode) {
+            (Some(config), Some(mode)) => (mode.clone(), configured_rules(config, mode)?),
+            _ => (ModeName::from_static("replay"), Rules::default()),
+        };
+        let rules = Rules {
+            strategy: self.strategy.unwrap_or(base.strategy),
+            teams: self.teams.unwrap_or(base.teams),
+            team_size: self.team_size.unwrap_or(base.team_size),
+            window: self.window.unwrap_or(base.window),
+            widen: self.widen.unwrap_or(base.widen),
+            max_window: self.max_window.unwrap_or(base.max_window),
+            patience: self.patience.unwrap_or(base.patience),
+            // A tickets file has no attributes, and these would refuse every ticket for it.
+            overlap: Vec::new(),
+            ..base
+        };
+        rules.validate().map_err(Failure::usage)?;
+        Ok((mode, rules))
+    }
+
+    fn create_output(&self) -> Result<File, Failure> {
+        let out = self.out.display();
+        let mut inputs = self.config.iter().chain([&self.tickets]).flat_map(fs::canonicalize);
+        if fs::canonicalize(&self.out).is_ok_and(|out| inputs.any(|input| input == out)) {
+            return Err(Failure::usage(format!("--out {out} would overwrite an input file")));
+        }
+        File::create(&self.out)
+            .map_err(|error| Failure::because(format!("cannot write {out}"), &error))
+    }
+}
+
+/// The valid rules under `[modes.NAME.matching]`.
+fn configured_rules(path: &Path, mode: &ModeName) -> Result<Rules, Failure> {
+    #[derive(Deserialize)]
+    struct Config {
+        #[serde(default)]
+        modes: BTreeMap<ModeName, Mode>,
+    }
+    #[derive(Deserialize)]
+    struct Mode {
+        #[serde(default)]
+        matching: Rules,
+    }
+
+    let text = read_text(path)?;
+    let Config { mut modes } = parse_toml(path, &text)?;
+    let missing = || InputError::in_file(path, format!("there is no mode `{mode}`"));
+    let rules = modes.remove(mode).ok_or_else(missing)?.matching;
+    rules.validate().map_err(|error| {
+        let key = ["modes", mode.as_str(), "matching"].into_iter().chain(error.key.split('.'));
+        InputError::at_line(path, line_of_key(&text, &key.collect::<Vec<_>>()), error)
+    })?;
+    Ok(rules)
+}

@@ -1,0 +1,3 @@
+//! Simulate, plan and replay: the cores on a virtual clock.
+
+pub mod replay;

@@ -1,0 +1,133 @@
+//! The tickets file: `ticket,enqueued_ms,player,rating`, with a party as several rows.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::Path;
+
+use muster_input::{CsvReader, InputError};
+use muster_types::{PlayerId, Rating, TicketId, Time};
+
+/// Bounds the memory of a replay at a few gigabytes.
+const MAX_ROWS: usize = 20_000_000;
+/// Late enough for Unix times, and early enough to count in microseconds.
+const MAX_ENQUEUED_MS: i64 = 100_000_000_000_000;
+
+/// One row: a player's place in a ticket.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Seat {
+    pub(super) enqueued: Time,
+    pub(super) rating: Rating,
+    /// Where the ticket's name and then the player's stand in [`Recording::names`].
+    names_at: usize,
+    name_lengths: [u8; 2],
+    line: u32,
+}
+
+impl Seat {
+    pub(super) fn line(self) -> usize {
+        self.line as usize
+    }
+}
+
+/// A file's tickets in order of arrival, and by name within a millisecond, so that the order of its
+/// rows makes no difference.
+#[derive(Debug, Default)]
+pub struct Recording {
+    seats: Vec<Seat>,
+    /// One allocation for millions of short names.
+    names: String,
+}
+
+impl Recording {
+    pub fn read(path: &Path) -> Result<Self, InputError> {
+        let mut recording = Self::read_rows(path)?;
+        let mut seats = std::mem::take(&mut recording.seats);
+        // Shorter names come first, so that `t9` precedes `t10`.
+        seats.sort_by_key(|&seat| recording.names(seat).map(|name| (name.len(), name)));
+        for &[one, other] in seats.array_windows() {
+            let (first, later) = if one.line < other.line { (one, other) } else { (other, one) };
+            if let Some(cause) = recording.contradiction(first, later) {
+                return Err(InputError::at_line(path, later.line(), cause));
+            }
+        }
+        seats.sort_by_key(|seat| seat.enqueued);
+        Ok(Self { seats, ..recording })
+    }
+
+    fn read_rows(path: &Path) -> Result<Self, InputError> {
+        let columns: [&[_]; _] =
+            [&["ticket", "ticket_id"], &["enqueued_ms"], &["player", "player_id"], &["rating"]];
+        let (mut csv, [ticket, enqueued_ms, player, rating]) = CsvReader::open(path, columns)?;
+        let Self { mut seats, mut names } = Self::default();
+        while let Some(row) = csv.next_row()? {
+            let line = u32::try_from(row.line()).ok().filter(|_| seats.len() < MAX_ROWS);
+            let line =
+                line.ok_or_else(|| row.error(format!("a replay takes at most {MAX_ROWS} rows")))?;
+            let names_at = names.len();
+            let mut keep_name = |column| {
+                let name = row.text(column)?;
+                names.push_str(name);
+                u8::try_from(name.len())
+                    .map_err(|_| row.cell_error(column, "longer than 255 bytes"))
+            };
+            let name_lengths = [keep_name(ticket)?, keep_name(player)?];
+            let millis = row.integer(enqueued_ms)?;
+            if !(0..=MAX_ENQUEUED_MS).contains(&millis) {
+                return Err(row.cell_error(enqueued_ms, format!("must be 0 to {MAX_ENQUEUED_MS}")));
+            }
+            let rating =
+                Rating::new(row.number(rating)?).map_err(|it| row.cell_error(rating, it))?;
+            seats.push(Seat {
+                enqueued: Time::from_millis(millis),
+                rating,
+                names_at,
+                name_lengths,
+                line,
+            });
+        }
+        Ok(Self { seats, names })
+    }
+
+    fn contradiction(&self, first: Seat, later: Seat) -> Option<String> {
+        let ([ticket, player], [other_ticket, other_player]) =
+            (self.names(first), self.names(later));
+        let (line, millis) = (first.line, first.enqueued.as_millis());
+        if ticket != other_ticket {
+            None
+        } else if first.enqueued != later.enqueued {
+            Some(format!("ticket {ticket:?} has another `enqueued_ms`, {millis}, on line {line}"))
+        } else if player == other_player {
+            Some(format!("player {player:?} is already in ticket {ticket:?}, on line {line}"))
+        } else {
+            None
+        }
+    }
+
+    /// Each ticket's id and seats. Ids rise in this order.
+    pub(super) fn tickets(&self) -> impl Iterator<Item = (TicketId, &[Seat])> {
+        let same_ticket = |&one: &Seat, &other: &Seat| self.names(one)[0] == self.names(other)[0];
+        self.seats.chunk_by(same_ticket).scan(0, |start, seats| {
+            let id = TicketId(*start);
+            *start += seats.len() as u64;
+            Some((id, seats))
+        })
+    }
+
+    pub(super) fn seats(&self, ticket: TicketId, members: usize) -> &[Seat] {
+        &self.seats[ticket.0 as usize..][..members]
+    }
+
+    pub(super) fn last_arrival(&self) -> Time {
+        self.seats.last().map_or(Time::ZERO, |seat| seat.enqueued)
+    }
+
+    /// The ticket's name and the player's.
+    pub(super) fn names(&self, seat: Seat) -> [&str; 2] {
+        let (ticket, rest) = self.names[seat.names_at..].split_at(seat.name_lengths[0].into());
+        [ticket, &rest[..seat.name_lengths[1].into()]]
+    }
+
+    /// A hash of the name. Among two million players, the odds of a clash are one in ten million.
+    pub(super) fn player_id(&self, seat: Seat) -> PlayerId {
+        PlayerId(BuildHasherDefault::<DefaultHasher>::new().hash_one(self.names(seat)[1]))
+    }
+}

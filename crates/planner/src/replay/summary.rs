@@ -1,0 +1,110 @@
+use std::collections::BTreeMap;
+use std::fmt;
+
+use muster_matching::Proposal;
+use muster_types::Time;
+
+/// How many refusals are kept with their causes.
+const EXAMPLES: usize = 10;
+
+/// A ticket that the pool did not take.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refused {
+    pub line: usize,
+    pub cause: String,
+}
+
+/// How well a replay served its players. It displays as a table.
+#[derive(Debug, Default)]
+pub struct Summary {
+    tickets: usize,
+    players: usize,
+    refused_players: usize,
+    timed_out_players: usize,
+    first_refusals: Vec<Refused>,
+    spreads: Vec<f32>,
+    gaps: Vec<f32>,
+    /// Each matched player's wait in seconds, by the size of their party.
+    waits: BTreeMap<usize, Vec<f32>>,
+}
+
+impl Summary {
+    pub fn matches(&self) -> usize {
+        self.spreads.len()
+    }
+
+    pub fn first_refusals(&self) -> &[Refused] {
+        &self.first_refusals
+    }
+
+    pub(super) fn arrived(&mut self, players: usize) {
+        self.tickets += 1;
+        self.players += players;
+    }
+
+    pub(super) fn refuse(&mut self, players: usize, refused: Refused) {
+        self.refused_players += players;
+        if self.first_refusals.len() < EXAMPLES {
+            self.first_refusals.push(refused);
+        }
+    }
+
+    pub(super) fn time_out(&mut self, players: usize) {
+        self.timed_out_players += players;
+    }
+
+    pub(super) fn matched(&mut self, now: Time, proposal: &Proposal) {
+        self.spreads.push(proposal.spread as f32);
+        self.gaps.push(proposal.gap as f32);
+        for ticket in proposal.tickets() {
+            let (size, waited) = (ticket.members.len(), now.since(ticket.enqueued));
+            self.waits
+                .entry(size)
+                .or_default()
+                .extend(std::iter::repeat_n(waited.as_secs_f32(), size));
+        }
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            tickets, players, refused_players: refused, timed_out_players: timed_out, ..
+        } = self;
+        let waits: Vec<_> = self.waits.values().flatten().copied().collect();
+        let (matches, matched) = (self.matches(), waits.len());
+        let waiting = players - matched - refused - timed_out;
+        writeln!(f, "{matches} matches from {tickets} tickets")?;
+        writeln!(
+            f,
+            "{players} players: {matched} matched, {waiting} still waiting, \
+             {timed_out} timed out, {refused} refused"
+        )?;
+        if matches == 0 {
+            return Ok(());
+        }
+        writeln!(
+            f,
+            "\n{:16}{:>10}{:>10}{:>10}{:>10}{:>10}",
+            "", "mean", "p50", "p95", "p99", "max"
+        )?;
+        write_row(f, "spread", self.spreads.clone())?;
+        write_row(f, "team gap", self.gaps.clone())?;
+        write_row(f, "wait (s)", waits)?;
+        for (size, waits) in self.waits.iter().filter(|_| self.waits.len() > 1) {
+            write_row(f, &format!("  party of {size}"), waits.clone())?;
+        }
+        Ok(())
+    }
+}
+
+fn write_row(f: &mut fmt::Formatter<'_>, label: &str, mut samples: Vec<f32>) -> fmt::Result {
+    samples.sort_unstable_by(f32::total_cmp);
+    let count = samples.len();
+    let mean = samples.iter().copied().map(f64::from).sum::<f64>() / count as f64;
+    write!(f, "{label:16}{mean:10.2}")?;
+    for percent in [50, 95, 99, 100] {
+        write!(f, "{:10.2}", samples[(count * percent / 100).min(count - 1)])?;
+    }
+    writeln!(f)
+}
