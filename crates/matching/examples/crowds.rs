@@ -44,8 +44,10 @@ fn fill(crowd: Crowd, strategy: Strategy) -> Result<Pool, Box<dyn Error>> {
     for index in 0..TICKETS {
         let (size, points, build) = crowd(index);
         let rating = Rating::new(points as f64)?;
-        let member = |seat| Member::new(PlayerId(5 * index + seat)).rated(rules.pool.clone(), rating);
-        let ticket = Ticket::new(TicketId(index), Time::ZERO, [mode.clone()], (0..size).map(member));
+        let member =
+            |seat| Member::new(PlayerId(5 * index + seat)).rated(rules.pool.clone(), rating);
+        let ticket =
+            Ticket::new(TicketId(index), Time::ZERO, [mode.clone()], (0..size).map(member));
         let attributes = [("build".into(), [build.to_string()].into())].into();
         pool.insert(ticket.with_preferences(Preferences { attributes, ..Preferences::default() }))?;
     }

@@ -39,7 +39,10 @@ fn a_match_forms_on_the_first_pass_after_its_last_ticket_whatever_the_row_order(
     let rows = ["duo,0,ann,1490\n", "duo,0,bob,1510\n", "t1,100,cy,1500\n", "t2,1001,di,1500\n"];
     let shuffled = [rows[3], rows[1], rows[2], rows[0]];
     let [one, other] = [rows, shuffled].map(|rows| replay(&rows.concat(), "--team-size 2"));
-    assert_eq!(one.matches, ["1,1250,1,t2,di", "1,1250,1,t1,cy", "1,1250,2,duo,ann", "1,1250,2,duo,bob"]);
+    assert_eq!(
+        one.matches,
+        ["1,1250,1,t2,di", "1,1250,1,t1,cy", "1,1250,2,duo,ann", "1,1250,2,duo,bob"]
+    );
     assert_eq!(one.matches, other.matches);
     assert!(one.stdout.contains("4 matched, 0 still waiting"), "{}", one.stdout);
 }

@@ -1,50 +1,64 @@
 //! The trade between a closer match and a shorter wait.
 //!
-//! A match has a *cost* in rating points, and its players earn *credit* by waiting. It is made once
-//! the credit covers the cost, and of several matches the one with the most credit to spare wins.
+//! A match has a *cost* in rating points, and each of its players has a *credit* that grows with
+//! the wait. It is made once their mean credit covers the cost, and of several matches the one with
+//! the most credit to spare wins. The constants were fitted to 5v5 replays at 2 and 20 tickets a
+//! second; docs/matchmaking.md has the results.
 
 use std::time::Duration;
 
 use crate::Rules;
 use crate::matcher::Scene;
 
-pub(super) fn free_cost() -> f64 {
-    40.0
-}
-
 /// What a point of gap between the teams costs, where a point of spread costs 1.
+const GAP_WEIGHT: f64 = 3.8;
+/// A newcomer's credit, at the reference patience.
+const OPENING_CREDIT: f64 = 76.0;
+const REFERENCE_PATIENCE: Duration = Duration::from_secs(60);
+/// A party is harder to place than a solo, so its players get this for each of up to four friends.
+const CREDIT_FOR_A_FRIEND: f64 = 22.0;
+/// Enough for one player in the largest mode to pay for any match.
+const BOUNDLESS_CREDIT: f64 = 1e10;
+/// Up to this many matches a second, a queue counts as quiet.
+const QUIET_RATE: f64 = 0.3;
+
 pub(super) fn gap_weight(rules: &Rules) -> f64 {
     // Between teams of one, the gap is the spread over again.
-    if rules.team_size == 1 { 0.0 } else { 4.0 }
+    if rules.team_size == 1 { 0.0 } else { GAP_WEIGHT }
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Patience {
+pub(super) struct Patience {
     limit: Duration,
-    /// How much faster than in a quiet queue credit is earned.
+    /// How much faster than in a quiet queue credit grows. What a busy queue has not offered within
+    /// a few seconds it is unlikely to offer later.
     pace: f64,
+    /// Lowers every credit in a mode that is more patient than the reference.
+    scale: f64,
 }
 
 impl Patience {
     /// Settles for any legal match.
-    pub(crate) const NONE: Self = Self { limit: Duration::ZERO, pace: 1.0 };
+    pub(super) const NONE: Self = Self { limit: Duration::ZERO, pace: 1.0, scale: 1.0 };
 
     pub(super) fn new(scene: Scene<'_>) -> Self {
+        let limit = scene.rules.patience;
         let matches_per_second = scene.traffic.players_per_second() / scene.rules.seats() as f64;
-        let pace = (matches_per_second / 0.3).clamp(1.0, 16.0).powf(0.85);
-        Self { limit: scene.rules.patience, pace }
+        let pace = (matches_per_second / QUIET_RATE).clamp(1.0, 16.0).powf(0.87);
+        Self { limit, pace, scale: REFERENCE_PATIENCE.div_duration_f64(limit).cbrt() }
     }
 
     pub(super) fn has_run_out(self, waited: Duration) -> bool {
         waited >= self.limit
     }
 
-    /// The credit of a match whose players have all waited so long.
-    pub(super) fn credit(self, waited: Duration, _size: usize) -> f64 {
-        if self.limit.is_zero() {
-            return 0.0;
+    /// The credit of each player in a party of `size`.
+    pub(super) fn credit(self, waited: Duration, size: usize) -> f64 {
+        if self.has_run_out(waited) {
+            return BOUNDLESS_CREDIT;
         }
-        let u = (self.pace * waited.div_duration_f64(self.limit)).min(4.0);
-        300.0 * u
+        let opening = OPENING_CREDIT + CREDIT_FOR_A_FRIEND * (size - 1).min(4) as f64;
+        let used = (self.pace * waited.div_duration_f64(self.limit)).min(3.0);
+        self.scale * opening + used * (50.0 + 170.0 * used)
     }
 }

@@ -71,7 +71,7 @@ impl<'a, 's> Halving<'a, 's> {
         } else {
             search.visit(0, 0, open, strength(kept[0]));
         }
-        budget.spend(1 + search.steps / 4);
+        budget.spend(1 + search.steps / 3);
         search
     }
 

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
-use std::fmt;
+use std::{fmt, iter};
 
 use muster_matching::Proposal;
+use muster_report::Table;
 use muster_types::Time;
 
 /// How many refusals are kept with their causes.
@@ -58,10 +59,7 @@ impl Summary {
         self.gaps.push(proposal.gap as f32);
         for ticket in proposal.tickets() {
             let (size, waited) = (ticket.members.len(), now.since(ticket.enqueued));
-            self.waits
-                .entry(size)
-                .or_default()
-                .extend(std::iter::repeat_n(waited.as_secs_f32(), size));
+            self.waits.entry(size).or_default().extend(iter::repeat_n(waited.as_secs_f32(), size));
         }
     }
 }
@@ -83,28 +81,22 @@ impl fmt::Display for Summary {
         if matches == 0 {
             return Ok(());
         }
-        writeln!(
-            f,
-            "\n{:16}{:>10}{:>10}{:>10}{:>10}{:>10}",
-            "", "mean", "p50", "p95", "p99", "max"
-        )?;
-        write_row(f, "spread", self.spreads.clone())?;
-        write_row(f, "team gap", self.gaps.clone())?;
-        write_row(f, "wait (s)", waits)?;
+        let mut table = Table::new(["", "mean", "p50", "p95", "p99", "max"]);
+        table.row(row("spread", self.spreads.clone()));
+        table.row(row("team gap", self.gaps.clone()));
+        table.row(row("wait (s)", waits));
         for (size, waits) in self.waits.iter().filter(|_| self.waits.len() > 1) {
-            write_row(f, &format!("  party of {size}"), waits.clone())?;
+            table.row(row(&format!("  party of {size}"), waits.clone()));
         }
-        Ok(())
+        write!(f, "\n{table}")
     }
 }
 
-fn write_row(f: &mut fmt::Formatter<'_>, label: &str, mut samples: Vec<f32>) -> fmt::Result {
+fn row(label: &str, mut samples: Vec<f32>) -> Vec<String> {
     samples.sort_unstable_by(f32::total_cmp);
     let count = samples.len();
     let mean = samples.iter().copied().map(f64::from).sum::<f64>() / count as f64;
-    write!(f, "{label:16}{mean:10.2}")?;
-    for percent in [50, 95, 99, 100] {
-        write!(f, "{:10.2}", samples[(count * percent / 100).min(count - 1)])?;
-    }
-    writeln!(f)
+    let at = |percent: usize| f64::from(samples[(count * percent / 100).min(count - 1)]);
+    let figures = [mean, at(50), at(95), at(99), at(100)].map(|figure| format!("{figure:.2}"));
+    iter::once(label.to_owned()).chain(figures).collect()
 }
