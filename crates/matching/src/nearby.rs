@@ -45,7 +45,7 @@ impl<'a> Nearby<'a> {
     ) -> Self {
         let Scene { rules, now, .. } = scene;
         let has_optional_rules = Rule::all(rules).next().is_some();
-        let patience = match depth {
+        let leeway = match depth {
             Depth::Nearest => GLANCE,
             // Every kind gets the same allowance in total, so that a round of all tickets stays
             // linear, and yet a rare kind searches a whole crowd.
@@ -62,7 +62,7 @@ impl<'a> Nearby<'a> {
             let wanted = kind.most_in_a_match(rules) + spares;
             for side in shelf.around(anchor.entry.place.rating, anchor.entry.window(rules, now)) {
                 let mut seen = 0;
-                let compatible = (side.take(wanted + patience).inspect(|_| seen += 1))
+                let compatible = (side.take(wanted + leeway).inspect(|_| seen += 1))
                     .filter(|entry| entry.id() != anchor.entry.id())
                     .map(|entry| Neighbour { entry, span: entry.span(rules, now) })
                     .filter(|it| span.join(it.span).is_some())
@@ -73,7 +73,7 @@ impl<'a> Nearby<'a> {
                     Depth::Nearest => nearby.take_nearest(scene, compatible, wanted),
                     Depth::Thorough => nearby.take_widest(scene, compatible, wanted),
                 }
-                nearby.conclusive &= seen < wanted + patience;
+                nearby.conclusive &= seen < wanted + leeway;
                 budget.spend(4 + seen);
             }
         }

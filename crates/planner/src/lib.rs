@@ -7,6 +7,7 @@ mod engine;
 mod measure;
 mod plan;
 mod present;
+pub mod replay;
 mod scenario;
 mod simulate;
 mod sync_delay;

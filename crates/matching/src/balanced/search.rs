@@ -4,12 +4,14 @@ use super::patience::{self, Patience};
 use crate::entry::{Entry, Span};
 use crate::fit::{self, Rule};
 use crate::matcher::Scene;
-use crate::nearby::Nearby;
+use crate::nearby::{Nearby, Neighbour};
 use crate::teams::{Stock, Teams};
 use crate::{Budget, roles};
 
-/// A match that costs no more than this is not worth improving.
-const NEAR_PERFECT: f64 = 2.0;
+/// The search tries the nearest tickets first, so little is lost by cutting it short.
+const STEPS: usize = 700;
+/// A match is only given up for one that is better by this much.
+const WORTHWHILE: f64 = 1.5;
 
 pub(super) struct Outcome<'a> {
     pub(super) parties: Option<Vec<&'a Entry>>,
@@ -29,32 +31,19 @@ pub(super) fn cheapest<'a>(
     if stock.pack(rules, anchor.entry.size, budget).is_none() {
         return Outcome { parties: None, exhaustive: true };
     }
-    let seat_credit =
-        |it: &Entry| patience.credit(it.waited(scene.now), it.size) / rules.seats() as f64;
-    let mut options: Vec<_> = (nearby.others.iter())
-        .map(|it| Choice::new(it.entry, it.span, seat_credit(it.entry)))
-        .collect();
-    for index in (1..options.len()).rev() {
-        let Choice { players_from_here, best_credit_from_here, .. } = options[index];
-        let earlier = &mut options[index - 1];
-        earlier.players_from_here += players_from_here;
-        earlier.best_credit_from_here = earlier.best_credit_from_here.max(best_credit_from_here);
-    }
-    let any_will_do = patience.has_run_out(anchor.entry.waited(scene.now));
+    let choices = Choice::all(scene, nearby, patience);
+    let start = Partial { span: anchor.span, open_seats: rules.seats(), credit: 0.0 };
     let mut search = Search {
         scene,
         has_optional_rules: Rule::all(rules).next().is_some() || !rules.roles.is_empty(),
         chosen: vec![anchor.entry],
         best: None,
-        to_beat: if any_will_do { f64::INFINITY } else { patience::free_cost() },
+        to_beat: 0.0,
     };
-    let start = Partial {
-        span: anchor.span,
-        open_seats: rules.seats() - anchor.entry.size,
-        credit: seat_credit(anchor.entry) * anchor.entry.size as f64,
-    };
-    let exhaustive = budget.lend(2000 + 2 * options.len(), |budget| {
-        search.extend(start, &options, budget);
+    let exhaustive = budget.lend(STEPS + 2 * choices.len(), |budget| {
+        if let Some(start) = start.with(&choices[0]) {
+            search.extend(start, &choices[1..], budget);
+        }
         !budget.is_spent()
     });
     Outcome { parties: search.best, exhaustive }
@@ -71,9 +60,20 @@ struct Choice<'a> {
 }
 
 impl<'a> Choice<'a> {
-    fn new(entry: &'a Entry, span: Span, seat_credit: f64) -> Self {
-        let (players_from_here, best_credit_from_here) = (entry.size, seat_credit);
-        Self { entry, span, seat_credit, players_from_here, best_credit_from_here }
+    /// The anchor, and then its neighbours from the nearest outward.
+    fn all(scene: Scene<'_>, nearby: &Nearby<'a>, patience: Patience) -> Vec<Self> {
+        let (mut players_from_here, mut best_credit_from_here) = (0, 0.0_f64);
+        let choice = |&Neighbour { entry, span }| {
+            let credit = patience.credit(entry.waited(scene.now), entry.size);
+            let seat_credit = credit / scene.rules.seats() as f64;
+            players_from_here += entry.size;
+            best_credit_from_here = best_credit_from_here.max(seat_credit);
+            Self { entry, span, seat_credit, players_from_here, best_credit_from_here }
+        };
+        let inward = nearby.others.iter().rev().chain([&nearby.anchor]);
+        let mut choices: Vec<_> = inward.map(choice).collect();
+        choices.reverse();
+        choices
     }
 }
 
@@ -145,6 +145,6 @@ impl<'a> Search<'a> {
         let Some(gap) = Teams::gap_below(rules, &self.chosen, widest_gap, budget) else { return };
         let cost = full.span.spread() + weight * gap;
         self.best = Some(self.chosen.clone());
-        self.to_beat = if cost <= NEAR_PERFECT { f64::NEG_INFINITY } else { cost - full.credit };
+        self.to_beat = cost - full.credit - WORTHWHILE;
     }
 }
