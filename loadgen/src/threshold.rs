@@ -23,7 +23,7 @@ const COMPARISONS: [(&str, Comparison); 6] = [
 #[serde(try_from = "String")]
 pub struct Threshold {
     key: String,
-    sign: &'static str,
+    sign: String,
     holds: Comparison,
     bound: f64,
 }
@@ -39,7 +39,7 @@ impl FromStr for Threshold {
             parts.ok_or("expected a key, one of < <= > >= == !=, and a number")?;
         let bound = bound.trim().parse().ok().filter(|bound: &f64| bound.is_finite());
         let bound = bound.ok_or(format!("expected a number after `{sign}`"))?;
-        let threshold = Self { key: key.trim().into(), sign, holds, bound };
+        let threshold = Self { key: key.trim().into(), sign: sign.into(), holds, bound };
         match threshold.figure(&Report::default().to_json()) {
             Some(_) => Ok(threshold),
             None => Err(format!("the report has no figure `{}`", threshold.key)),

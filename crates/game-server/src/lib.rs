@@ -57,7 +57,11 @@ struct Node {
 }
 
 /// Starts a game server among `tasks`. It is ready once it has registered with a gateway.
-pub async fn start(config: &Config, games: Registry, tasks: &mut Tasks) -> Result<(), Failure> {
+pub async fn start(
+    config: &Config,
+    games: Registry,
+    tasks: &mut Tasks,
+) -> Result<Readiness, Failure> {
     require_games(config, &games)?;
     let own = &config.game_server;
     let players = Listener::bind(own.listen, Audience::Players)?;
@@ -84,13 +88,14 @@ pub async fn start(config: &Config, games: Registry, tasks: &mut Tasks) -> Resul
 
     players.serve(player_routes(&node), &node.readiness, tasks);
     cluster.serve(cluster::routes(&node, &secret), &node.readiness, tasks);
+    let readiness = node.readiness.clone();
     tasks.spawn("game server", async move {
         inbox.drive(&mut machine, &node.stop, |effect| node.perform(effect)).await;
         let stopping = Refusal::unavailable("the server is stopping");
         node.sessions.close_all(&stopping);
         node.plays.close_all(&stopping);
     });
-    Ok(())
+    Ok(readiness)
 }
 
 fn require_games(config: &Config, games: &Registry) -> Result<(), Failure> {

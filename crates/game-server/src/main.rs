@@ -49,6 +49,8 @@ fn main() -> ExitCode {
         Override::flag("--discipline", "game_server.queue.discipline", args.discipline),
     ]);
     muster_runtime::run_server(config, async |config, tasks| {
-        muster_game_server::start(&config, muster_game_server::built_in_games(), tasks).await
+        muster_game_server::start(&config, muster_game_server::built_in_games(), tasks)
+            .await
+            .map(drop)
     })
 }

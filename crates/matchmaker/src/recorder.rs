@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::time::SystemTime;
 
-use muster_input::{CsvWriter, Failure};
+use muster_input::{Failure, TicketsWriter};
 use muster_matching::Ticket;
 use muster_runtime::config::Config;
 use muster_types::{ModeName, PoolName};
@@ -17,7 +17,7 @@ const BACKLOG: usize = 16_384;
 pub(crate) struct Recorder(mpsc::Sender<Box<Ticket>>);
 
 struct Recording {
-    file: CsvWriter,
+    file: TicketsWriter,
     pool: Option<PoolName>,
 }
 
@@ -53,7 +53,7 @@ fn create(folder: &Path, config: &Config) -> io::Result<BTreeMap<ModeName, Recor
     let mut recordings = BTreeMap::new();
     for (name, mode) in config.modes.iter().filter(|(_, mode)| mode.enabled) {
         let path = folder.join(format!("{name}-{started}.csv"));
-        let mut file = CsvWriter::create(path, &["ticket", "enqueued_ms", "player", "rating"])?;
+        let mut file = TicketsWriter::new(std::fs::File::create(path)?)?;
         file.flush()?;
         recordings
             .insert(name.clone(), Recording { file, pool: mode.matching.rating_pool().cloned() });
@@ -69,11 +69,9 @@ fn write(
         for (_, Recording { file, pool }) in
             recordings.iter_mut().filter(|(mode, _)| ticket.modes.contains(mode))
         {
-            for member in &ticket.members {
-                let (enqueued, rating) =
-                    (ticket.enqueued.as_millis(), member.rating(pool.as_ref()));
-                file.write_row(&[&ticket.id, &enqueued, &member.player, &rating])?;
-            }
+            let members =
+                ticket.members.iter().map(|it| (it.player, it.rating(pool.as_ref()).points()));
+            file.record(ticket.id, ticket.enqueued.as_millis().max(0).cast_unsigned(), members)?;
         }
     }
     recordings.values_mut().try_for_each(|recording| recording.file.flush())

@@ -1,16 +1,15 @@
 //! `muster replay`: tune a mode offline.
 
-use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use muster_input::{Failure, InputError, line_of_key, parse_toml, read_text};
+use muster_input::{Failure, InputError};
 use muster_matching::{Rules, Strategy};
 use muster_planner::replay::{Recording, replay};
+use muster_runtime::config::Flags;
 use muster_types::ModeName;
-use serde::Deserialize;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -100,26 +99,8 @@ impl Args {
     }
 }
 
-/// The valid rules under `[modes.NAME.matching]`.
 fn configured_rules(path: &Path, mode: &ModeName) -> Result<Rules, Failure> {
-    #[derive(Deserialize)]
-    struct Config {
-        #[serde(default)]
-        modes: BTreeMap<ModeName, Mode>,
-    }
-    #[derive(Deserialize)]
-    struct Mode {
-        #[serde(default)]
-        matching: Rules,
-    }
-
-    let text = read_text(path)?;
-    let Config { mut modes } = parse_toml(path, &text)?;
+    let mut config = Flags { config: Some(path.into()), ..Flags::default() }.load([])?;
     let missing = || InputError::in_file(path, format!("there is no mode `{mode}`"));
-    let rules = modes.remove(mode).ok_or_else(missing)?.matching;
-    rules.validate().map_err(|error| {
-        let key = ["modes", mode.as_str(), "matching"].into_iter().chain(error.key.split('.'));
-        InputError::at_line(path, line_of_key(&text, &key.collect::<Vec<_>>()), error)
-    })?;
-    Ok(rules)
+    Ok(config.modes.remove(mode).ok_or_else(missing)?.matching)
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 use muster_cluster::model::Address;
 use muster_input::Failure;
 use muster_proto::{admin, cluster, v1};
+use tokio_util::sync::CancellationToken;
 pub use tonic::service::Routes;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
@@ -37,21 +38,25 @@ impl Audience {
 
 /// What the gRPC health service of a server's listeners says. It starts as not serving.
 #[derive(Clone)]
-pub struct Readiness(HealthReporter);
+pub struct Readiness {
+    health: HealthReporter,
+    reached: CancellationToken,
+}
 
 impl Readiness {
     pub async fn new() -> Self {
-        let readiness = Self(HealthReporter::new());
-        readiness.set(ServingStatus::NotServing).await;
-        readiness
+        let health = HealthReporter::new();
+        health.set_service_status("", ServingStatus::NotServing).await;
+        Self { health, reached: CancellationToken::new() }
     }
 
     pub async fn set_ready(&self) {
-        self.set(ServingStatus::Serving).await;
+        self.health.set_service_status("", ServingStatus::Serving).await;
+        self.reached.cancel();
     }
 
-    async fn set(&self, status: ServingStatus) {
-        self.0.set_service_status("", status).await;
+    pub async fn wait(&self) {
+        self.reached.cancelled().await;
     }
 }
 
@@ -99,7 +104,7 @@ impl Listener {
         };
         let routes = routes
             .add_service(HealthServer::new(HealthService::from_health_reporter(
-                readiness.0.clone(),
+                readiness.health.clone(),
             )))
             .add_service(reflection().build_v1().expect("the descriptors were built with the code"))
             .add_service(

@@ -229,6 +229,11 @@ async fn a_name_belongs_to_one_running_server(mut subject: Subject) {
     }
     assert_eq!(subject.ok(|store| store.directory(LONG)).await.servers, [listing("b")]);
     assert_eq!(subject.ok(|store| store.directory(Duration::ZERO)).await.servers, []);
+
+    subject.populate().await;
+    subject.ok(|store| store.forget_processes()).await;
+    let directory = subject.ok(|store| store.directory(LONG)).await;
+    assert_eq!((directory.servers, directory.leader), (Vec::new(), None));
 }
 
 async fn the_lease_has_one_holder_and_fences_the_last(mut subject: Subject) {

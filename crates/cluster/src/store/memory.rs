@@ -150,6 +150,11 @@ impl Store for MemoryStore {
         Ok(())
     }
 
+    fn forget_processes(&mut self) -> StoreResult<()> {
+        self.servers.clear();
+        self.release_lease(self.epoch)
+    }
+
     fn lobby(&mut self) -> StoreResult<Lobby> {
         let with_profile = |(player, member): (_, &MemberRecord)| {
             Some((member.clone(), self.players.get(player)?.clone()))

@@ -63,6 +63,9 @@ pub trait Store {
     /// Lets the lease expire now, if it is still that of `epoch`.
     fn release_lease(&mut self, epoch: Epoch) -> StoreResult<()>;
 
+    /// Unlists every server and ends the lease, for a caller who knows that none of them runs.
+    fn forget_processes(&mut self) -> StoreResult<()>;
+
     /// All that a new leader must know.
     fn lobby(&mut self) -> StoreResult<Lobby>;
 

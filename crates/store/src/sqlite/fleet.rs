@@ -81,3 +81,8 @@ pub(super) fn require_epoch(db: &Transaction<'_>, epoch: Epoch) -> StoreResult<(
     db.row("SELECT 1 FROM lease WHERE epoch = ?", [Bits(epoch.0)], |_| Ok(()))?
         .ok_or(StoreError::Fenced)
 }
+
+pub(super) fn forget(db: &Transaction<'_>) -> StoreResult<()> {
+    db.execute("DELETE FROM servers", [])?;
+    db.execute("UPDATE lease SET expires_at = 0", []).map(drop)
+}

@@ -127,6 +127,10 @@ impl Store for Transaction<'_> {
         fleet::release_lease(self, epoch)
     }
 
+    fn forget_processes(&mut self) -> StoreResult<()> {
+        fleet::forget(self)
+    }
+
     fn lobby(&mut self) -> StoreResult<Lobby> {
         lobby::load(self)
     }

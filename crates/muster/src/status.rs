@@ -1,0 +1,65 @@
+//! `muster status`: what a running cluster is doing.
+
+use muster_input::Failure;
+use muster_proto::admin::v1::{GetStatusResponse, ServerStatus};
+use muster_report::Table;
+use muster_types::Shares;
+use serde_json::{Value, json};
+
+use crate::admin::{Target, print};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Prints JSON instead of a table
+    #[arg(long)]
+    json: bool,
+}
+
+pub(crate) async fn run(args: Args) -> Result<(), Failure> {
+    let status = args.target.connect()?.status().await?;
+    if args.json {
+        print(format_args!("{:#}\n", to_json(&status)))
+    } else {
+        print(to_text(&status))
+    }
+}
+
+fn shares(server: &ServerStatus) -> [Shares; 2] {
+    [server.capacity_thousandths, server.used_thousandths].map(Shares::from_thousandths)
+}
+
+fn to_json(status: &GetStatusResponse) -> Value {
+    let server = |server: &ServerStatus| {
+        let ([capacity, used], ServerStatus { name, waiting, endpoint, .. }) =
+            (shares(server), server);
+        json!({"name": name, "capacity": capacity, "used": used, "waiting": waiting, "endpoint": endpoint})
+    };
+    json!({
+        "servers": status.servers.iter().map(server).collect::<Value>(),
+        "players_registered": status.players_registered,
+        "matches_recorded": status.matches_recorded,
+        "matchmaker": status.matchmaker.map(|it| {
+            json!({"tickets_searching": it.tickets_searching, "matches_running": it.matches_running})
+        }),
+    })
+}
+
+fn to_text(status: &GetStatusResponse) -> String {
+    let mut servers = Table::new(["server", "endpoint", "capacity", "used", "waiting"]);
+    for server @ ServerStatus { name, endpoint, waiting, .. } in &status.servers {
+        let [capacity, used] = shares(server).map(|shares| shares.to_string());
+        servers.row([name, endpoint, &capacity, &used, &waiting.to_string()]);
+    }
+    let matchmaker = status.matchmaker.map_or("no matchmaker is leading".into(), |it| {
+        format!(
+            "{} tickets searching, {} matches running",
+            it.tickets_searching, it.matches_running
+        )
+    });
+    let GetStatusResponse { players_registered, matches_recorded, .. } = status;
+    format!(
+        "{servers}\n{matchmaker}\n{players_registered} players registered, {matches_recorded} matches recorded\n"
+    )
+}
