@@ -40,7 +40,7 @@ macro_rules! named {
             type Err = $crate::UnknownName;
 
             fn from_str(text: &str) -> Result<Self, Self::Err> {
-                match text {
+                match text.to_ascii_lowercase().as_str() {
                     $($name => Ok(Self::$variant),)+
                     _ => Err($crate::UnknownName { found: text.into(), expected: &[$($name),+] }),
                 }

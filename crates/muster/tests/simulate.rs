@@ -142,6 +142,13 @@ fn counts_under_an_unknown_name_do_not_pass_for_arrivals() {
 }
 
 #[test]
+fn a_row_of_totals_does_not_pass_for_a_rating() {
+    let folder = Folder::with(&[("r.csv", "player,rating\na,1400\nb,1600\nTotal,3000\n")]);
+    let (status, error) = folder.muster("plan --preset daily --ratings r.csv").unwrap_err();
+    assert!(status == 2 && error.contains("r.csv, line 4: this row is a total"), "{error}");
+}
+
+#[test]
 fn the_example_scenarios_run() {
     let folder = Folder::with(&[]);
     for (name, scale) in [("small", 1.0), ("launch-day", 0.001), ("stale-bands", 0.001)] {

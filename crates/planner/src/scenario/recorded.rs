@@ -25,9 +25,7 @@ pub fn read_load_trace(path: &Path) -> Result<Trace, InputError> {
         return Ok(Trace::Headcounts(counts.collect()));
     }
     // Counts under a name that we do not know must not pass for one arrival a row.
-    if csv.columns().count() > 1
-        && csv.optional_column(&[&["arrival_ms"][..], &PLAYER].concat())?.is_none()
-    {
+    if csv.optional_column(&[&["arrival_ms"][..], &PLAYER].concat())?.is_none() {
         let cause = "name a column `online` for concurrent players, or `player` for arrivals";
         return Err(csv.header_error(cause));
     }
@@ -74,8 +72,13 @@ fn timed_rows<T>(
 /// Reads the `rating` column of a CSV file.
 pub fn read_ratings(path: &Path) -> Result<Vec<Rating>, InputError> {
     let (mut csv, [column]) = CsvReader::open(path, [&["rating", "elo", "mmr"]])?;
+    let first_column = csv.columns().next().map_or(column, |(first, _)| first);
     let mut ratings = Vec::new();
     while let Some(row) = csv.next_row()? {
+        // No other cell is read, so nothing else would show that this row is not a player.
+        if row.cell(first_column).eq_ignore_ascii_case("total") {
+            return Err(row.error("this row is a total, not a player; remove it"));
+        }
         ratings.push(rating(row, column)?);
     }
     if ratings.is_empty() {
