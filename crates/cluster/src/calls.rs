@@ -9,7 +9,7 @@ use muster_types::{Demand, Epoch, Incarnation, Rating, ServerName};
 use crate::Then;
 use crate::model::{
     Address, Command, CommandOutcome, Listing, MatchReport, MatchResult, MatchSpec, Pass, Peer,
-    SessionId, VersionedLoad, View,
+    SessionId, Side, VersionedLoad, View,
 };
 
 /// A request to another process, and how the machine `M` goes on with the response. A call that
@@ -52,6 +52,7 @@ pub struct Terms {
     pub priority: Priority,
     pub rating: Rating,
     pub preferred: Vec<ServerName>,
+    pub side: Side,
 }
 
 impl Terms {

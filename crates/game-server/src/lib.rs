@@ -14,7 +14,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 
 use muster_arena::Arena;
 use muster_cluster::Refusal;
-use muster_cluster::model::{Peer, SessionId};
+use muster_cluster::model::{Endpoints, Peer, SessionId};
 use muster_cluster::server::{Effect, GameServer, SessionItem};
 use muster_game::Registry;
 use muster_input::Failure;
@@ -70,8 +70,9 @@ pub async fn start(
 
     let address = cluster.advertised(own.cluster_url.as_ref());
     let me = Peer { name: own.name.clone(), incarnation: incarnation()?, address };
-    let endpoint = players.advertised(own.public_url.as_ref());
-    let mut machine = GameServer::new(now(), me, endpoint, config.server_settings(), games);
+    let internal = own.internal_url.clone().map(|url| url.0);
+    let endpoints = Endpoints { public: players.advertised(own.public_url.as_ref()), internal };
+    let mut machine = GameServer::new(now(), me, endpoints, config.server_settings(), games);
     let (server, inbox) = mailbox();
     let node = Arc::new(Node {
         name: own.name.clone(),

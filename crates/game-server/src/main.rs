@@ -18,6 +18,9 @@ struct Args {
     /// The URL at which players reach that listener
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
+    /// The same for players on the servers' own network, where it differs
+    #[arg(long, value_name = "URL")]
+    internal_url: Option<String>,
     /// Where the rest of the cluster connects [default: 127.0.0.1:7511]
     #[arg(long, value_name = "ADDRESS")]
     cluster_listen: Option<String>,
@@ -42,6 +45,7 @@ fn main() -> ExitCode {
         Override::flag("--name", "game_server.name", args.name),
         Override::flag("--listen", "game_server.listen", args.listen),
         Override::flag("--public-url", "game_server.public_url", args.public_url),
+        Override::flag("--internal-url", "game_server.internal_url", args.internal_url),
         Override::flag("--cluster-listen", "game_server.cluster_listen", args.cluster_listen),
         Override::flag("--cluster-url", "game_server.cluster_url", args.cluster_url),
         Override::flag("--gateway", "game_server.gateways", gateways),

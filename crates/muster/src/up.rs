@@ -86,8 +86,8 @@ impl Args {
         let Config { gateway, game_server, matchmaker, .. } = &mut config;
         (gateway.cluster_listen, matchmaker.cluster_listen) = (FREE_PORT, FREE_PORT);
         (game_server.listen, game_server.cluster_listen) = (FREE_PORT, FREE_PORT);
-        (game_server.public_url, game_server.cluster_url, matchmaker.cluster_url) =
-            (None, None, None);
+        (game_server.public_url, game_server.internal_url) = (None, None);
+        (game_server.cluster_url, matchmaker.cluster_url) = (None, None);
         Ok((config, names))
     }
 }

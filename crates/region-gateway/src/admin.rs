@@ -36,7 +36,7 @@ impl Service {
         let load = self.inspect(&server, None).await.unwrap_or(server.load).load;
         pb::ServerStatus {
             name: server.peer.name.to_string(),
-            endpoint: server.endpoint.to_string(),
+            endpoint: server.endpoints.public.to_string(),
             capacity_thousandths: load.capacity.thousandths(),
             used_thousandths: load.used.thousandths(),
             waiting: load.waiting as u64,

@@ -32,6 +32,7 @@ struct Service {
     gateway: Mailbox<Gateway>,
     signer: Arc<Signer>,
     peers: Peers,
+    internal_hosts: Arc<[String]>,
 }
 
 /// Starts a gateway among `tasks`. The first one in a data folder makes its keys and tokens.
@@ -57,7 +58,12 @@ pub async fn start(config: &Config, tasks: &mut Tasks) -> Result<Urls, Failure> 
         Gateway::new(now(), config.gateway_settings(), config.timing, public_key, random()?);
     let peers = Peers::new(cluster_secret.clone(), Vec::new());
     let gateway = drive(machine, database, peers.clone(), tasks);
-    let service = Service { gateway, signer: signer.into(), peers };
+    let service = Service {
+        gateway,
+        signer: signer.into(),
+        peers,
+        internal_hosts: config.gateway.internal_hosts.clone().into(),
+    };
 
     let readiness = Readiness::new().await;
     players.serve(players::routes(&service), &readiness, tasks);

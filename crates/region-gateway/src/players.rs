@@ -2,6 +2,7 @@
 
 use muster_cluster::Refusal;
 use muster_cluster::gateway::{Connect, Credentials, Gateway, LoggedIn, Login, Password};
+use muster_cluster::model::Side;
 use muster_cluster::store::PoolRating;
 use muster_proto::v1::auth_service_server::{AuthService, AuthServiceServer};
 use muster_proto::v1::gateway_service_server::{GatewayService, GatewayServiceServer};
@@ -10,7 +11,7 @@ use muster_proto::v1::{self, login_request};
 use muster_runtime::wire::{
     Wire, client_pass, invalid, millis, parse, parse_all, present, respond, round_trips, to_all,
 };
-use muster_runtime::{Audience, Routes, Rpc};
+use muster_runtime::{Audience, CalledAs, Routes, Rpc};
 use muster_types::PlayerId;
 use tonic::Request;
 
@@ -27,6 +28,12 @@ pub(crate) fn routes(service: &Service) -> Routes {
 }
 
 impl Service {
+    fn side_of<T>(&self, request: &Request<T>) -> Side {
+        let called_as = request.extensions().get().map_or("", CalledAs::host);
+        let inside = self.internal_hosts.iter().any(|host| host.eq_ignore_ascii_case(called_as));
+        if inside { Side::Inside } else { Side::Outside }
+    }
+
     async fn caller<T>(&self, request: Request<T>) -> Result<(PlayerId, T), Refusal> {
         let claims = self.signer.verifier().login(request.metadata())?;
         let player =
@@ -72,9 +79,10 @@ impl GatewayService for Service {
         &self,
         request: Request<v1::ListServersRequest>,
     ) -> Rpc<v1::ListServersResponse> {
-        let list = |gateway: &mut Gateway, _| {
+        let side = self.side_of(&request);
+        let list = move |gateway: &mut Gateway, _| {
             let servers = gateway.servers().iter().map(|server| v1::Endpoint {
-                url: server.endpoint.to_string(),
+                url: server.endpoints.seen_from(side).to_string(),
                 server: server.peer.name.to_string(),
             });
             Ok(v1::ListServersResponse { servers: servers.collect() })
@@ -88,8 +96,9 @@ impl GatewayService for Service {
 
     async fn connect(&self, request: Request<v1::ConnectRequest>) -> Rpc<v1::ConnectResponse> {
         respond(async {
+            let side = self.side_of(&request);
             let (player, request) = self.caller(request).await?;
-            let request = read_connect(&request)?;
+            let request = read_connect(&request, side)?;
             let grant =
                 self.gateway.ask(move |gateway, _, reply| gateway.connect(player, request, reply));
             Ok(v1::ConnectResponse { pass: Some(client_pass(&self.signer.pass(grant.await?))) })
@@ -98,7 +107,7 @@ impl GatewayService for Service {
     }
 }
 
-fn read_connect(request: &v1::ConnectRequest) -> Result<Connect, Refusal> {
+fn read_connect(request: &v1::ConnectRequest, side: Side) -> Result<Connect, Refusal> {
     let v1::ConnectRequest { demand_thousandths, preferred_servers, round_trips_ms } = request;
     if preferred_servers.len().max(round_trips_ms.len()) > MAX_SERVERS {
         return Err(invalid("preferred_servers, round_trips_ms", format!("at most {MAX_SERVERS}")));
@@ -107,6 +116,7 @@ fn read_connect(request: &v1::ConnectRequest) -> Result<Connect, Refusal> {
         demand: Some(*demand_thousandths).filter(|&it| it != 0).map(Wire::from_wire).transpose()?,
         preferred: parse_all("preferred_servers", preferred_servers)?,
         round_trips: round_trips(round_trips_ms)?,
+        side,
     })
 }
 

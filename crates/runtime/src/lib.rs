@@ -13,7 +13,7 @@ mod token;
 pub mod wire;
 
 pub use driver::{Inbox, Mailbox, mailbox, now};
-pub use listener::{Audience, Listener, Readiness, Routes, Rpc};
+pub use listener::{Audience, CalledAs, Listener, Readiness, Routes, Rpc};
 pub use peers::{Authorized, Peers, connect};
 pub use process::{block_on, incarnation, random, run_server, stop_signal};
 pub use secret::Secret;

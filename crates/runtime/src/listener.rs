@@ -5,12 +5,14 @@ use muster_cluster::model::Address;
 use muster_input::Failure;
 use muster_proto::{admin, cluster, v1};
 use tokio_util::sync::CancellationToken;
+use tonic::codegen::http;
 pub use tonic::service::Routes;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 use tonic_health::ServingStatus;
 use tonic_health::pb::health_server::HealthServer;
 use tonic_health::server::{HealthReporter, HealthService};
+use tower::util::MapRequestLayer;
 
 use crate::Tasks;
 use crate::config::Url;
@@ -111,6 +113,7 @@ impl Listener {
                 reflection().build_v1alpha().expect("the descriptors were built with the code"),
             );
         let server = Server::builder()
+            .layer(MapRequestLayer::new(note_host))
             .initial_connection_window_size(window)
             .max_concurrent_streams(streams)
             .http2_keepalive_interval(Some(Duration::from_secs(30)))
@@ -123,4 +126,21 @@ impl Listener {
             }
         });
     }
+}
+
+/// The name by which a client called a listener. It is among the extensions of each request.
+#[derive(Debug, Clone)]
+pub struct CalledAs(http::uri::Authority);
+
+impl CalledAs {
+    pub fn host(&self) -> &str {
+        self.0.host()
+    }
+}
+
+fn note_host<B>(mut request: http::Request<B>) -> http::Request<B> {
+    if let Some(authority) = request.uri().authority().cloned() {
+        request.extensions_mut().insert(CalledAs(authority));
+    }
+    request
 }

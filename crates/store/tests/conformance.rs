@@ -216,7 +216,10 @@ async fn a_name_belongs_to_one_running_server(mut subject: Subject) {
         Load { capacity: Shares::whole(25), used: Shares::from_thousandths(500), waiting: 3 };
     let listing = move |address| Listing {
         peer: peer(address),
-        endpoint: Address::new("http://public"),
+        endpoints: Endpoints {
+            public: Address::new("http://a"),
+            internal: Some(Address::new("http://b")),
+        },
         load: VersionedLoad { version: 4, load },
     };
     for (address, timeout, listed) in

@@ -5,12 +5,12 @@
 
 use std::time::Duration;
 
-use muster_admission::nearest_first;
-use muster_types::{Demand, PlayerId, ServerName};
+use muster_admission::{Priority, nearest_first};
+use muster_types::{Demand, PlayerId, Rating, ServerName};
 
 use super::{Effect, Gateway};
 use crate::calls::{Call, Reservation, Reserve, Terms, Transfer, Wish};
-use crate::model::{Grant, Listing, SessionId};
+use crate::model::{Grant, Listing, SessionId, Side};
 use crate::store::{PlayerRecord, Query, Store};
 use crate::{Refusal, Reply, Then};
 
@@ -22,6 +22,7 @@ pub struct Connect {
     pub demand: Option<Demand>,
     pub preferred: Vec<ServerName>,
     pub round_trips: Vec<(ServerName, Duration)>,
+    pub side: Side,
 }
 
 /// One request on its way through the fleet.
@@ -50,7 +51,13 @@ impl Gateway {
             none if none.is_empty() => nearest_first(request.round_trips),
             preferred => preferred,
         };
-        self.look_up(player, demand, preferred, 0, reply);
+        let (priority, rating) = (Priority::NORMAL, Rating::INITIAL);
+        self.look_up(
+            player,
+            Terms { demand, priority, rating, preferred, side: request.side },
+            0,
+            reply,
+        );
     }
 
     /// Makes a waiter's next session, on another server.
@@ -67,14 +74,8 @@ impl Gateway {
         if target.is_some() { self.ask_next(seating) } else { self.assign(seating) }
     }
 
-    fn look_up(
-        &mut self,
-        player: PlayerId,
-        demand: Demand,
-        preferred: Vec<ServerName>,
-        races: u8,
-        reply: Reply<Grant>,
-    ) {
+    /// Puts the player's stored priority and rating into the terms.
+    fn look_up(&mut self, player: PlayerId, terms: Terms, races: u8, reply: Reply<Grant>) {
         let found = move |gateway: &mut Self, _, record: Option<PlayerRecord>, reply| {
             let Some(record) = record else {
                 return gateway.answer(reply, Err(Refusal::InvalidToken));
@@ -82,7 +83,7 @@ impl Gateway {
             let rating = record.skill(Some(&gateway.settings.band_pool)).rating;
             let seating = Seating {
                 session: SessionId { player, generation: record.generation.next() },
-                terms: Terms { demand, priority: record.priority, rating, preferred },
+                terms: Terms { priority: record.priority, rating, ..terms },
                 waited: Duration::ZERO,
                 to_ask: Vec::new(),
                 excluded: Vec::new(),
@@ -105,7 +106,7 @@ impl Gateway {
             seating,
             move |gateway, server, outcome, seating| {
                 match outcome {
-                    Ok(true) => gateway.conclude(seating, Ok(grant(current, server))),
+                    Ok(true) => gateway.grant(seating, current, server),
                     // A newer session is being made there. Asking for the same one joins that race.
                     Ok(false) | Err(Refusal::Superseded) => gateway.assign(seating),
                     // The session may be alive, so it is replaced only once the server counts as dead.
@@ -189,7 +190,7 @@ impl Gateway {
                 || store.player(session.player)?.is_some_and(ours))
         };
         let query = Query::new(advance, move |gateway: &mut Self, _, won| match won {
-            Ok(true) => gateway.conclude(seating, Ok(grant(session, server))),
+            Ok(true) => gateway.grant(seating, session, server),
             Ok(false) => {
                 gateway.release(&server, session);
                 gateway.lose_race(seating);
@@ -206,10 +207,9 @@ impl Gateway {
     }
 
     fn lose_race(&mut self, seating: Seating) {
-        let Terms { demand, preferred, .. } = seating.terms;
         match seating.purpose {
             Purpose::Connect { races, reply } if races < MAX_RACES => {
-                self.look_up(seating.session.player, demand, preferred, races + 1, reply);
+                self.look_up(seating.session.player, seating.terms, races + 1, reply);
             }
             Purpose::Connect { reply, .. } => {
                 self.answer(reply, Err(Refusal::unavailable("the player is connecting elsewhere")));
@@ -224,14 +224,15 @@ impl Gateway {
         }
     }
 
+    fn grant(&mut self, seating: Seating, session: SessionId, server: Listing) {
+        let endpoint = server.endpoints.seen_from(seating.terms.side).clone();
+        self.conclude(seating, Ok(Grant { session, server: server.peer, endpoint }));
+    }
+
     fn conclude(&mut self, seating: Seating, outcome: Result<Grant, Refusal>) {
         match seating.purpose {
             Purpose::Connect { reply, .. } => self.answer(reply, outcome),
             Purpose::Transfer { reply, .. } => self.answer(reply, outcome.map(Some)),
         }
     }
-}
-
-fn grant(session: SessionId, server: Listing) -> Grant {
-    Grant { session, server: server.peer, endpoint: server.endpoint }
 }

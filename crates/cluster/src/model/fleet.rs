@@ -40,12 +40,33 @@ pub struct VersionedLoad {
     pub load: Load,
 }
 
+/// Which side of a port mapping or NAT a client is on.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Side {
+    #[default]
+    Outside,
+    /// On the servers' own network, where their public addresses may not work.
+    Inside,
+}
+
+/// Where clients reach a game server.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Endpoints {
+    pub public: Address,
+    pub internal: Option<Address>,
+}
+
+impl Endpoints {
+    pub fn seen_from(&self, side: Side) -> &Address {
+        self.internal.as_ref().filter(|_| side == Side::Inside).unwrap_or(&self.public)
+    }
+}
+
 /// What a game server reports of itself.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listing {
     pub peer: Peer,
-    /// Where clients reach it.
-    pub endpoint: Address,
+    pub endpoints: Endpoints,
     pub load: VersionedLoad,
 }
 

@@ -5,7 +5,7 @@ mod lobby;
 mod matches;
 mod properties;
 
-pub use fleet::{Address, Grant, Listing, Pass, Peer, SessionId, VersionedLoad};
+pub use fleet::{Address, Endpoints, Grant, Listing, Pass, Peer, SessionId, Side, VersionedLoad};
 pub use lobby::{
     Command, CommandOutcome, Invitation, PartyView, PlayerOptions, Search, SearchEnd, SearchView,
     View,

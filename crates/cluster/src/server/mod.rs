@@ -29,7 +29,7 @@ use self::session::Session;
 use crate::calls::Call;
 use crate::clock::{Recurring, earliest};
 use crate::hosted::HostedMatch;
-use crate::model::{Address, Peer, SessionId, VersionedLoad};
+use crate::model::{Address, Endpoints, Peer, SessionId, VersionedLoad};
 use crate::{Answer, Machine, Refusal, StreamId};
 
 pub enum Effect {
@@ -49,7 +49,7 @@ pub enum Effect {
 /// One game server, apart from the matches that it hosts.
 pub struct GameServer {
     me: Peer,
-    endpoint: Address,
+    endpoints: Endpoints,
     settings: Settings,
     games: Registry,
     admission: Admission,
@@ -70,17 +70,16 @@ pub struct GameServer {
 }
 
 impl GameServer {
-    /// `endpoint` is where clients reach this server.
     pub fn new(
         now: Time,
         me: Peer,
-        endpoint: Address,
+        endpoints: Endpoints,
         settings: Settings,
         games: Registry,
     ) -> Self {
         Self {
             me,
-            endpoint,
+            endpoints,
             games,
             admission: Admission::new(settings.capacity, settings.queue.clone()),
             load_version: 0,

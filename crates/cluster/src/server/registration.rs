@@ -19,7 +19,7 @@ pub(super) enum Registration {
 impl GameServer {
     pub(super) fn send_report(&mut self, now: Time) {
         let load = self.load(now);
-        let listing = Listing { peer: self.me.clone(), endpoint: self.endpoint.clone(), load };
+        let listing = Listing { peer: self.me.clone(), endpoints: self.endpoints.clone(), load };
         self.call(Call::Report(listing, Then::new(Self::reported)));
     }
 

@@ -3,7 +3,9 @@
 use muster_admission::{Band, Load, Priority, ServerView};
 use muster_cluster::Refusal;
 use muster_cluster::calls::Terms;
-use muster_cluster::model::{Address, Grant, Listing, Pass, Peer, SessionId, VersionedLoad};
+use muster_cluster::model::{
+    Address, Endpoints, Grant, Listing, Pass, Peer, SessionId, Side, VersionedLoad,
+};
 use muster_proto::cluster::v1 as pb;
 use muster_types::{Demand, Generation, Incarnation, PlayerId, Rating, Shares};
 
@@ -43,14 +45,20 @@ impl Wire for Listing {
 
     fn to_wire(&self) -> pb::ReportRequest {
         let (peer, load) = (Some(self.peer.to_wire()), Some(self.load.to_wire()));
-        pb::ReportRequest { peer, endpoint: self.endpoint.to_string(), load }
+        let Endpoints { public, internal } = &self.endpoints;
+        let (public_url, internal_url) =
+            (public.to_string(), internal.as_ref().map(Address::to_string));
+        pb::ReportRequest { peer, load, public_url, internal_url }
     }
 
-    fn from_wire(
-        pb::ReportRequest { peer, endpoint, load }: Self::Message,
-    ) -> Result<Self, Refusal> {
-        let endpoint = Address::new(&endpoint);
-        Ok(Self { peer: required("peer", peer)?, endpoint, load: required("load", load)? })
+    fn from_wire(request: pb::ReportRequest) -> Result<Self, Refusal> {
+        let internal = request.internal_url.as_deref().map(Address::new);
+        let endpoints = Endpoints { public: Address::new(&request.public_url), internal };
+        Ok(Self {
+            peer: required("peer", request.peer)?,
+            endpoints,
+            load: required("load", request.load)?,
+        })
     }
 }
 
@@ -122,6 +130,7 @@ impl Wire for Terms {
             priority: self.priority.to_wire(),
             rating: self.rating.points(),
             preferred_servers: texts(&self.preferred),
+            inside: self.side == Side::Inside,
         }
     }
 
@@ -131,6 +140,7 @@ impl Wire for Terms {
             priority: Wire::from_wire(terms.priority)?,
             rating: convert("rating", terms.rating)?,
             preferred: parse_all("preferred_servers", &terms.preferred_servers)?,
+            side: if terms.inside { Side::Inside } else { Side::Outside },
         })
     }
 }

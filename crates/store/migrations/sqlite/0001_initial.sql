@@ -36,7 +36,8 @@ CREATE TABLE servers (
     name         TEXT PRIMARY KEY,
     incarnation  INTEGER NOT NULL,
     address      TEXT NOT NULL,
-    endpoint     TEXT NOT NULL,
+    public_url   TEXT NOT NULL,
+    internal_url TEXT,
     load_version INTEGER NOT NULL,
     -- In thousandths of a share.
     capacity     INTEGER NOT NULL,

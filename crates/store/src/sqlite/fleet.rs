@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use muster_admission::Load;
-use muster_cluster::model::{Listing, Peer, VersionedLoad};
+use muster_cluster::model::{Address, Endpoints, Listing, Peer, VersionedLoad};
 use muster_cluster::store::{Directory, LeaseClaim, StoreError, StoreResult};
 use muster_types::{Epoch, Incarnation, Shares};
 use rusqlite::Row;
@@ -16,7 +16,7 @@ pub(super) fn register(
     listing: &Listing,
     timeout: Duration,
 ) -> StoreResult<bool> {
-    let Listing { peer, endpoint, load: VersionedLoad { version, load } } = listing;
+    let Listing { peer, endpoints, load: VersionedLoad { version, load } } = listing;
     let (name, address) = (peer.name.as_str(), peer.address.as_str());
     let gone = "DELETE FROM servers WHERE reported_at <= ? OR (name = ? AND address = ?)";
     db.execute(gone, ((db.now - timeout).0, name, address))?;
@@ -24,14 +24,15 @@ pub(super) fn register(
         name,
         Bits(peer.incarnation.0),
         address,
-        endpoint.as_str(),
+        endpoints.public.as_str(),
+        endpoints.internal.as_ref().map(Address::as_str),
         Bits(*version),
         Bits(load.capacity.thousandths()),
         Bits(load.used.thousandths()),
         Bits(load.waiting as u64),
         db.now.0,
     );
-    Ok(db.execute("INSERT OR IGNORE INTO servers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)? == 1)
+    Ok(db.execute("INSERT OR IGNORE INTO servers VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)? == 1)
 }
 
 pub(super) fn directory(db: &Transaction<'_>, timeout: Duration) -> StoreResult<Directory> {
@@ -53,7 +54,10 @@ fn listing(row: &Row<'_>) -> rusqlite::Result<Listing> {
     };
     Ok(Listing {
         peer: Peer { name: row.plain("name")?, incarnation, address: row.plain("address")? },
-        endpoint: row.plain("endpoint")?,
+        endpoints: Endpoints {
+            public: row.plain("public_url")?,
+            internal: row.plain("internal_url")?,
+        },
         load: VersionedLoad { version: row.bits("load_version")?, load },
     })
 }
