@@ -92,7 +92,7 @@ impl Queue {
     pub(crate) fn insert(&mut self, entry: Entry) {
         let (entry, contents) = (Arc::new(entry), &mut self.contents);
         contents.players += entry.size;
-        contents.traffic.arrived(entry.size);
+        contents.traffic.arrived(entry.size, entry.rating());
         contents.shelves.insert(&contents.rules, &entry);
         if let Some(timeout) = contents.rules.timeout {
             self.timeouts.book(entry.place.since + timeout, &entry);

@@ -44,7 +44,7 @@ pub(crate) struct Args {
     /// The widest window [default: 400]
     #[arg(long, value_name = "POINTS", allow_negative_numbers = true)]
     max_window: Option<f64>,
-    /// How long `balanced` holds out: less for shorter waits, more for closer matches [default: 60s]
+    /// How long `balanced` holds out: less for shorter waits, more for closer matches [default: 90s]
     #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration)]
     patience: Option<Duration>,
 }

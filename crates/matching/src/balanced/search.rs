@@ -64,7 +64,7 @@ impl<'a> Choice<'a> {
     fn all(scene: Scene<'_>, nearby: &Nearby<'a>, patience: Patience) -> Vec<Self> {
         let (mut players_from_here, mut best_credit_from_here) = (0, 0.0_f64);
         let choice = |&Neighbour { entry, span }| {
-            let credit = patience.credit(entry.waited(scene.now), entry.size);
+            let credit = patience.credit(entry, scene.now);
             let seat_credit = credit / scene.rules.seats() as f64;
             players_from_here += entry.size;
             best_credit_from_here = best_credit_from_here.max(seat_credit);

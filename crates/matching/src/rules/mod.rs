@@ -73,7 +73,7 @@ impl Default for Rules {
             widen: 10.0,
             max_window: 400.0,
             narrowest_window: None,
-            patience: Duration::from_secs(60),
+            patience: Duration::from_secs(90),
             wait_clock: WaitClock::default(),
             rated: true,
             pool: PoolName::from_static("default"),

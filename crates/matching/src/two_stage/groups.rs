@@ -77,10 +77,6 @@ impl Groups {
         self.by_age.range((start, Bound::Unbounded)).map(|(_, group)| group)
     }
 
-    pub(super) fn youngest(&self) -> Option<Age> {
-        self.by_age.keys().next_back().copied()
-    }
-
     /// The oldest group that is both `wanted` and `acceptable`.
     pub(super) fn oldest(
         &self,

@@ -35,6 +35,8 @@ pub(crate) struct TwoStage {
     full: Groups,
     group_of: FxHashMap<TicketId, Age>,
     merges: u64,
+    /// The latest start of any ticket's or group's wait. Its limits are the last to stop widening.
+    youngest: Option<Time>,
     round: Round,
     /// When the latest round began.
     began: Option<Time>,
@@ -47,14 +49,14 @@ impl TwoStage {
         self.group_of.extend(group.tickets().map(|ticket| (ticket, group.age)));
         let stage =
             if group.size < rules.team_size { &mut self.incomplete } else { &mut self.full };
+        self.youngest = self.youngest.max(Some(group.age.since));
         stage.insert(group);
         self.unsettled = true;
     }
 
     fn begin_round(&mut self, scene: Scene<'_>) {
-        let youngest = self.incomplete.youngest().max(self.full.youngest());
-        let widening = |age: Age| !scene.rules.is_widest_after(scene.now.since(age.since));
-        self.unsettled = youngest.is_some_and(widening);
+        let is_widening = |since| !scene.rules.is_widest_after(scene.now.since(since));
+        self.unsettled = self.youngest.is_some_and(is_widening);
         (self.round, self.began) = (Round::Merging(None), Some(scene.now));
     }
 
