@@ -7,7 +7,7 @@ pub struct Budget(usize);
 
 impl Budget {
     /// A few milliseconds, after which a live matchmaker should see to its other requests.
-    pub const LIVE: Self = Self(200_000);
+    pub const LIVE: Self = Self(40_000);
     pub const UNLIMITED: Self = Self(usize::MAX);
 
     pub fn steps(steps: usize) -> Self {

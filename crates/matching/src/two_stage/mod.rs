@@ -80,7 +80,7 @@ impl TwoStage {
     /// The oldest compatible group that keeps `group` within the team size.
     fn partner(&self, scene: Scene<'_>, group: &Group, budget: &mut Budget) -> Option<Age> {
         let Scene { rules, now, .. } = scene;
-        budget.spend(2);
+        budget.spend(6);
         let (sizes, span) = (1..=rules.team_size - group.size, group.span(rules, now));
         let wanted = Wanted { cohort: &group.cohort, sizes, span, tries: TRIES };
         let acceptable = |other: &Group| {
