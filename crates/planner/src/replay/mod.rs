@@ -4,13 +4,12 @@ mod recording;
 mod summary;
 
 use std::io::{self, Write};
-use std::iter;
 use std::sync::Arc;
 use std::time::Duration;
 
 use muster_input::CsvWriter;
 use muster_matching::{Budget, InvalidRules, Member, Pool, Proposal, Refusal, Rules, Ticket};
-use muster_types::{ModeName, Rating, TicketId, Time};
+use muster_types::{ModeName, TicketId, Time};
 
 pub use self::recording::Recording;
 use self::recording::Seat;
@@ -61,12 +60,9 @@ impl<W: Write> Replay<'_, W> {
         let mut arrivals = self.recording.tickets().peekable();
         let (mut now, end) = (Time::ZERO, self.recording.last_arrival() + EPILOGUE);
         while now <= end {
-            let mut batch: Vec<_> =
-                iter::from_fn(|| arrivals.next_if(|(_, seats)| seats[0].enqueued <= now)).collect();
-            // The pool does not mind the order, but a crowd is matched twice as fast when those who
-            // will meet lie together in memory.
-            batch.sort_by_cached_key(|(_, seats)| (seats[0].enqueued, mean_rating(seats)));
-            batch.into_iter().for_each(|(id, seats)| self.enqueue(id, seats));
+            while let Some((id, seats)) = arrivals.next_if(|(_, seats)| seats[0].enqueued <= now) {
+                self.enqueue(id, seats);
+            }
             self.pass(now)?;
             // Passes that could find nothing are skipped, so a recording may have long silences.
             let next_arrival = arrivals.peek().map(|(_, seats)| seats[0].enqueued);
@@ -125,11 +121,6 @@ impl<W: Write> Replay<'_, W> {
         }
         Ok(())
     }
-}
-
-fn mean_rating(seats: &[Seat]) -> Rating {
-    let sum: f64 = seats.iter().map(|seat| seat.rating.points()).sum();
-    Rating::saturating(sum / seats.len() as f64)
 }
 
 fn first_pass_after(time: Time) -> Time {

@@ -28,10 +28,12 @@ impl Seat {
     }
 }
 
-/// A file's tickets in order of arrival, and by name within a millisecond, so that the order of its
-/// rows makes no difference.
+/// A file's tickets in order of arrival. The order of its rows makes no difference.
 #[derive(Debug, Default)]
 pub struct Recording {
+    /// An id's upper half ranks the ticket by arrival and then by name, which settles ties in the
+    /// pool. Its lower half is the index of its first seat.
+    tickets: Vec<TicketId>,
     seats: Vec<Seat>,
     /// One allocation for millions of short names.
     names: String,
@@ -50,14 +52,31 @@ impl Recording {
             }
         }
         seats.sort_by_key(|seat| seat.enqueued);
-        Ok(Self { seats, ..recording })
+        Ok(recording.arrange(&seats))
+    }
+
+    /// Lays out the tickets of each millisecond by rating. The pool does not mind their order, but a
+    /// crowd is matched much faster when those who will meet lie together in memory.
+    fn arrange(&self, seats: &[Seat]) -> Self {
+        let same_ticket = |&one: &Seat, &other: &Seat| self.names(one)[0] == self.names(other)[0];
+        let mut parties: Vec<_> = (0_u64..).zip(seats.chunk_by(same_ticket)).collect();
+        parties.sort_by_cached_key(|(_, party)| (party[0].enqueued, mean_rating(party)));
+        let mut arranged = Self::default();
+        for (rank, party) in parties {
+            arranged.tickets.push(TicketId(rank << 32 | arranged.seats.len() as u64));
+            for &seat in party {
+                arranged.seats.push(Seat { names_at: arranged.names.len(), ..seat });
+                arranged.names.extend(self.names(seat));
+            }
+        }
+        arranged
     }
 
     fn read_rows(path: &Path) -> Result<Self, InputError> {
         let columns: [&[_]; _] =
             [&["ticket", "ticket_id"], &["enqueued_ms"], &["player", "player_id"], &["rating"]];
         let (mut csv, [ticket, enqueued_ms, player, rating]) = CsvReader::open(path, columns)?;
-        let Self { mut seats, mut names } = Self::default();
+        let (mut seats, mut names) = (Vec::new(), String::new());
         while let Some(row) = csv.next_row()? {
             let line = u32::try_from(row.line()).ok().filter(|_| seats.len() < MAX_ROWS);
             let line =
@@ -84,7 +103,7 @@ impl Recording {
                 line,
             });
         }
-        Ok(Self { seats, names })
+        Ok(Self { tickets: Vec::new(), seats, names })
     }
 
     fn contradiction(&self, first: Seat, later: Seat) -> Option<String> {
@@ -102,18 +121,13 @@ impl Recording {
         }
     }
 
-    /// Each ticket's id and seats. Ids rise in this order.
     pub(super) fn tickets(&self) -> impl Iterator<Item = (TicketId, &[Seat])> {
-        let same_ticket = |&one: &Seat, &other: &Seat| self.names(one)[0] == self.names(other)[0];
-        self.seats.chunk_by(same_ticket).scan(0, |start, seats| {
-            let id = TicketId(*start);
-            *start += seats.len() as u64;
-            Some((id, seats))
-        })
+        let ends = self.tickets.iter().skip(1).copied().map(first_seat).chain([self.seats.len()]);
+        self.tickets.iter().zip(ends).map(|(&id, end)| (id, &self.seats[first_seat(id)..end]))
     }
 
     pub(super) fn seats(&self, ticket: TicketId, members: usize) -> &[Seat] {
-        &self.seats[ticket.0 as usize..][..members]
+        &self.seats[first_seat(ticket)..][..members]
     }
 
     pub(super) fn last_arrival(&self) -> Time {
@@ -130,4 +144,13 @@ impl Recording {
     pub(super) fn player_id(&self, seat: Seat) -> PlayerId {
         PlayerId(BuildHasherDefault::<DefaultHasher>::new().hash_one(self.names(seat)[1]))
     }
+}
+
+fn first_seat(ticket: TicketId) -> usize {
+    ticket.0 as u32 as usize
+}
+
+fn mean_rating(seats: &[Seat]) -> Rating {
+    let sum: f64 = seats.iter().map(|seat| seat.rating.points()).sum();
+    Rating::saturating(sum / seats.len() as f64)
 }
