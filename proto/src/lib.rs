@@ -7,7 +7,7 @@ mod status;
 use std::fmt;
 
 pub use codec::Codec;
-pub use play::Malformed;
+pub use play::{Malformed, team_numbers, teams};
 pub use status::{reason_of, refusal, retry_delay_of};
 
 /// The metadata that names the game server a call is for, so that a proxy can route it.

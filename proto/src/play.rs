@@ -1,6 +1,6 @@
 //! Between the game core's events and their messages.
 
-use muster_game::{Action, ConfirmedSlot, Event, Judged, Phase, Seat, StateHash};
+use muster_game::{Action, ConfirmedSlot, Event, Judged, Phase, Seat, StateHash, Team};
 use muster_types::Slot;
 
 use crate::v1;
@@ -10,9 +10,23 @@ use crate::v1::play_event::Action as Wire;
 #[error("a play event has no valid {0}")]
 pub struct Malformed(&'static str);
 
+pub fn team_numbers(teams: &[Team]) -> Vec<u32> {
+    teams.iter().map(|team| team.0.into()).collect()
+}
+
+pub fn teams(numbers: &[u32]) -> Result<Vec<Team>, Malformed> {
+    numbers
+        .iter()
+        .map(|&number| number.try_into().map(Team).map_err(|_| Malformed("team")))
+        .collect()
+}
+
 impl From<Event> for v1::PlayEvent {
     fn from(Event { seat, action }: Event) -> Self {
         let action = match action {
+            Action::Joined { seats } => {
+                Wire::Joined(v1::Joined { seat_teams: team_numbers(&seats) })
+            }
             Action::Loaded => Wire::Loaded(v1::Loaded {}),
             Action::Input { sequence, payload } => Wire::Input(v1::Input { sequence, payload }),
             Action::Report { ranks } => Wire::Report(v1::Report { ranks }),
@@ -27,6 +41,7 @@ impl TryFrom<v1::PlayEvent> for Event {
 
     fn try_from(event: v1::PlayEvent) -> Result<Self, Malformed> {
         let action = match event.action.ok_or(Malformed("action"))? {
+            Wire::Joined(joined) => Action::Joined { seats: teams(&joined.seat_teams)? },
             Wire::Loaded(_) => Action::Loaded,
             Wire::Input(v1::Input { sequence, payload }) => Action::Input { sequence, payload },
             Wire::Report(v1::Report { ranks }) => Action::Report { ranks },

@@ -125,6 +125,12 @@ impl Game for Arena {
         }
     }
 
+    fn join(&mut self, team: Team) {
+        let seat = Seat(self.setup.seats.len() as u16);
+        self.setup.seats.push(team);
+        self.world.heroes.push(spawn(self.setup.seed, seat, team));
+    }
+
     fn leave(&mut self, seat: Seat) {
         let hero = &mut self.world.heroes[seat.index()];
         (hero.gone, hero.health) = (true, 0);

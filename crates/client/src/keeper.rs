@@ -143,6 +143,7 @@ impl Keeper {
                 Some(Kind::Party(party)) => self.emit(Event::Party(party)).await,
                 Some(Kind::Search(search)) => self.emit(Event::Search(search)).await,
                 Some(Kind::MatchFound(found)) => self.emit(Event::MatchFound(found)).await,
+                Some(Kind::MatchChanged(roster)) => self.emit(Event::MatchChanged(roster)).await,
                 Some(Kind::MatchEnded(result)) => self.emit(Event::MatchEnded(result)).await,
                 None => {}
             }

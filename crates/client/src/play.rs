@@ -3,7 +3,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use bytes::Bytes;
-use muster_game::{ConfirmedSlot, Registry, Replica, Seat, Setup, Snapshot, Team, limits};
+use muster_game::{ConfirmedSlot, Registry, Replica, Seat, Setup, Snapshot, limits};
 use muster_proto::v1::play_service_client::PlayServiceClient;
 use muster_proto::v1::{self, Reason, play_request, play_response};
 use muster_types::Slot;
@@ -59,6 +59,8 @@ impl Play {
             snapshot: Snapshot {
                 slot: Slot(welcome.slot),
                 played: welcome.played_slots,
+                seats: muster_proto::teams(&welcome.seat_teams)
+                    .map_err(|_| Error::malformed("snapshot"))?,
                 game: welcome.game,
             },
             requests,
@@ -82,8 +84,8 @@ impl Play {
 
     /// A copy of the game at the snapshot, to [`follow`](Replica::follow) the slots with.
     pub fn replica(&self, games: &Registry) -> Result<Replica, Error> {
-        let v1::Match { game, seats, teams, seed, length_slots, .. } = &self.found;
-        let seats = seats.iter().map(|seat| Team(seat.team as u16)).collect();
+        let v1::Match { game, teams, seed, length_slots, .. } = &self.found;
+        let seats = self.snapshot.seats.clone();
         let setup = Setup { seats, teams: *teams as u16, seed: *seed, length: *length_slots };
         let started = game.parse().ok().and_then(|name| games.start(&name, &setup));
         let started = started.ok_or_else(|| {

@@ -28,6 +28,8 @@ pub enum Event {
     Search(v1::SearchState),
     /// Load its map, and [`Session::play`] it.
     MatchFound(v1::Match),
+    /// The roster of the match has grown by backfill.
+    MatchChanged(v1::Match),
     MatchEnded(v1::MatchResult),
 }
 

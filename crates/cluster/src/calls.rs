@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_admission::{Assignment, Priority, ServerView};
-use muster_types::{Demand, Epoch, Incarnation, Rating, ServerName};
+use muster_types::{Demand, Epoch, Incarnation, MatchId, Rating, ServerName};
 
 use crate::Then;
 use crate::model::{
@@ -29,8 +29,8 @@ pub enum Call<M> {
     Deliver(Address, Delivery, Then<M, Vec<SessionId>>),
     /// To the leading matchmaker.
     Command(Address, PlayerCommand, Then<M, CommandOutcome>),
-    /// To the leading matchmaker: these sessions have ended.
-    Withdraw(Address, Vec<SessionId>, Then<M, ()>),
+    /// To the leading matchmaker: these players have gone.
+    Withdraw(Address, Vec<Withdrawal>, Then<M, ()>),
     /// To the leading matchmaker. The response is the stored result, which may be another mirror's.
     Conclude(Address, MatchReport, Then<M, Arc<MatchResult>>),
 }
@@ -101,6 +101,13 @@ pub struct PlayerCommand {
     pub origin: Peer,
     pub session: SessionId,
     pub command: Command,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Withdrawal {
+    pub session: SessionId,
+    /// Set if the session goes on, and the player has left only this match.
+    pub only_from: Option<MatchId>,
 }
 
 /// The leader's news for one game server. It is sent again, with a new number, until it is taken.

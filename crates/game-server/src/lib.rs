@@ -130,7 +130,8 @@ impl Node {
             Effect::Send(stream, item) => self.sessions.send(stream, item),
             Effect::Close(stream, cause) => self.sessions.close(stream, cause),
             Effect::Host(hosted) => self.host(*hosted),
-            Effect::Vacate(id, seat) => self.vacate(id, seat),
+            Effect::Extend(id, roster) => self.matches.tell(id, |it, now| it.extend(now, roster)),
+            Effect::Vacate(id, seat) => self.matches.tell(id, move |it, _| it.vacate(seat)),
             Effect::Trust(public_key) => {
                 *self.verifier.write().unwrap_or_else(PoisonError::into_inner) =
                     Verifier::new(&public_key);

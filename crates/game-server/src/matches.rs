@@ -6,12 +6,11 @@ use dashmap::DashMap;
 use muster_cluster::hosted::{Effect, HostedMatch, Welcome};
 use muster_cluster::model::MatchReport;
 use muster_cluster::server::GameServer;
-use muster_game::Seat;
 use muster_proto::v1;
 use muster_proto::v1::play_response::Kind;
 use muster_runtime::wire::Addressed;
 use muster_runtime::{Mailbox, mailbox};
-use muster_types::MatchId;
+use muster_types::{MatchId, Time};
 
 use crate::Node;
 
@@ -22,6 +21,16 @@ pub(crate) struct Matches(DashMap<MatchId, Mailbox<HostedMatch>>);
 impl Matches {
     pub(crate) fn get(&self, id: MatchId) -> Option<Mailbox<HostedMatch>> {
         self.0.get(&id).map(|mailbox| mailbox.clone())
+    }
+
+    pub(crate) fn tell(
+        &self,
+        id: MatchId,
+        step: impl FnOnce(&mut HostedMatch, Time) + Send + 'static,
+    ) {
+        if let Some(hosted) = self.get(id) {
+            hosted.resume(Box::new(step));
+        }
     }
 }
 
@@ -41,12 +50,6 @@ impl Node {
             }
             node.matches.0.remove(&id);
         });
-    }
-
-    pub(crate) fn vacate(&self, id: MatchId, seat: Seat) {
-        if let Some(hosted) = self.matches.get(id) {
-            hosted.resume(Box::new(move |hosted, _| hosted.vacate(seat)));
-        }
     }
 
     fn conclude(&self, report: MatchReport) {
@@ -72,6 +75,9 @@ impl Node {
             }
             Effect::Close(stream, cause) => self.plays.close(stream, cause),
             Effect::Relay(peer, batch) => self.relay(peer, &Addressed(id, batch)),
+            Effect::Left(seat) => {
+                self.server.resume(Box::new(move |it, _| it.give_up_seat(id, seat)))
+            }
             Effect::Ended(report) => self.conclude(report),
         }
     }
@@ -81,6 +87,7 @@ fn snapshot(Welcome { seat, snapshot, last_sequence, message_interval }: Welcome
     v1::Snapshot {
         slot: snapshot.slot.0,
         played_slots: snapshot.played,
+        seat_teams: muster_proto::team_numbers(&snapshot.seats),
         game: snapshot.game,
         seat: seat.0.into(),
         last_sequence,

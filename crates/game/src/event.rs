@@ -38,6 +38,9 @@ pub struct Event {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Action {
+    /// A player has come into the running match. Mirrors may say so in any order, so this holds the
+    /// team of every seat up to the player's own.
+    Joined { seats: Vec<Team> },
     /// The client has loaded the map.
     Loaded,
     /// Bytes that only the game understands. A seat's sequence numbers rise from 1.

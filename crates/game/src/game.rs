@@ -27,7 +27,7 @@ pub struct BadSnapshot;
 /// Every mirror runs its own copy, so the same calls must give the same state on every machine: no
 /// clock, no floating point, no randomly ordered map. In each slot come first its events, then
 /// [`advance`](Game::advance), then [`verdict`](Game::verdict). Seats are always those of the
-/// [`Setup`], but payloads are whatever a client sent.
+/// [`Setup`] or added by [`join`](Game::join), but payloads are whatever a client sent.
 pub trait Game: Any + Send {
     /// Applies a player's input. A rejected one must leave the state as it was.
     fn input(&mut self, seat: Seat, payload: &[u8]) -> Result<(), Rejected>;
@@ -36,6 +36,9 @@ pub trait Game: Any + Send {
     fn report(&mut self, _seat: Seat, _ranks: &[u32]) -> Result<(), Rejected> {
         Err(Rejected)
     }
+
+    /// Adds the next seat, for a player who takes a leaver's place. Only modes with backfill do.
+    fn join(&mut self, team: Team);
 
     /// Takes a player out of the match. It is called at most once for a seat.
     fn leave(&mut self, seat: Seat);

@@ -1,4 +1,4 @@
-use crate::{BadSnapshot, Ending, Game, Rejected, Seat, Setup, StateHash, Verdict};
+use crate::{BadSnapshot, Ending, Game, Rejected, Seat, Setup, StateHash, Team, Verdict};
 
 /// Slots past the time limit in which the players' reports may still arrive.
 const REPORTING_SLOTS: u32 = 60;
@@ -49,6 +49,10 @@ impl Game for Passthrough {
         }
         *voice = Voice::Reported(ranks.to_vec());
         Ok(())
+    }
+
+    fn join(&mut self, _team: Team) {
+        self.voices.push(Voice::Silent);
     }
 
     fn leave(&mut self, seat: Seat) {
@@ -114,7 +118,6 @@ impl Game for Passthrough {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Team;
 
     fn game() -> Passthrough {
         let seats = vec![Team(0), Team(0), Team(1)];

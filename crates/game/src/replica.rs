@@ -6,12 +6,14 @@ use crate::{Action, BadSnapshot, ConfirmedSlot, Event, Game, Phase, Snapshot, St
 pub struct Replica {
     game: Box<dyn Game>,
     played: u32,
+    seats: usize,
 }
 
 impl Replica {
+    /// `game` must have been set up with the snapshot's seats.
     pub fn new(mut game: Box<dyn Game>, snapshot: &Snapshot) -> Result<Self, BadSnapshot> {
         game.restore(&snapshot.game)?;
-        Ok(Self { game, played: snapshot.played })
+        Ok(Self { game, played: snapshot.played, seats: snapshot.seats.len() })
     }
 
     /// Applies the next slot. The hash equals the slot's own unless this copy is out of step.
@@ -23,6 +25,10 @@ impl Replica {
                 Action::Input { payload, .. } => _ = self.game.input(*seat, payload),
                 Action::Report { ranks } => _ = self.game.report(*seat, ranks),
                 Action::Left => self.game.leave(*seat),
+                Action::Joined { seats } => {
+                    seats.iter().skip(self.seats).for_each(|&team| self.game.join(team));
+                    self.seats = self.seats.max(seats.len());
+                }
                 Action::Loaded => {}
             }
         }

@@ -14,6 +14,8 @@ pub struct Snapshot {
     pub slot: Slot,
     /// Slots of play so far, which leaves out loading.
     pub played: u32,
+    /// The team of each seat that there is by then.
+    pub seats: Vec<Team>,
     pub game: Bytes,
 }
 
@@ -38,6 +40,12 @@ struct Player {
     last_sequence: u32,
 }
 
+impl Player {
+    fn new(team: Team) -> Self {
+        Self { team, presence: Presence::Loading, last_sequence: 0 }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Presence {
     Loading,
@@ -48,10 +56,9 @@ enum Presence {
 impl Scene {
     /// Play starts once everyone has loaded, and after `loading_until` at the latest.
     pub fn new(game: Box<dyn Game>, setup: &Setup, loading_until: Slot) -> Self {
-        let player = |&team| Player { team, presence: Presence::Loading, last_sequence: 0 };
         Self {
             game,
-            players: setup.seats.iter().map(player).collect(),
+            players: setup.seats.iter().copied().map(Player::new).collect(),
             teams: setup.teams,
             slot: Slot(0),
             loading_until,
@@ -64,7 +71,8 @@ impl Scene {
     /// Runs the next slot. Repeated events, and those of seats that are empty, are dropped.
     pub fn step(&mut self, events: impl IntoIterator<Item = Event>) -> ConfirmedSlot {
         self.slot = self.slot.next();
-        let loading = self.slot <= self.loading_until
+        let loading = self.played == 0
+            && self.slot <= self.loading_until
             && self.players.iter().any(|player| player.presence == Presence::Loading);
         let events = events.into_iter().filter_map(|event| self.judge(event, loading)).collect();
         let phase = if loading { Phase::Loading } else { self.advance() };
@@ -73,8 +81,12 @@ impl Scene {
 
     fn judge(&mut self, mut event: Event, loading: bool) -> Option<Judged> {
         let seat = event.seat;
+        if let Action::Joined { seats } = &event.action {
+            self.add_seats(seats)?;
+        }
         let player = self.players.get_mut(seat.index())?;
         let outcome = match &mut event.action {
+            Action::Joined { .. } => Ok(()),
             _ if player.presence == Presence::Left => return None,
             Action::Loaded if player.presence == Presence::Loaded => return None,
             Action::Input { sequence, .. } if *sequence <= player.last_sequence => return None,
@@ -97,6 +109,15 @@ impl Scene {
             }
         };
         Some(Judged { event, accepted: outcome.is_ok() })
+    }
+
+    fn add_seats(&mut self, seats: &[Team]) -> Option<()> {
+        seats.iter().all(|team| team.0 < self.teams).then_some(())?;
+        for &team in seats.iter().skip(self.players.len()) {
+            self.players.push(Player::new(team));
+            self.game.join(team);
+        }
+        Some(())
     }
 
     fn advance(&mut self) -> Phase {
@@ -128,6 +149,11 @@ impl Scene {
         self.verdict.as_ref()
     }
 
+    /// How many seats there are by now.
+    pub fn seats(&self) -> usize {
+        self.players.len()
+    }
+
     pub fn statistics(&self) -> Vec<u8> {
         self.game.statistics()
     }
@@ -139,7 +165,8 @@ impl Scene {
     }
 
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot { slot: self.slot, played: self.played, game: self.game.snapshot().into() }
+        let seats = self.players.iter().map(|player| player.team).collect();
+        Snapshot { slot: self.slot, played: self.played, seats, game: self.game.snapshot().into() }
     }
 }
 
@@ -211,6 +238,17 @@ mod tests {
         let mut scene = started();
         scene.step([by(0, Action::Left), by(1, Action::Left)]);
         assert_eq!(scene.verdict(), Some(&Verdict::unranked(Ending::Abandoned)));
+    }
+
+    #[test]
+    fn newcomers_join_in_any_order_and_play_does_not_wait_for_them() {
+        let mut scene = started();
+        scene.step([]);
+        let joined =
+            |seats: &[u16]| Action::Joined { seats: seats.iter().copied().map(Team).collect() };
+        scene.step([by(3, joined(&[0, 1, 0, 1])), by(2, joined(&[0, 1, 0])), by(0, Action::Left)]);
+        let slot = scene.step([input(2, 1)]);
+        assert_eq!((scene.seats(), slot.phase, slot.events[0].accepted), (4, Phase::Playing, true));
     }
 
     #[test]

@@ -30,8 +30,10 @@ impl MatchmakerService for Service {
 
     async fn withdraw(&self, request: Request<pb::WithdrawRequest>) -> Rpc<pb::WithdrawResponse> {
         respond(async {
-            let sessions = from_all(request.into_inner().sessions)?;
-            self.0.ask(|matchmaker, now, reply| matchmaker.withdraw(now, sessions, reply)).await?;
+            let withdrawals = from_all(request.into_inner().withdrawals)?;
+            self.0
+                .ask(|matchmaker, now, reply| matchmaker.withdraw(now, withdrawals, reply))
+                .await?;
             Ok(pb::WithdrawResponse {})
         })
         .await

@@ -76,6 +76,7 @@ fn size(event: &Event) -> usize {
         + match &event.action {
             Action::Input { payload, .. } => payload.len(),
             Action::Report { ranks } => size_of_val(ranks.as_slice()),
+            Action::Joined { seats } => size_of_val(seats.as_slice()),
             Action::Loaded | Action::Left => 0,
         }
 }

@@ -143,8 +143,8 @@ impl Peers {
             Call::Command(to, command, then) => {
                 then.with(rpc!(self.matchmaker(&to), command, command.to_wire(), Wire::from_wire))
             }
-            Call::Withdraw(to, sessions, then) => {
-                let request = pb::WithdrawRequest { sessions: to_all(&sessions) };
+            Call::Withdraw(to, withdrawals, then) => {
+                let request = pb::WithdrawRequest { withdrawals: to_all(&withdrawals) };
                 then.with(rpc!(self.matchmaker(&to), withdraw, request, |_| Ok(())))
             }
             Call::Conclude(to, report, then) => {

@@ -63,7 +63,7 @@ impl Subject {
 
     async fn play(&mut self, id: u64) {
         let [ann, bob] = [ticket(id + 1, ANN), ticket(id + 2, BOB)].map(Change::OpenTicket);
-        self.commit([ann, bob, Change::ClaimMatch(duel(id)), ending(id)]).await.unwrap();
+        self.commit([ann, bob, claiming(id), ending(id)]).await.unwrap();
     }
 }
 
@@ -90,6 +90,7 @@ on_every_store!(
     the_lease_has_one_holder_and_fences_the_last,
     the_lobby_comes_back_as_it_was_stored,
     a_player_is_in_one_ticket_or_match,
+    a_running_match_claims_only_its_new_seats,
     a_failed_commit_changes_nothing,
     a_match_changes_ratings_once,
     history_is_paged_and_forgotten,
@@ -116,7 +117,7 @@ fn ticket(id: u64, player: PlayerId) -> TicketRecord {
 }
 
 /// The match of the two tickets whose ids follow its own.
-fn duel(id: u64) -> Arc<MatchSpec> {
+fn duel(id: u64) -> MatchRecord {
     let seat = |player, team: u16| SeatSpec {
         player,
         generation: Generation(1),
@@ -127,8 +128,9 @@ fn duel(id: u64) -> Arc<MatchSpec> {
         role: None,
         properties: Properties::default(),
         ticket_properties: Properties::default(),
+        backfilled: false,
     };
-    Arc::new(MatchSpec {
+    let spec = Arc::new(MatchSpec {
         id: MatchId(id),
         mode: ModeName::from_static("duel"),
         game: GameName::from_static("arena"),
@@ -142,7 +144,12 @@ fn duel(id: u64) -> Arc<MatchSpec> {
         loading_slots: 10,
         properties: Properties::default(),
         mirrors: vec![peer("a")],
-    })
+    });
+    MatchRecord { spec, vacancies: Some(Vacancies::default()) }
+}
+
+fn claiming(id: u64) -> Change {
+    Change::PutMatch { record: duel(id), first_new: 0 }
 }
 
 fn result(id: u64) -> MatchResult {
@@ -275,8 +282,7 @@ async fn the_lobby_comes_back_as_it_was_stored(mut subject: Subject) {
     };
     assert_eq!(subject.ok(|store| store.lobby()).await, expected);
 
-    let changes =
-        [Change::DropMember(BOB), Change::DropParty(PartyId(3)), Change::ClaimMatch(duel(10))];
+    let changes = [Change::DropMember(BOB), Change::DropParty(PartyId(3)), claiming(10)];
     subject.commit(changes).await.unwrap();
     let expected = Lobby { matches: vec![duel(10)], ..Lobby::default() };
     assert_eq!(subject.ok(|store| store.lobby()).await, expected);
@@ -288,20 +294,33 @@ async fn a_player_is_in_one_ticket_or_match(mut subject: Subject) {
     subject.commit(open(11, ANN)).await.unwrap();
     assert_eq!(subject.commit(open(50, ANN)).await, Err(StoreError::Engaged(ANN)));
     subject.commit(open(12, BOB)).await.unwrap();
-    subject.commit([Change::ClaimMatch(duel(10))]).await.unwrap();
+    subject.commit([claiming(10)]).await.unwrap();
     assert_eq!(subject.commit(open(50, BOB)).await, Err(StoreError::Engaged(BOB)));
     subject.commit([ending(10)]).await.unwrap();
     subject.commit(open(50, BOB)).await.unwrap();
+}
+
+async fn a_running_match_claims_only_its_new_seats(mut subject: Subject) {
+    subject.populate().await;
+    let mut alone = duel(10);
+    Arc::make_mut(&mut alone.spec).seats.pop();
+    let first = Change::PutMatch { record: alone, first_new: 0 };
+    subject.commit([Change::OpenTicket(ticket(11, ANN)), first]).await.unwrap();
+    let second = Change::PutMatch { record: duel(10), first_new: 1 };
+    assert_eq!(subject.commit([second.clone()]).await, Err(StoreError::TicketClosed(TicketId(12))));
+    subject.commit([Change::OpenTicket(ticket(12, BOB)), second]).await.unwrap();
+    let expected = Lobby { matches: vec![duel(10)], ..Lobby::default() };
+    assert_eq!(subject.ok(|store| store.lobby()).await, expected);
 }
 
 async fn a_failed_commit_changes_nothing(mut subject: Subject) {
     subject.populate().await;
     subject.commit([ticket(11, ANN), ticket(12, BOB)].map(Change::OpenTicket)).await.unwrap();
     let before = subject.ok(|store| store.lobby()).await;
-    let cancelled_first = [Change::CloseTicket(TicketId(12)), Change::ClaimMatch(duel(10))];
+    let cancelled_first = [Change::CloseTicket(TicketId(12)), claiming(10)];
     assert_eq!(subject.commit(cancelled_first).await, Err(StoreError::TicketClosed(TicketId(12))));
     assert_eq!(subject.ok(|store| store.lobby()).await, before);
-    subject.commit([Change::ClaimMatch(duel(10))]).await.unwrap();
+    subject.commit([claiming(10)]).await.unwrap();
 }
 
 async fn a_match_changes_ratings_once(mut subject: Subject) {

@@ -63,7 +63,10 @@ impl HostedMatch {
         let allowed = player.allowance.spend(now);
         let mut submit = |action| self.mirror.submit(Event { seat, action });
         match message {
-            PlayMessage::Left => self.vacate(seat),
+            PlayMessage::Left => {
+                self.vacate(seat);
+                self.effects.push_back(Effect::Left(seat));
+            }
             PlayMessage::Unreadable(cause) => self.close(seat, Some(Refusal::Invalid(cause))),
             PlayMessage::Inputs { first_sequence, payloads } => {
                 let count = u32::try_from(payloads.len()).ok().filter(|_| limits::fit(&payloads));

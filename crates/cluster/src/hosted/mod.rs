@@ -14,7 +14,7 @@ use std::time::Duration;
 pub use input::PlayMessage;
 use muster_game::{Action, ConfirmedSlot, Event, Phase, Registry, Scene, Seat, Snapshot};
 use muster_mirror::{Batch, Mirror, MirrorId};
-use muster_types::{Demand, GameName, MatchId, Slot, Time};
+use muster_types::{Demand, GameName, MatchId, ServerName, Slot, Time};
 use serde::Deserialize;
 
 use self::audience::Audience;
@@ -52,8 +52,18 @@ pub enum Effect {
     Close(StreamId, Option<Refusal>),
     /// It may be lost on the way.
     Relay(Address, Batch),
+    /// For [`GameServer::give_up_seat`](crate::server::GameServer::give_up_seat).
+    Left(Seat),
     /// For [`GameServer::conclude`](crate::server::GameServer::conclude). It comes once.
     Ended(MatchReport),
+}
+
+/// A match's roster, as one server takes it up.
+#[derive(Debug, Clone)]
+pub struct Roster {
+    pub(crate) spec: Arc<MatchSpec>,
+    /// The new seats on this server whose players are still here. The others have left.
+    pub(crate) present: BTreeMap<Seat, Demand>,
 }
 
 /// What a player needs to start from where the match is now.
@@ -76,11 +86,14 @@ pub(crate) enum CannotHost {
 /// It is done once the match is over and its peers need nothing more from it.
 pub struct HostedMatch {
     spec: Arc<MatchSpec>,
+    me: ServerName,
     settings: Settings,
     mirror: Mirror,
     /// This server's players who have not left.
     players: BTreeMap<Seat, Player>,
     audiences: BTreeMap<Demand, Audience>,
+    /// The streams of newcomers whose seats are not in a confirmed slot yet.
+    early: Vec<(Seat, StreamId)>,
     stage: Stage,
     diverged: bool,
     effects: VecDeque<Effect>,
@@ -101,12 +114,10 @@ enum Stage {
 }
 
 impl HostedMatch {
-    /// `present` holds this server's seats whose players are still here. The others have left.
     pub(crate) fn new(
         now: Time,
-        spec: &Arc<MatchSpec>,
+        Roster { spec, present }: &Roster,
         me: &Peer,
-        present: &BTreeMap<Seat, Demand>,
         games: &Registry,
         settings: Settings,
     ) -> Result<Self, CannotHost> {
@@ -117,24 +128,44 @@ impl HostedMatch {
         let game = game.ok_or_else(|| CannotHost::UnknownGame(spec.game.clone()))?;
         let scene = Scene::new(game, &setup, Slot(spec.loading_slots));
         let (index, count) = (MirrorId(index as u16), spec.mirrors.len() as u16);
-        let mut mirror = Mirror::new(now, index, count, spec.slot, spec.seed, scene);
-        for (seat, _) in spec.seats_on(&me.name).filter(|(seat, _)| !present.contains_key(seat)) {
-            mirror.submit(Event { seat, action: Action::Left });
-        }
-        let player = |(&seat, &demand)| {
-            let allowance = Allowance::new(now, settings.messages_per_second, demand);
-            (seat, Player { demand, stream: None, last_sequence: 0, allowance })
-        };
-        Ok(Self {
+        let mut hosted = Self {
             spec: spec.clone(),
+            me: me.name.clone(),
             settings,
-            mirror,
-            players: present.iter().map(player).collect(),
-            audiences: present.values().map(|&demand| (demand, Audience::new(demand))).collect(),
+            mirror: Mirror::new(now, index, count, spec.slot, spec.seed, scene),
+            players: BTreeMap::new(),
+            audiences: BTreeMap::new(),
+            early: Vec::new(),
             stage: Stage::Running { progressed: now },
             diverged: false,
             effects: VecDeque::new(),
-        })
+        };
+        hosted.seat_from(now, 0, present);
+        Ok(hosted)
+    }
+
+    /// Takes a roster that backfill has made longer.
+    pub fn extend(&mut self, now: Time, roster: Roster) {
+        let known = std::mem::replace(&mut self.spec, roster.spec).seats.len();
+        self.seat_from(now, known, &roster.present);
+    }
+
+    fn seat_from(&mut self, now: Time, first: usize, present: &BTreeMap<Seat, Demand>) {
+        for (seat, occupant) in
+            self.spec.seats_on(&self.me).filter(|(seat, _)| seat.index() >= first)
+        {
+            if occupant.backfilled {
+                let seats = self.spec.seats[..=seat.index()].iter().map(|seat| seat.team).collect();
+                self.mirror.submit(Event { seat, action: Action::Joined { seats } });
+            }
+            let Some(&demand) = present.get(&seat) else {
+                self.mirror.submit(Event { seat, action: Action::Left });
+                continue;
+            };
+            let allowance = Allowance::new(now, self.settings.messages_per_second, demand);
+            self.players.insert(seat, Player { demand, stream: None, last_sequence: 0, allowance });
+            self.audiences.entry(demand).or_insert_with(|| Audience::new(demand));
+        }
     }
 
     pub fn id(&self) -> MatchId {
@@ -148,6 +179,10 @@ impl HostedMatch {
         let &Player { demand, last_sequence, allowance, .. } =
             player.ok_or_else(|| Refusal::no_such("match"))?;
         self.close(seat, Some(Refusal::Superseded));
+        if seat.index() >= self.mirror.scene().seats() {
+            self.early.push((seat, stream));
+            return Ok(());
+        }
         // The slots that the audience holds back are already in the snapshot.
         self.send_frame(demand);
         self.players.entry(seat).and_modify(|player| player.stream = Some(stream));
@@ -184,7 +219,9 @@ impl HostedMatch {
 
     fn close(&mut self, seat: Seat, cause: Option<Refusal>) {
         let stream = self.players.get_mut(&seat).and_then(|player| player.stream.take());
-        self.effects.extend(stream.map(|stream| Effect::Close(stream, cause)));
+        let early =
+            self.early.extract_if(.., |(waiting, _)| *waiting == seat).map(|(_, stream)| stream);
+        self.effects.extend(early.chain(stream).map(|stream| Effect::Close(stream, cause.clone())));
     }
 
     fn broadcast(&mut self, slot: ConfirmedSlot) {
@@ -210,10 +247,15 @@ impl HostedMatch {
             progressed = now;
             self.broadcast(slot);
         }
+        if self.mirror.scene().verdict().is_none() {
+            std::mem::take(&mut self.early)
+                .into_iter()
+                .for_each(|(seat, stream)| _ = self.join(seat, stream));
+        }
         let (id, scene) = (self.spec.id, self.mirror.scene());
         if let Some(verdict) = scene.verdict().cloned() {
             let (leavers, statistics) = (scene.leavers().collect(), scene.statistics().into());
-            self.end(MatchReport { id, verdict, leavers, statistics }, None);
+            self.end(MatchReport { id, verdict, seats: scene.seats(), leavers, statistics }, None);
             Stage::Lingering { until: now + LINGER }
         } else if now.since(progressed) >= self.settings.stall_limit {
             tracing::warn!(r#match = %id, "a mirror has been silent for too long");
@@ -226,8 +268,10 @@ impl HostedMatch {
     }
 
     fn end(&mut self, report: MatchReport, cause: Option<Refusal>) {
-        let streams = std::mem::take(&mut self.players).into_values().filter_map(|p| p.stream);
-        self.effects.extend(streams.map(|stream| Effect::Close(stream, cause.clone())));
+        while let Some(&seat) = self.players.keys().next() {
+            self.close(seat, cause.clone());
+            self.players.remove(&seat);
+        }
         self.effects.push_back(Effect::Ended(report));
     }
 }

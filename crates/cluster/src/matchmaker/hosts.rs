@@ -147,7 +147,11 @@ impl Leader {
             number: self.deliveries,
             incarnation: peer.incarnation,
             views: members.map(|member| (member.record.session, self.view(now, member))).collect(),
-            matches: matches.iter().filter_map(|id| self.matches.get(id)).cloned().collect(),
+            matches: matches
+                .iter()
+                .filter_map(|id| self.matches.get(id))
+                .map(|it| it.spec.clone())
+                .collect(),
         };
         let address = peer.address.clone();
         let delivered = move |leader: &mut Self, now, outcome: Result<Vec<SessionId>, Refusal>| {

@@ -15,8 +15,8 @@ use super::members::Member;
 use super::ready_check::ReadyCheck;
 use super::{Effect, Matchmaker, Settings};
 use crate::clock::StoreClock;
-use crate::model::{MatchSpec, Peer};
-use crate::store::{Change, Lobby, PartyRecord, TicketRecord};
+use crate::model::Peer;
+use crate::store::{Change, Lobby, MatchRecord, PartyRecord, TicketRecord};
 
 /// An id is the epoch followed by so many bits of a counter, so no two terms make the same one.
 const COUNTER_BITS: u32 = 36;
@@ -44,7 +44,7 @@ pub(super) struct Leader {
     /// When each ticket's players are next told how their search is going.
     pub(super) progress: VecDeque<(Time, TicketId)>,
     pub(super) ready_checks: BTreeMap<MatchId, ReadyCheck>,
-    pub(super) matches: BTreeMap<MatchId, Arc<MatchSpec>>,
+    pub(super) matches: BTreeMap<MatchId, MatchRecord>,
     last_id: u64,
     next_pass: Time,
     next_pruning: Time,
@@ -88,7 +88,7 @@ impl Leader {
         }
         lobby.parties.into_iter().for_each(|party| leader.restore_party(party));
         lobby.tickets.into_iter().for_each(|ticket| leader.restore_ticket(now, ticket));
-        lobby.matches.into_iter().for_each(|spec| leader.launch(now, spec));
+        lobby.matches.into_iter().for_each(|record| leader.launch(now, record));
         leader
     }
 

@@ -1,18 +1,21 @@
 //! Matches, from the claim of their rosters to the one result that changes ratings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use muster_game::Team;
 use muster_matching::{Participant, Proposal, Rules, Standing};
-use muster_types::{MatchId, PlayerId, PoolName, Time};
+use muster_types::{MatchId, PlayerId, PoolName, TicketId, Time};
 use rand::RngExt;
 
 use super::Effect;
+use super::backfill::vacancies;
 use super::leader::Leader;
-use super::members::Engagement;
-use crate::model::{MatchReport, MatchResult, MatchSpec, Outcome, Properties, SeatSpec};
-use crate::store::{Change, PoolRating, Query};
+use super::members::{Engagement, Member};
+use crate::model::{
+    MatchReport, MatchResult, MatchSpec, Outcome, PlayerOptions, Properties, SearchEnd, SeatSpec,
+};
+use crate::store::{Change, MatchRecord, PoolRating, Query, TicketRecord};
 use crate::{Refusal, Reply};
 
 const MAX_STATISTICS_BYTES: usize = 64 * 1024;
@@ -20,29 +23,16 @@ const MAX_STATISTICS_BYTES: usize = 64 * 1024;
 impl Leader {
     /// Turns a proposal into a match. Its players stay on their servers, which become its mirrors.
     pub(super) fn form(&mut self, now: Time, id: MatchId, proposal: &Proposal) {
-        let mode = &self.settings.modes[&proposal.mode];
-        let (mut seats, mut mirrors) = (Vec::new(), BTreeSet::new());
+        let settings = self.settings.clone();
+        let mode = &settings.modes[&proposal.mode];
+        let mut seats = Vec::new();
         for (team, side) in (0..).map(Team).zip(&proposal.teams) {
-            for ticket in side.tickets.iter().filter_map(|ticket| self.tickets.remove(&ticket.id)) {
-                for (player, options) in ticket.players {
-                    let member = &self.members[&player];
-                    mirrors.insert(member.record.server.clone());
-                    seats.push(SeatSpec {
-                        player,
-                        generation: member.record.session.generation,
-                        server: member.record.server.name.clone(),
-                        team,
-                        ticket: ticket.id,
-                        rating: member.profile.skill(mode.matching.rating_pool()).rating,
-                        role: side.roles.get(&player).cloned(),
-                        properties: Properties::from_client(options.properties),
-                        ticket_properties: Properties::from_client(
-                            ticket.search.properties.clone(),
-                        ),
-                    });
-                }
+            for ticket in &side.tickets {
+                seats.extend(self.take_seats(ticket.id, team, &side.roles, &mode.matching));
             }
         }
+        let mirrors: BTreeSet<_> =
+            seats.iter().map(|seat| self.members[&seat.player].record.server.clone()).collect();
         let spec = Arc::new(MatchSpec {
             id,
             mode: proposal.mode.clone(),
@@ -59,15 +49,48 @@ impl Leader {
             mirrors: mirrors.into_iter().collect(),
         });
         tracing::info!(r#match = %id, mode = %spec.mode, mirrors = spec.mirrors.len(), "match formed");
-        self.journal.write(Change::ClaimMatch(spec.clone()));
-        self.launch(now, spec);
+        let record =
+            MatchRecord { spec, vacancies: mode.matching.backfill.then(|| vacancies(proposal)) };
+        self.journal.write(Change::PutMatch { record: record.clone(), first_new: 0 });
+        self.launch(now, record);
     }
 
-    /// Tells the mirrors of a match. One that hosts it already takes no notice.
-    pub(super) fn launch(&mut self, now: Time, spec: Arc<MatchSpec>) {
+    /// Turns a ticket into the seats of its players.
+    pub(super) fn take_seats(
+        &mut self,
+        id: TicketId,
+        team: Team,
+        roles: &BTreeMap<PlayerId, String>,
+        rules: &Rules,
+    ) -> Vec<SeatSpec> {
+        let Some(TicketRecord { players, search, .. }) = self.tickets.remove(&id) else {
+            return Vec::new();
+        };
+        let seat = |(player, options): (PlayerId, PlayerOptions)| {
+            let Member { record, profile, .. } = &self.members[&player];
+            SeatSpec {
+                player,
+                generation: record.session.generation,
+                server: record.server.name.clone(),
+                team,
+                ticket: id,
+                rating: profile.skill(rules.rating_pool()).rating,
+                role: roles.get(&player).cloned(),
+                properties: Properties::from_client(options.properties),
+                ticket_properties: Properties::from_client(search.properties.clone()),
+                backfilled: false,
+            }
+        };
+        players.into_iter().map(seat).collect()
+    }
+
+    /// Tells the mirrors of a match. Each takes only what is new to it.
+    pub(super) fn launch(&mut self, now: Time, record: MatchRecord) {
+        let spec = &record.spec;
         spec.seats.iter().for_each(|seat| self.engage(seat.player, Engagement::Playing(spec.id)));
         spec.mirrors.iter().for_each(|mirror| self.announce(now, mirror, spec.id));
-        self.matches.insert(spec.id, spec);
+        self.request_backfill(&record);
+        self.matches.insert(spec.id, record);
     }
 
     pub(super) fn conclude(
@@ -77,7 +100,7 @@ impl Leader {
         reply: Reply<Arc<MatchResult>>,
     ) {
         let id = report.id;
-        if let Some(spec) = self.matches.remove(&id) {
+        if let Some(MatchRecord { spec, .. }) = self.matches.remove(&id) {
             let result = self.end_match(now, &spec, report);
             return self.journal.answer(reply, Ok(result));
         }
@@ -92,7 +115,9 @@ impl Leader {
     /// Aborts the matches that have no mirror left to report them.
     pub(super) fn abort_orphans(&mut self, now: Time) {
         let orphaned = |spec: &&Arc<MatchSpec>| spec.mirrors.iter().all(|peer| self.is_lost(peer));
-        for spec in self.matches.values().filter(orphaned).cloned().collect::<Vec<_>>() {
+        for spec in
+            self.matches.values().map(|it| &it.spec).filter(orphaned).cloned().collect::<Vec<_>>()
+        {
             self.matches.remove(&spec.id);
             self.end_match(now, &spec, MatchReport::aborted(spec.id));
         }
@@ -113,6 +138,8 @@ impl Leader {
             tracing::error!(r#match = %spec.id, "the game's statistics are too large to keep");
             report.statistics.clear();
         }
+        self.cancel_backfill(spec);
+        let took_part = report.seats;
         let mut result = MatchResult::unrated(spec, report, self.clock.timestamp(now));
         let settings = self.settings.clone();
         let ratings = match settings.modes.get(&spec.mode) {
@@ -122,8 +149,11 @@ impl Leader {
         tracing::info!(r#match = %spec.id, ending = ?result.verdict.ending, "match ended");
         let result = Arc::new(result);
         self.journal.write(Change::EndMatch { result: result.clone(), ratings });
-        for seat in &spec.seats {
-            self.engage(seat.player, Engagement::FREE);
+        for (index, seat) in spec.seats.iter().enumerate() {
+            // One who was too late may never hear of the match, and so is told to search again.
+            let too_late = seat.backfilled && index >= took_part;
+            let last_search = too_late.then_some((seat.ticket, SearchEnd::Interrupted));
+            self.engage(seat.player, Engagement::Free { last_search });
             self.dismiss_if_departed(seat.player);
         }
         result
@@ -141,15 +171,18 @@ impl Leader {
         };
         let mut standings: Vec<_> =
             ranks.iter().map(|&rank| Standing { rank, players: Vec::new() }).collect();
-        for player in &result.players {
+        let mut rated: Vec<_> =
+            result.players.iter_mut().filter(|it| it.outcome != Outcome::Void).collect();
+        // The new skills come team by team.
+        rated.sort_by_key(|player| player.team);
+        for player in &rated {
             let skill = self.members[&player.player].profile.skill(Some(pool));
             let left = player.outcome == Outcome::Left;
             standings[player.team.index()].players.push(Participant { skill, left });
         }
-        // A roster lists its seats team by team, so the new skills come in the order of the seats.
         let skills = rules.model.rate(&standings).into_iter().flatten();
         let mut changed = Vec::new();
-        for (player, skill) in result.players.iter_mut().zip(skills) {
+        for (player, skill) in rated.into_iter().zip(skills) {
             let Ok(member) = self.member(player.player) else { continue };
             let rated = member.profile.ratings.entry(pool.clone()).or_default();
             (player.before, player.after) = (rated.skill.rating, skill.rating);

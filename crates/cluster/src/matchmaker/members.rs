@@ -180,6 +180,9 @@ impl Leader {
     /// A session has ended. A newer one of the same player is not affected.
     pub(super) fn withdraw(&mut self, now: Time, session: SessionId) {
         let player = session.player;
+        if let Some(Engagement::Playing(id)) = self.members.get(&player).map(|it| it.engagement) {
+            self.vacate(now, id, session);
+        }
         let Some(member) = self.members.get_mut(&player).filter(|it| it.record.session <= session)
         else {
             return;

@@ -5,6 +5,7 @@
 //! news until the store has the journal up to there. If a commit fails, it forgets all that it knew
 //! and starts again from the store.
 
+mod backfill;
 mod hosts;
 mod journal;
 mod leader;
@@ -25,9 +26,9 @@ use rand_chacha::ChaCha20Rng;
 pub use settings::{Mode, Settings};
 
 use self::leader::Leader;
-use crate::calls::{Call, PlayerCommand};
+use crate::calls::{Call, PlayerCommand, Withdrawal};
 use crate::clock::{Recurring, earliest};
-use crate::model::{Address, CommandOutcome, MatchReport, MatchResult, SessionId};
+use crate::model::{Address, CommandOutcome, MatchReport, MatchResult};
 use crate::store::{Directory, LeaseClaim, Lobby, Query, Store};
 use crate::{Answer, Machine, Refusal, Reply};
 
@@ -91,10 +92,15 @@ impl Matchmaker {
         self.lead(now, reply, |leader, reply| leader.command(now, command, reply));
     }
 
-    /// Takes players whose sessions have ended out of their parties and searches.
-    pub fn withdraw(&mut self, now: Time, sessions: Vec<SessionId>, reply: Reply<()>) {
+    /// Takes players who have gone out of their parties, searches and matches.
+    pub fn withdraw(&mut self, now: Time, withdrawals: Vec<Withdrawal>, reply: Reply<()>) {
         self.lead(now, reply, |leader, reply| {
-            sessions.into_iter().for_each(|session| leader.withdraw(now, session));
+            for Withdrawal { session, only_from } in withdrawals {
+                match only_from {
+                    Some(id) => leader.vacate(now, id, session),
+                    None => leader.withdraw(now, session),
+                }
+            }
             leader.journal.answer(reply, Ok(()));
         });
     }

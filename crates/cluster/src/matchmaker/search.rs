@@ -93,7 +93,10 @@ impl Leader {
             })
         };
         Ticket::new(*id, self.clock.time(*since), search.modes.clone(), players.keys().map(member))
-            .with_preferences(preferences(record))
+            .with_preferences(Preferences {
+                seated_on: self.seated_on(record),
+                ..preferences(record)
+            })
     }
 
     pub(super) fn cancel(&mut self, now: Time, player: PlayerId) -> Result<(), Refusal> {
@@ -132,6 +135,9 @@ impl Leader {
         let pass = self.pool.pass(now, Budget::LIVE);
         for ticket in pass.timed_out {
             self.close_ticket(ticket.id, SearchEnd::TimedOut);
+        }
+        for filled in pass.filled {
+            self.fill(now, filled);
         }
         for proposal in pass.matches {
             self.propose(now, proposal);
@@ -197,6 +203,7 @@ fn preferences(TicketRecord { players, search, .. }: &TicketRecord) -> Preferenc
         roles: choosy.map(|(&player, options)| (player, options.roles.clone())).collect(),
         round_trips,
         blocked: players.values().flat_map(|options| options.blocked.iter().copied()).collect(),
+        ..Preferences::default()
     }
 }
 

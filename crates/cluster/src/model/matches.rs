@@ -39,6 +39,8 @@ pub struct SeatSpec {
     pub role: Option<String>,
     pub properties: Properties,
     pub ticket_properties: Properties,
+    /// It was added to the running match. These come last in a roster.
+    pub backfilled: bool,
 }
 
 impl SeatSpec {
@@ -48,8 +50,10 @@ impl SeatSpec {
 }
 
 impl MatchSpec {
+    /// The same however many seats have been added since, so that every mirror starts alike.
     pub fn setup(&self) -> Setup {
-        let seats = self.seats.iter().map(|seat| seat.team).collect();
+        let seats =
+            self.seats.iter().filter(|seat| !seat.backfilled).map(|seat| seat.team).collect();
         Setup { seats, teams: self.teams, seed: self.seed, length: self.length_slots }
     }
 
@@ -63,6 +67,8 @@ impl MatchSpec {
 pub struct MatchReport {
     pub id: MatchId,
     pub verdict: Verdict,
+    /// How many seats took part. Later ones were filled too late.
+    pub seats: usize,
     pub leavers: Vec<Seat>,
     pub statistics: Bytes,
 }
@@ -70,7 +76,7 @@ pub struct MatchReport {
 impl MatchReport {
     pub fn aborted(id: MatchId) -> Self {
         let verdict = Verdict::unranked(Ending::Aborted);
-        Self { id, verdict, leavers: Vec::new(), statistics: Bytes::new() }
+        Self { id, verdict, seats: 0, leavers: Vec::new(), statistics: Bytes::new() }
     }
 }
 
@@ -89,11 +95,15 @@ pub struct MatchResult {
 impl MatchResult {
     /// The result of a match before any rating has changed.
     pub(crate) fn unrated(spec: &MatchSpec, report: MatchReport, ended_at: Timestamp) -> Self {
-        let MatchReport { id, verdict, leavers, statistics } = report;
+        let MatchReport { id, verdict, seats, leavers, statistics } = report;
         let player = |(seat, occupant): (Seat, &SeatSpec)| PlayerResult {
             player: occupant.player,
             team: occupant.team,
-            outcome: Outcome::of(&verdict.ranks, occupant.team, leavers.contains(&seat)),
+            outcome: if seat.index() < seats {
+                Outcome::of(&verdict.ranks, occupant.team, leavers.contains(&seat))
+            } else {
+                Outcome::Void
+            },
             before: occupant.rating,
             after: occupant.rating,
         };
@@ -119,7 +129,7 @@ pub struct PlayerResult {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
-    /// The match has no ranks.
+    /// The match has no ranks, or ended before the player had come in.
     Void,
     Win,
     Loss,

@@ -36,6 +36,7 @@ pub enum SessionEvent {
     Party(PartyView),
     Search(SearchView),
     MatchFound(Arc<MatchSpec>),
+    MatchChanged(Arc<MatchSpec>),
     MatchEnded(Arc<MatchResult>),
 }
 

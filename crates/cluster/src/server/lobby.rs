@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use muster_types::Time;
 
 use super::{Effect, GameServer, SessionEvent};
-use crate::calls::{Call, Delivery, PlayerCommand};
+use crate::calls::{Call, Delivery, PlayerCommand, Withdrawal};
 use crate::model::{Command, CommandOutcome, SearchView, SessionId, View};
 use crate::{Refusal, Reply, Then};
 
@@ -14,19 +14,19 @@ use crate::{Refusal, Reply, Then};
 const MAX_WITHDRAWALS: usize = 65_536;
 const WITHDRAWALS_PER_CALL: usize = 4096;
 
-/// Ended sessions that the matchmaker has yet to hear of.
+/// Departures that the matchmaker has yet to hear of.
 #[derive(Default)]
 pub(super) struct Withdrawals {
-    waiting: VecDeque<SessionId>,
+    waiting: VecDeque<Withdrawal>,
     in_flight: bool,
 }
 
 impl Withdrawals {
-    fn push(&mut self, id: SessionId) {
+    fn push(&mut self, withdrawal: Withdrawal) {
         if self.waiting.len() == MAX_WITHDRAWALS {
             self.waiting.pop_front();
         }
-        self.waiting.push_back(id);
+        self.waiting.push_back(withdrawal);
     }
 }
 
@@ -50,7 +50,7 @@ impl GameServer {
                 server.release(now, id);
             } else if server.session(id).is_err() {
                 // The withdrawal may have overtaken the command.
-                server.withdraw(id);
+                server.withdraw(Withdrawal { session: id, only_from: None });
             }
             server.effects.push_back(Effect::Answer(reply.with(outcome)));
         });
@@ -97,8 +97,8 @@ impl GameServer {
         Ok(())
     }
 
-    pub(super) fn withdraw(&mut self, id: SessionId) {
-        self.withdrawals.push(id);
+    pub(super) fn withdraw(&mut self, withdrawal: Withdrawal) {
+        self.withdrawals.push(withdrawal);
         self.send_withdrawals();
     }
 
@@ -115,7 +115,7 @@ impl GameServer {
             server.withdrawals.in_flight = false;
             match outcome {
                 Ok(()) => server.send_withdrawals(),
-                Err(_) => sent.into_iter().for_each(|id| server.withdrawals.push(id)),
+                Err(_) => sent.into_iter().for_each(|it| server.withdrawals.push(it)),
             }
         });
         self.call(Call::Withdraw(leader, batch, then));

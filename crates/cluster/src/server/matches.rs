@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use muster_game::Seat;
-use muster_types::{Demand, MatchId, Time};
+use muster_types::{MatchId, Time};
 
 use super::session::Stage;
 use super::{Effect, GameServer, SessionEvent};
-use crate::calls::Call;
-use crate::hosted::HostedMatch;
-use crate::model::{MatchReport, MatchResult, MatchSpec, SessionId};
+use crate::calls::{Call, Withdrawal};
+use crate::hosted::{HostedMatch, Roster};
+use crate::model::{MatchReport, MatchResult, MatchSpec, SeatSpec, SessionId};
 use crate::{Refusal, Then};
 
 /// So many ended matches are remembered, so that a repeated delivery does not start one again.
@@ -25,43 +25,70 @@ pub(super) struct Matches {
 
 struct Hosted {
     spec: Arc<MatchSpec>,
-    /// Set from the end of play until the report is on its way, and again if that fails.
-    unsent: Option<MatchReport>,
+    course: Course,
+}
+
+enum Course {
+    Running,
+    Unreported(MatchReport),
+    Reporting,
 }
 
 impl GameServer {
+    /// Starts a match, or takes up what is new in its roster.
     pub(super) fn host(&mut self, now: Time, spec: Arc<MatchSpec>) {
         let id = spec.id;
-        if self.matches.hosted.contains_key(&id) || self.matches.ended.contains(&id) {
-            return;
+        let known = match self.matches.hosted.get(&id) {
+            Some(Hosted { spec: old, course: Course::Running })
+                if old.seats.len() < spec.seats.len() =>
+            {
+                old.seats.len()
+            }
+            None if !self.matches.ended.contains(&id) => 0,
+            _ => return,
+        };
+        self.matches.hosted.insert(id, Hosted { spec: spec.clone(), course: Course::Running });
+        // The match must be running before its players hear of it.
+        let place = self.effects.len();
+        let roster = self.seat_players(spec, known);
+        if known > 0 {
+            return self.effects.insert(place, Effect::Extend(id, roster));
         }
-        self.matches.hosted.insert(id, Hosted { spec: spec.clone(), unsent: None });
-        let present = self.seat_players(&spec);
-        let players: Vec<_> = present.keys().map(|seat| spec.seats[seat.index()].player).collect();
-        match HostedMatch::new(now, &spec, &self.me, &present, &self.games, self.settings.play) {
-            Ok(hosted) => self.effects.push_back(Effect::Host(hosted.into())),
+        match HostedMatch::new(now, &roster, &self.me, &self.games, self.settings.play) {
+            Ok(hosted) => self.effects.insert(place, Effect::Host(hosted.into())),
             Err(cause) => {
                 tracing::error!(r#match = %id, %cause, "cannot host a match");
                 self.conclude(MatchReport::aborted(id));
             }
         }
-        for player in players {
-            self.emit(player, SessionEvent::MatchFound(spec.clone()));
-        }
     }
 
-    /// Gives the demand of each of the match's players who is still here.
-    fn seat_players(&mut self, spec: &Arc<MatchSpec>) -> BTreeMap<Seat, Demand> {
+    /// Tells this server's players of a roster, of which the first `known` seats are not new.
+    fn seat_players(&mut self, spec: Arc<MatchSpec>, known: usize) -> Roster {
         let mut present = BTreeMap::new();
         for (seat, occupant) in spec.seats_on(&self.me.name.clone()) {
-            if let Ok(session) = self.session(occupant.session())
-                && session.is_admitted()
-            {
-                session.stage = Stage::Playing(spec.clone(), seat);
-                present.insert(seat, session.terms.demand);
+            let Ok(session) = self.session(occupant.session()) else { continue };
+            if !session.is_admitted() {
+                continue;
             }
+            session.stage = Stage::Playing(spec.clone(), seat);
+            let event = if seat.index() < known {
+                SessionEvent::MatchChanged(spec.clone())
+            } else {
+                present.insert(seat, session.terms.demand);
+                SessionEvent::MatchFound(spec.clone())
+            };
+            self.emit(occupant.player, event);
         }
-        present
+        Roster { spec, present }
+    }
+
+    /// A player has left a match, but not the server. The matchmaker may fill their place.
+    pub fn give_up_seat(&mut self, id: MatchId, seat: Seat) {
+        let occupant = self.matches.hosted.get(&id).and_then(|it| it.spec.seats.get(seat.index()));
+        if let Some(session) = occupant.map(SeatSpec::session) {
+            self.withdraw(Withdrawal { session, only_from: Some(id) });
+        }
     }
 
     /// The seat that this session plays from in a match. It is the only one that it can send as.
@@ -75,21 +102,24 @@ impl GameServer {
     /// Takes a hosted match's report, and sends it to the leader until a result is stored.
     pub fn conclude(&mut self, report: MatchReport) {
         if let Some(hosted) = self.matches.hosted.get_mut(&report.id) {
-            hosted.unsent = Some(report);
+            hosted.course = Course::Unreported(report);
             self.send_results();
         }
     }
 
     pub(super) fn send_results(&mut self) {
         let Ok(leader) = self.leader() else { return };
-        for report in self.matches.hosted.values_mut().filter_map(|hosted| hosted.unsent.take()) {
+        for hosted in self.matches.hosted.values_mut() {
+            let Course::Unreported(report) = &hosted.course else { continue };
+            let report = report.clone();
+            hosted.course = Course::Reporting;
             let kept = report.clone();
             let then = Then::new(|server: &mut Self, _, outcome| match outcome {
                 Ok(result) => server.announce(kept.id, Some(result)),
                 Err(Refusal::NotFound(_)) => server.announce(kept.id, None),
                 Err(_) => {
                     let hosted = server.matches.hosted.entry(kept.id);
-                    hosted.and_modify(|hosted| hosted.unsent = Some(kept));
+                    hosted.and_modify(|hosted| hosted.course = Course::Unreported(kept));
                 }
             });
             self.effects.push_back(Effect::Call(Call::Conclude(leader.clone(), report, then)));

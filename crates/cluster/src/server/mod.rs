@@ -28,7 +28,7 @@ use self::registration::Registration;
 use self::session::Session;
 use crate::calls::Call;
 use crate::clock::{Recurring, earliest};
-use crate::hosted::HostedMatch;
+use crate::hosted::{HostedMatch, Roster};
 use crate::model::{Address, Endpoints, Peer, SessionId, VersionedLoad};
 use crate::{Answer, Machine, Refusal, StreamId};
 
@@ -42,6 +42,8 @@ pub enum Effect {
     Trust([u8; 32]),
     /// Run this match beside the others.
     Host(Box<HostedMatch>),
+    /// Tell a hosted match that its roster has grown.
+    Extend(MatchId, Roster),
     /// Tell a hosted match that a player's session has ended.
     Vacate(MatchId, Seat),
 }

@@ -5,7 +5,7 @@ use muster_types::{PlayerId, Time};
 
 use super::session::{Session, Stage};
 use super::{Effect, GameServer, SessionEvent, SessionItem, SessionState};
-use crate::calls::{Call, Reservation, Reserve, Wish};
+use crate::calls::{Call, Reservation, Reserve, Wish, Withdrawal};
 use crate::model::SessionId;
 use crate::{Refusal, StreamId, Then};
 
@@ -186,7 +186,7 @@ impl GameServer {
             self.effects.push_back(Effect::Vacate(spec.id, seat));
         }
         if session.view.is_some() {
-            self.withdraw(session.id);
+            self.withdraw(Withdrawal { session: session.id, only_from: None });
         }
     }
 }

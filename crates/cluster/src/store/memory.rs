@@ -6,10 +6,10 @@ use muster_admission::Priority;
 use muster_types::{Epoch, MatchId, PartyId, PlayerId, ServerName, TicketId, Timestamp};
 
 use super::{
-    Account, Change, Directory, Identity, LeaseClaim, Lobby, MemberRecord, PartyRecord,
-    PlayerRecord, Store, StoreError, StoreResult, TicketRecord, Totals,
+    Account, Change, Directory, Identity, LeaseClaim, Lobby, MatchRecord, MemberRecord,
+    PartyRecord, PlayerRecord, Store, StoreError, StoreResult, TicketRecord, Totals,
 };
-use crate::model::{Listing, MatchResult, MatchSpec, SessionId};
+use crate::model::{Listing, MatchResult, SessionId};
 
 /// The plainest model of a store, for simulations. It is not fast, and keeps nothing.
 #[derive(Debug, Clone, Default)]
@@ -24,7 +24,7 @@ pub struct MemoryStore {
     members: BTreeMap<PlayerId, MemberRecord>,
     parties: BTreeMap<PartyId, PartyRecord>,
     tickets: BTreeMap<TicketId, TicketRecord>,
-    running: BTreeMap<MatchId, Arc<MatchSpec>>,
+    running: BTreeMap<MatchId, MatchRecord>,
     results: BTreeMap<MatchId, Arc<MatchResult>>,
 }
 
@@ -35,7 +35,7 @@ impl MemoryStore {
 
     fn is_engaged(&self, player: PlayerId) -> bool {
         self.tickets.values().any(|ticket| ticket.players.contains_key(&player))
-            || self.running.values().flat_map(|spec| &spec.seats).any(|seat| seat.player == player)
+            || self.running.values().flat_map(|it| &it.spec.seats).any(|seat| seat.player == player)
     }
 
     fn apply(&mut self, change: Change) -> StoreResult<()> {
@@ -51,15 +51,16 @@ impl MemoryStore {
                 self.tickets.insert(ticket.id, ticket);
             }
             Change::CloseTicket(id) => _ = self.tickets.remove(&id),
-            Change::ClaimMatch(spec) => {
-                for seat in &spec.seats {
+            Change::PutMatch { record, first_new } => {
+                let spec = &record.spec;
+                for seat in spec.seats.iter().skip(first_new) {
                     let ticket = self.tickets.get(&seat.ticket);
                     if !ticket.is_some_and(|ticket| ticket.players.contains_key(&seat.player)) {
                         return Err(StoreError::TicketClosed(seat.ticket));
                     }
                 }
                 self.tickets.retain(|id, _| spec.seats.iter().all(|seat| seat.ticket != *id));
-                self.running.insert(spec.id, spec);
+                self.running.insert(spec.id, record);
             }
             Change::EndMatch { result, ratings } => {
                 self.running.remove(&result.id).ok_or(StoreError::NotRunning(result.id))?;

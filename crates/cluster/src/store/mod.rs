@@ -11,8 +11,9 @@ use muster_admission::Priority;
 use muster_types::{Epoch, MatchId, PlayerId, ServerName, TicketId};
 pub use query::Query;
 pub use records::{
-    Account, Change, Directory, Identity, IdentityKind, LeaseClaim, Lobby, MemberRecord, PartyCode,
-    PartyRecord, PlayerRecord, PoolRating, TicketRecord, Totals,
+    Account, Change, Directory, Identity, IdentityKind, LeaseClaim, Lobby, MatchRecord,
+    MemberRecord, PartyCode, PartyRecord, PlayerRecord, PoolRating, TicketRecord, Totals,
+    Vacancies,
 };
 
 use crate::model::{Listing, MatchResult, SessionId};

@@ -1,9 +1,9 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
 use muster_admission::Priority;
-use muster_matching::Skill;
+use muster_matching::{Attributes, Skill};
 use muster_types::{
     Epoch, Generation, Incarnation, PartyId, PlayerId, PoolName, ServerName, TicketId, Timestamp,
 };
@@ -106,6 +106,27 @@ pub struct TicketRecord {
     pub since: Timestamp,
 }
 
+/// A match that has no result yet.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MatchRecord {
+    pub spec: Arc<MatchSpec>,
+    /// Set in a mode with backfill.
+    pub vacancies: Option<Vacancies>,
+}
+
+/// The leavers of a match, and what those who take their places must agree with.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Vacancies {
+    pub left: BTreeSet<PlayerId>,
+    /// The leavers whose places are not taken yet, and since when.
+    pub open: Vec<(PlayerId, Timestamp)>,
+    /// The values that all the match's tickets share.
+    pub attributes: Attributes,
+    pub blocked: BTreeSet<PlayerId>,
+    /// The server that round trips were held to, in a mode that limits them.
+    pub server: Option<ServerName>,
+}
+
 /// The leader's state, each part in order of id.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Lobby {
@@ -113,7 +134,7 @@ pub struct Lobby {
     pub parties: Vec<PartyRecord>,
     pub tickets: Vec<TicketRecord>,
     /// Those without a result.
-    pub matches: Vec<Arc<MatchSpec>>,
+    pub matches: Vec<MatchRecord>,
 }
 
 /// One of the leader's writes. The store checks the conditions again, as the last word on the
@@ -127,8 +148,12 @@ pub enum Change {
     /// No player of it may be in a ticket or a match.
     OpenTicket(TicketRecord),
     CloseTicket(TicketId),
-    /// Each seat's player must be in the seat's ticket. The tickets are closed.
-    ClaimMatch(Arc<MatchSpec>),
+    /// The seats from `first_new` on are claimed: each one's player must be in the seat's ticket, and
+    /// those tickets are closed.
+    PutMatch {
+        record: MatchRecord,
+        first_new: usize,
+    },
     /// The match must have no result yet. Its players are freed, and their ratings replaced.
     EndMatch {
         result: Arc<MatchResult>,

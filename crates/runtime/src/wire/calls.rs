@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_cluster::Refusal;
-use muster_cluster::calls::{Briefing, Delivery, Reservation, Reserve, Transfer, Wish};
+use muster_cluster::calls::{Briefing, Delivery, Reservation, Reserve, Transfer, Wish, Withdrawal};
 use muster_cluster::model::{Address, SessionId, View};
 use muster_proto::cluster::v1 as pb;
 use muster_proto::cluster::v1::reserve_request::Wish as WireWish;
-use muster_types::{Epoch, Incarnation};
+use muster_types::{Epoch, Incarnation, MatchId};
 
 use super::{Wire, convert, from_all, invalid, micros, parse, required, to_all};
 
@@ -95,6 +95,21 @@ impl Wire for Reservation {
 
     fn from_wire(pb::ReserveResponse { granted, load }: Self::Message) -> Result<Self, Refusal> {
         Ok(Self { granted, load: required("load", load)? })
+    }
+}
+
+impl Wire for Withdrawal {
+    type Message = pb::Withdrawal;
+
+    fn to_wire(&self) -> pb::Withdrawal {
+        pb::Withdrawal {
+            session: Some(self.session.to_wire()),
+            r#match: self.only_from.map(|id| id.0),
+        }
+    }
+
+    fn from_wire(it: pb::Withdrawal) -> Result<Self, Refusal> {
+        Ok(Self { session: required("session", it.session)?, only_from: it.r#match.map(MatchId) })
     }
 }
 

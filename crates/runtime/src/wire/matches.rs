@@ -66,6 +66,7 @@ impl Wire for SeatSpec {
             role: self.role.clone().unwrap_or_default(),
             properties: Some(self.properties.to_wire()),
             ticket_properties: Some(self.ticket_properties.to_wire()),
+            backfilled: self.backfilled,
         };
         (seat, self.generation.0)
     }
@@ -81,6 +82,7 @@ impl Wire for SeatSpec {
             role: unless_empty(seat.role),
             properties: required("properties", seat.properties)?,
             ticket_properties: required("ticket_properties", seat.ticket_properties)?,
+            backfilled: seat.backfilled,
         })
     }
 }
@@ -156,6 +158,7 @@ impl Wire for MatchReport {
             r#match: self.id.0,
             ending: self.verdict.ending.to_wire().into(),
             ranks: self.verdict.ranks.clone(),
+            seats: self.seats as u32,
             leavers: self.leavers.iter().map(|seat| seat.0.into()).collect(),
             statistics: self.statistics.clone(),
         }
@@ -165,6 +168,7 @@ impl Wire for MatchReport {
         let leavers = request.leavers.iter().map(|&seat| convert("leavers", seat).map(Seat));
         Ok(Self {
             id: MatchId(request.r#match),
+            seats: request.seats as usize,
             leavers: leavers.collect::<Result<_, _>>()?,
             verdict: Verdict { ending: Wire::from_wire(request.ending())?, ranks: request.ranks },
             statistics: request.statistics,

@@ -59,6 +59,7 @@ fn event(event: &SessionEvent) -> Kind {
         SessionEvent::Party(party) => Kind::Party(party.to_wire()),
         SessionEvent::Search(search) => Kind::Search(search.to_wire()),
         SessionEvent::MatchFound(spec) => Kind::MatchFound(public_match(spec)),
+        SessionEvent::MatchChanged(spec) => Kind::MatchChanged(public_match(spec)),
         SessionEvent::MatchEnded(result) => Kind::MatchEnded(result.to_wire()),
     }
 }

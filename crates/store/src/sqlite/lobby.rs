@@ -1,7 +1,8 @@
 //! The leader's working state.
 
-use muster_cluster::model::MatchSpec;
-use muster_cluster::store::{Change, Lobby, MemberRecord, StoreError, StoreResult, TicketRecord};
+use muster_cluster::store::{
+    Change, Lobby, MatchRecord, MemberRecord, StoreError, StoreResult, TicketRecord,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -57,7 +58,7 @@ pub(super) fn apply(db: &Transaction<'_>, change: &Change) -> StoreResult<()> {
         Change::DropParty(id) => PARTIES.delete(db, id.0).map(drop),
         Change::OpenTicket(ticket) => open_ticket(db, ticket),
         Change::CloseTicket(id) => TICKETS.delete(db, id.0).and_then(|_| free_players(db, id.0)),
-        Change::ClaimMatch(spec) => claim_match(db, spec),
+        Change::PutMatch { record, first_new } => put_match(db, record, *first_new),
         Change::EndMatch { result, ratings } => {
             if !RUNNING.delete(db, result.id.0)? {
                 return Err(StoreError::NotRunning(result.id));
@@ -83,15 +84,16 @@ fn open_ticket(db: &Transaction<'_>, ticket: &TicketRecord) -> StoreResult<()> {
     TICKETS.put(db, ticket.id.0, ticket)
 }
 
-fn claim_match(db: &Transaction<'_>, spec: &MatchSpec) -> StoreResult<()> {
+fn put_match(db: &Transaction<'_>, record: &MatchRecord, first_new: usize) -> StoreResult<()> {
+    let spec = &record.spec;
     let sql = "UPDATE engagements SET engaged_in = ? WHERE player = ? AND engaged_in = ?";
-    for seat in &spec.seats {
+    for seat in spec.seats.iter().skip(first_new) {
         if db.execute(sql, (Bits(spec.id.0), Bits(seat.player.0), Bits(seat.ticket.0)))? == 0 {
             return Err(StoreError::TicketClosed(seat.ticket));
         }
         TICKETS.delete(db, seat.ticket.0)?;
     }
-    RUNNING.put(db, spec.id.0, spec)
+    RUNNING.put(db, spec.id.0, record)
 }
 
 fn free_players(db: &Transaction<'_>, ticket_or_match: u64) -> StoreResult<()> {
