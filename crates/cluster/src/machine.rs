@@ -60,7 +60,7 @@ impl<T: Send + 'static> Reply<T> {
         Self(Box::new(deliver))
     }
 
-    pub(crate) fn with(self, outcome: Result<T, Refusal>) -> Answer {
+    pub fn with(self, outcome: Result<T, Refusal>) -> Answer {
         Answer(Box::new(move || (self.0)(outcome)))
     }
 }

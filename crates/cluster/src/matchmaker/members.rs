@@ -8,7 +8,7 @@ use crate::calls::PlayerCommand;
 use crate::model::{
     Command, CommandOutcome, Peer, PlayerOptions, SearchEnd, SearchView, SessionId, View,
 };
-use crate::store::{Change, MemberRecord, PlayerRecord, Query};
+use crate::store::{Change, Directory, MemberRecord, PlayerRecord, Query, Store};
 use crate::{Refusal, Reply};
 
 pub(super) struct Member {
@@ -62,17 +62,24 @@ impl Leader {
 
     /// Reads a player whom a command is about, and then takes up the command again.
     fn meet(&mut self, player: PlayerId, command: PlayerCommand, reply: Reply<CommandOutcome>) {
-        let found =
-            move |leader: &mut Self, now, profile: Result<Option<PlayerRecord>, Refusal>| {
-                let found =
-                    profile.and_then(|profile| profile.ok_or_else(|| Refusal::no_such("player")));
-                match found.and_then(|profile| leader.admit(now, player, profile, &command)) {
-                    Ok(()) => leader.command(now, command, reply),
-                    Err(refusal) => leader.journal.answer(reply, Err(refusal)),
-                }
-            };
+        let (timeout, is_invitee) =
+            (self.settings.timing.server_timeout, player != command.session.player);
+        let read = move |store: &mut dyn Store| {
+            // An invitee's server may have registered since the leader last looked.
+            Ok((store.player(player)?, is_invitee.then(|| store.directory(timeout)).transpose()?))
+        };
+        let found = move |leader: &mut Self, now, read: Result<(_, Option<Directory>), Refusal>| {
+            let admitted = read.and_then(|(profile, directory)| {
+                directory.inspect(|directory| leader.survey(now, directory));
+                leader.admit(now, player, profile, &command)
+            });
+            match admitted {
+                Ok(()) => leader.command(now, command, reply),
+                Err(refusal) => leader.journal.answer(reply, Err(refusal)),
+            }
+        };
         // Held like an answer, so that it reads the ratings that the journal is about to store.
-        let query = Query::new(move |store| store.player(player), self.in_this_term(found));
+        let query = Query::new(read, self.in_this_term(found));
         self.journal.hold(Effect::Query(query));
     }
 
@@ -80,9 +87,10 @@ impl Leader {
         &mut self,
         now: Time,
         player: PlayerId,
-        profile: PlayerRecord,
+        profile: Option<PlayerRecord>,
         command: &PlayerCommand,
     ) -> Result<(), Refusal> {
+        let profile = profile.ok_or_else(|| Refusal::no_such("player"))?;
         let session = SessionId { player, generation: profile.generation };
         let server = if player != command.session.player {
             let server = profile.server.as_ref().and_then(|name| self.host_named(name));

@@ -9,8 +9,6 @@ mod registration;
 mod session;
 mod sessions;
 mod settings;
-#[cfg(test)]
-mod tests;
 
 use std::collections::VecDeque;
 

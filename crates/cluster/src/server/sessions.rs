@@ -73,12 +73,8 @@ impl GameServer {
         if let Some(older) = self.session(id)?.stream.take() {
             self.effects.push_back(Effect::Close(older, Some(Refusal::Superseded)));
         }
-        match self.session(id)?.stage {
-            Stage::Reserved => {
-                if self.admission.confirm(now, id.player) {
-                    self.admit(id.player);
-                }
-            }
+        match self.sessions[&id.player].stage {
+            Stage::Reserved if self.admission.confirm(now, id.player) => self.admit(id.player),
             Stage::Waiting { .. } => {
                 self.admission.set_presence(now, id.player, Presence::Present);
                 self.serve_queue(now);

@@ -1,0 +1,12 @@
+//! A whole cluster in memory, for tests: the production state machines, on a virtual clock, with no
+//! socket. Every delay and id comes from one seed, so a run replays exactly.
+
+mod clients;
+mod network;
+mod play;
+mod process;
+mod world;
+
+pub use clients::{Client, Player};
+pub use network::Pending;
+pub use world::{Blueprint, World};

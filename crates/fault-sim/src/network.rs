@@ -1,0 +1,207 @@
+//! Messages between processes: each is delayed at random, so that they overtake each other.
+
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::Duration;
+
+use muster_cluster::calls::Call;
+use muster_cluster::gateway::Gateway;
+use muster_cluster::matchmaker::Matchmaker;
+use muster_cluster::model::{Address, Pass};
+use muster_cluster::server::GameServer;
+use muster_cluster::store::{Query, StoreError};
+use muster_cluster::{Refusal, Reply, Then};
+use muster_types::Time;
+use rand::RngExt;
+
+use crate::World;
+use crate::process::Simulated;
+use crate::world::place_of;
+
+const TIMEOUT: Duration = Duration::from_secs(3);
+const DELAY_MICROS: std::ops::Range<u64> = 100..15_000;
+
+pub(crate) type Task = Box<dyn FnOnce(&mut World) + Send>;
+
+/// A request that is on its way. [`World::finish`] gives its outcome.
+#[must_use]
+pub struct Pending<T>(pub(crate) mpsc::Receiver<Result<T, Refusal>>);
+
+impl World {
+    pub(crate) fn schedule(
+        &mut self,
+        delay: Duration,
+        task: impl FnOnce(&mut Self) + Send + 'static,
+    ) {
+        self.counter += 1;
+        self.agenda.insert((self.now + delay, self.counter), Box::new(task));
+    }
+
+    pub(crate) fn send(&mut self, task: impl FnOnce(&mut Self) + Send + 'static) {
+        let delay = Duration::from_micros(self.rng.random_range(DELAY_MICROS));
+        self.schedule(delay, task);
+    }
+
+    /// Sends an input to the process as it runs now.
+    pub(crate) fn resume<M: Simulated>(
+        &mut self,
+        at: usize,
+        step: impl FnOnce(&mut M, Time) + Send + 'static,
+    ) {
+        let life = M::processes(self)[at].life;
+        self.send(move |world| world.deliver(at, life, step));
+    }
+
+    fn deliver<M: Simulated>(
+        &mut self,
+        at: usize,
+        life: u32,
+        step: impl FnOnce(&mut M, Time) + Send + 'static,
+    ) {
+        let (now, process) = (self.now, &M::processes(self)[at]);
+        match process.stalled_until.since(now) {
+            _ if process.life != life => {}
+            Duration::ZERO => _ = self.apply(at, step),
+            stall => self.schedule(stall, move |world| world.deliver(at, life, step)),
+        }
+    }
+
+    pub(crate) fn query<M: Simulated>(&mut self, at: usize, mut query: Query<M>) {
+        let life = M::processes(self)[at].life;
+        self.send(move |world| {
+            let down = Err(StoreError::Failed("the store is down".into()));
+            let outcome = if world.store_is_up { query.run(&mut world.store) } else { down };
+            let broken = outcome
+                .as_ref()
+                .is_err_and(|it| !matches!(it, StoreError::Failed(_) | StoreError::Fenced));
+            assert!(!broken, "seed {}: the store had to refuse: {outcome:?}", world.blueprint.seed);
+            world.send(move |world| world.deliver(at, life, query.finish(outcome)));
+        });
+    }
+
+    /// Sends a request. `then` gets its answer, or a timeout.
+    pub(crate) fn request<D: Simulated, T: Send + 'static>(
+        &mut self,
+        to: usize,
+        request: impl FnOnce(&mut D, Time, Reply<T>) + Send + 'static,
+        then: impl FnOnce(&mut Self, Result<T, Refusal>) + Send + 'static,
+    ) {
+        let then = Arc::new(Mutex::new(Some(then)));
+        let settle = move |outcome| {
+            let then = then.clone();
+            move |world: &mut Self| {
+                let first = then.lock().ok().and_then(|mut then| then.take());
+                first.into_iter().zip([outcome]).for_each(|(then, outcome)| then(world, outcome));
+            }
+        };
+        self.schedule(TIMEOUT, settle(Err(Refusal::unavailable("timed out"))));
+        let post = self.post.0.clone();
+        let reply = Reply::new(move |outcome| _ = post.send(Box::new(settle(outcome))));
+        self.resume(to, |machine, now| request(machine, now, reply));
+    }
+
+    pub(crate) fn begin<D: Simulated, T: Send + 'static>(
+        &mut self,
+        to: usize,
+        request: impl FnOnce(&mut D, Time, Reply<T>) + Send + 'static,
+    ) -> Pending<T> {
+        let (outcome, pending) = mpsc::channel();
+        self.request(to, request, move |_, answer| _ = outcome.send(answer));
+        Pending(pending)
+    }
+
+    pub(crate) fn call<M: Simulated>(&mut self, from: usize, call: Call<M>) {
+        let (gateway, life) = (self.any_gateway(), M::processes(self)[from].life);
+        let caller = Caller { at: from, life };
+        let place = |address: Address| place_of(address.as_str());
+        match call {
+            Call::Report(listing, then) => {
+                self.request(
+                    gateway,
+                    |it: &mut Gateway, _, reply| it.report(listing, reply),
+                    caller.gets(then),
+                );
+            }
+            Call::Transfer(transfer, then) => self.request(
+                gateway,
+                |it: &mut Gateway, _, reply| it.transfer(transfer, reply),
+                move |world, outcome| {
+                    let unsigned = |grant| Pass { grant, token: String::new() };
+                    caller.gets(then)(world, outcome.map(|grant| grant.map(unsigned)));
+                },
+            ),
+            Call::Reserve(to, request, then) => {
+                self.request(
+                    place(to),
+                    at_once(|it, now| it.reserve(now, request)),
+                    caller.gets(then),
+                );
+            }
+            Call::Release(to, session, then) => {
+                self.request(
+                    place(to),
+                    done(move |it, now| it.release(now, session)),
+                    caller.gets(then),
+                );
+            }
+            Call::Prioritize(to, session, priority, then) => {
+                self.request(
+                    place(to),
+                    done(move |it, _| it.prioritize(session, priority)),
+                    caller.gets(then),
+                );
+            }
+            Call::Deliver(to, delivery, then) => {
+                self.request(
+                    place(to),
+                    at_once(|it, now| it.deliver(now, delivery)),
+                    caller.gets(then),
+                );
+            }
+            Call::Command(to, command, then) => {
+                let request = |it: &mut Matchmaker, now, reply| it.command(now, command, reply);
+                self.request(place(to), request, caller.gets(then));
+            }
+            Call::Withdraw(to, withdrawals, then) => {
+                let request =
+                    |it: &mut Matchmaker, now, reply| it.withdraw(now, withdrawals, reply);
+                self.request(place(to), request, caller.gets(then));
+            }
+            Call::Conclude(to, report, then) => {
+                let request = |it: &mut Matchmaker, now, reply| it.conclude(now, report, reply);
+                self.request(place(to), request, caller.gets(then));
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Caller {
+    at: usize,
+    life: u32,
+}
+
+impl Caller {
+    fn gets<M: Simulated, T: Send + 'static>(
+        self,
+        then: Then<M, T>,
+    ) -> impl FnOnce(&mut World, Result<T, Refusal>) {
+        move |world, outcome| world.deliver(self.at, self.life, then.with(outcome))
+    }
+}
+
+/// A request for a game server's method that answers at once.
+pub(crate) fn at_once<T: Send + 'static>(
+    call: impl FnOnce(&mut GameServer, Time) -> Result<T, Refusal> + Send,
+) -> impl FnOnce(&mut GameServer, Time, Reply<T>) + Send {
+    |server, now, reply| reply.with(call(server, now)).deliver()
+}
+
+/// A request for a game server's method that cannot fail.
+pub(crate) fn done(
+    call: impl FnOnce(&mut GameServer, Time) + Send,
+) -> impl FnOnce(&mut GameServer, Time, Reply<()>) + Send {
+    at_once(|server, now| {
+        call(server, now);
+        Ok(())
+    })
+}

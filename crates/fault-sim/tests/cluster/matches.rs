@@ -1,0 +1,255 @@
+use muster_cluster::hosted::PlayMessage;
+use muster_cluster::model::{MatchResult, Outcome, PlayerResult, SearchView};
+use muster_cluster::server::{SessionEvent, SessionItem};
+use muster_cluster::store::Store;
+use muster_game::Ending;
+use muster_types::Rating;
+
+use super::*;
+
+fn own<'a>(world: &World, result: &'a MatchResult, player: Player) -> &'a PlayerResult {
+    result.players.iter().find(|it| it.player == world[player].id()).unwrap()
+}
+
+fn rated_matches(world: &mut World, player: Player) -> u32 {
+    let id = world[player].id();
+    world.store().player(id).unwrap().unwrap().ratings.values().map(|rating| rating.matches).sum()
+}
+
+#[test]
+fn half_the_demand_gets_half_the_frames_and_every_slot() {
+    let mut world = roomy();
+    let players = ["1", "0.5"]
+        .map(|it| world.arrive(Connect { demand: it.parse().ok(), ..Connect::default() }));
+    start_match(&mut world, &players, "1v1");
+    await_result(&mut world, &players);
+    let [full, half] = players.map(|player| world[player].frames);
+    assert!(full >= 200 && full.abs_diff(2 * half) <= 3, "{full} and {half}");
+}
+
+#[test]
+fn leaving_is_a_loss_even_on_the_winning_team() {
+    let mut world = roomy();
+    let players: [Player; 4] = arrive(&mut world);
+    start_match(&mut world, &players, "2v2");
+    let spec = world[players[0]].current_match.clone().unwrap();
+    let seated = |seat: usize| {
+        players.into_iter().find(|&it| world[it].id() == spec.seats[seat].player).unwrap()
+    };
+    let [stayer, leaver, one, other] = [0, 1, 2, 3].map(seated);
+    for player in [leaver, one, other] {
+        world.run(seconds(1));
+        world.leave(player);
+    }
+    await_result(&mut world, &[stayer]);
+    let result = world[stayer].results[0].clone();
+    assert_eq!(result.verdict.ending, Ending::Forfeit);
+    let [stayer, leaver] = [stayer, leaver].map(|player| own(&world, &result, player));
+    assert_eq!(
+        (stayer.outcome, leaver.outcome, stayer.team),
+        (Outcome::Win, Outcome::Left, leaver.team)
+    );
+    assert!(stayer.after > Rating::INITIAL && leaver.after < Rating::INITIAL);
+}
+
+#[test]
+fn each_mode_rates_in_its_own_pool_or_not_at_all() {
+    let mut blueprint = blueprint(&[9]);
+    for (name, mode) in &mut blueprint.matchmaker.modes {
+        (mode.matching.pool, mode.matching.rated) =
+            (name.as_str().parse().unwrap(), name.as_str() == "1v1");
+    }
+    let mut world = World::new(blueprint);
+    let players: [Player; 4] = arrive(&mut world);
+    for mode in ["1v1", "2v2"] {
+        start_match(&mut world, &players, mode);
+        await_result(&mut world, &players);
+    }
+    let id = world[players[0]].id();
+    let profile = world.ask_gateway(move |gateway, _, reply| gateway.profile(id, reply)).unwrap();
+    assert_eq!(profile.ratings.keys().map(|pool| pool.as_str()).collect::<Vec<_>>(), ["1v1"]);
+
+    let newest =
+        world.ask_gateway(move |gateway, _, reply| gateway.history(id, None, 1, reply)).unwrap();
+    let oldest = world
+        .ask_gateway(move |gateway, _, reply| gateway.history(id, newest.next, 1, reply))
+        .unwrap();
+    assert_eq!(
+        (newest.results[0].mode.as_str(), oldest.results[0].mode.as_str(), oldest.next),
+        ("2v2", "1v1", None)
+    );
+}
+
+#[test]
+fn results_are_forgotten_after_the_retention_time_and_ratings_are_not() {
+    let mut blueprint = blueprint(&[9]);
+    blueprint.matchmaker.history_retention = seconds(60);
+    let mut world = World::new(blueprint);
+    let players: [Player; 2] = arrive(&mut world);
+    start_match(&mut world, &players, "1v1");
+    await_result(&mut world, &players);
+    world.run(seconds(55));
+    assert_eq!(world.store().totals().unwrap().matches, 1);
+    world.run(seconds(20));
+    assert_eq!(
+        (world.store().totals().unwrap().matches, rated_matches(&mut world, players[0])),
+        (0, 1)
+    );
+}
+
+#[test]
+fn a_result_waits_out_a_store_outage_and_is_rated_once() {
+    let mut world = roomy();
+    let players: [Player; 4] = arrive(&mut world);
+    start_match(&mut world, &players, "2v2");
+    world.set_store_up(false);
+    world.run(seconds(30));
+    assert!(world[players[0]].frames >= 200 && world[players[0]].results.is_empty());
+    world.set_store_up(true);
+    await_result(&mut world, &players);
+    for player in players {
+        assert_eq!(world[player].results[0].verdict.ending, Ending::TimeLimit);
+        assert_eq!(rated_matches(&mut world, player), 1);
+    }
+}
+
+#[test]
+fn a_match_that_its_matchmaker_did_not_live_to_announce_starts_under_the_next() {
+    let mut world = roomy();
+    let players: [Player; 2] = arrive(&mut world);
+    players.into_iter().for_each(|player| _ = find(&mut world, player, "1v1").unwrap());
+    world.run_until(|world| !world.store().lobby().unwrap().matches.is_empty());
+    world.restart_matchmaker();
+    world.run(seconds(2));
+    assert!(world[players[0]].current_match.is_none());
+    await_match(&mut world, &players);
+    await_result(&mut world, &players);
+    assert_eq!(rated_matches(&mut world, players[0]), 1);
+}
+
+#[test]
+fn a_match_that_loses_a_mirror_is_aborted_unrated_and_frees_its_players() {
+    let mut world = roomy();
+    let players @ [survivor, lost] = arrive(&mut world);
+    start_match(&mut world, &players, "1v1");
+    world.restart_server(world[lost].server());
+    await_result(&mut world, &[survivor]);
+    assert_eq!(world[survivor].results[0].verdict.ending, Ending::Aborted);
+    assert_eq!(rated_matches(&mut world, survivor), 0);
+    let grant = world.connect(lost, Connect::default()).unwrap();
+    world.open(lost, grant);
+    world[lost].current_match = None;
+    start_match(&mut world, &players, "1v1");
+}
+
+#[test]
+fn case_11_the_late_end_of_a_stalled_match_leaves_the_next_untouched() {
+    let mut blueprint = blueprint(&[2, 2]);
+    blueprint.gateway.assignment = muster_admission::Assignment::Preference;
+    blueprint.matchmaker.modes.values_mut().for_each(|mode| mode.match_length = seconds(25));
+    let mut world = World::new(blueprint);
+    let players: [Player; 2] = arrive(&mut world);
+    start_match(&mut world, &players, "1v1");
+    let first = world[players[0]].current_match.clone().unwrap().id;
+
+    // Their server stalls, so they go to the other one, and play again there.
+    world.stall_server(0, seconds(30));
+    world.run(seconds(12));
+    for player in players {
+        world.drop_connection(player);
+        let grant = world.connect(player, Connect::default()).unwrap();
+        world.open(player, grant);
+        world[player].current_match = None;
+    }
+    start_match(&mut world, &players, "1v1");
+    world.run(seconds(20));
+    assert!(players.iter().all(|&player| world[player].current_match.is_some()));
+    assert_eq!(world.store().result(first).unwrap().unwrap().verdict.ending, Ending::Aborted);
+    await_result(&mut world, &players);
+    for player in players {
+        assert_ne!(world[player].results[0].verdict.ending, Ending::Aborted);
+        assert_eq!((world[player].results.len(), rated_matches(&mut world, player)), (1, 1));
+    }
+}
+
+#[test]
+fn a_client_that_resumes_gets_its_state_and_then_what_it_missed_in_order() {
+    let mut world = roomy();
+    let [away, other] = arrive(&mut world);
+    find(&mut world, away, "1v1").unwrap();
+    world.run(seconds(1));
+    world.drop_connection(away);
+    world.run(seconds(5));
+    start_match(&mut world, &[other], "1v1");
+    world[away].items.clear();
+    world.open(away, world[away].grant().clone());
+    world.run(seconds(1));
+    let [SessionItem::State(state), SessionItem::Event(_, searching), SessionItem::Event(_, found)] =
+        &world[away].items[..]
+    else {
+        panic!("{:?}", world[away].items);
+    };
+    assert!(state.playing.is_some() && !state.events_missed);
+    assert!(matches!(
+        (searching, found),
+        (SessionEvent::Search(SearchView::Searching { .. }), SessionEvent::MatchFound(_))
+    ));
+}
+
+#[test]
+fn a_leavers_place_is_filled_and_all_three_are_rated() {
+    for (seed, restart) in [(0, false), (1, true), (2, false), (3, true)] {
+        let mut blueprint = Blueprint { seed, ..blueprint(&[9; 3]) };
+        let mode = blueprint.matchmaker.modes.get_mut(&ModeName::from_static("5v5")).unwrap();
+        (mode.matching.backfill, mode.match_length) = (true, seconds(20));
+        let mut world = World::new(blueprint);
+        let players @ [quitter, vanisher, stayer, ..] = arrive::<10>(&mut world);
+        let newcomers: [Player; 2] = arrive(&mut world);
+        start_match(&mut world, &players, "5v5");
+        world.run(seconds(1));
+        world.say(quitter, PlayMessage::Left);
+        world.leave(vanisher);
+        world.run(seconds(1));
+        if restart {
+            world.restart_matchmaker();
+            world.run(seconds(8));
+        }
+        start_match(&mut world, &newcomers, "5v5");
+        world.run(seconds(1));
+        assert_eq!(world[stayer].current_match.as_ref().unwrap().seats.len(), 12);
+
+        await_result(&mut world, &[stayer, newcomers[0], newcomers[1]]);
+        let result = world[stayer].results[0].clone();
+        let teams = |players: [Player; 2]| {
+            players.map(|it| own(&world, &result, it).team.0).iter().sum::<u16>()
+        };
+        assert_eq!(teams(newcomers), teams([quitter, vanisher]), "seed {seed}");
+        assert_eq!(
+            [quitter, vanisher].map(|it| own(&world, &result, it).outcome),
+            [Outcome::Left; 2]
+        );
+        for newcomer in newcomers {
+            assert!(
+                world[newcomer].frames > 100 && rated_matches(&mut world, newcomer) == 1,
+                "seed {seed}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_player_on_a_server_that_is_no_mirror_is_not_taken_into_a_running_match() {
+    let mut blueprint = blueprint(&[4, 9]);
+    blueprint.gateway.assignment = muster_admission::Assignment::Preference;
+    blueprint.matchmaker.modes.values_mut().for_each(|mode| mode.matching.backfill = true);
+    let mut world = World::new(blueprint);
+    let players: [Player; 4] = arrive(&mut world);
+    let [elsewhere] = arrive(&mut world);
+    start_match(&mut world, &players, "2v2");
+    find(&mut world, elsewhere, "2v2").unwrap();
+    world.leave(players[0]);
+    world.run(seconds(3));
+    assert!(matches!(world[elsewhere].search, SearchView::Searching { .. }));
+    let [here] = arrive(&mut world);
+    start_match(&mut world, &[here], "2v2");
+}
