@@ -6,10 +6,10 @@ use muster_client::{Error, Play, Session, Update, v1};
 use muster_game::{Action, ConfirmedSlot, Phase, Replica};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
 use crate::bots::Bot;
-use crate::run::Shared;
+use crate::run::{Shared, sleep_until_some};
 use crate::tally::{Counted, Doing};
 use crate::witness::Witness;
 
@@ -74,7 +74,7 @@ pub(crate) async fn play(
                 Some(_) => {}
                 None => return Ok(()),
             },
-            Some(()) = async { sleep_until(due?).await.into() } => seated.act(rng),
+            () = sleep_until_some(due) => seated.act(rng),
         }
     }
 }

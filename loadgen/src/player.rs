@@ -8,9 +8,9 @@ use muster_client::v1::{self, Reason};
 use muster_client::{Credentials, Error, Event, Gateway, Session};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep};
 
-use crate::run::Shared;
+use crate::run::{Shared, sleep_until_some};
 use crate::tally::Doing;
 use crate::{play, shaper};
 
@@ -130,7 +130,7 @@ impl Player {
         loop {
             tokio::select! {
                 event = next_event(shared, session) => drop(event?),
-                Some(()) = async { sleep_until(leave_at?).await.into() } => return Ok(()),
+                () = sleep_until_some(leave_at) => return Ok(()),
             }
         }
     }
@@ -164,7 +164,7 @@ async fn find_match(
     loop {
         let event = tokio::select! {
             event = next_event(shared, session) => event?,
-            Some(()) = async { sleep_until(leave_at?).await.into() } => {
+            () = sleep_until_some(leave_at) => {
                 leave_at = None;
                 match session.cancel_search().await {
                     Err(too_late) if too_late.reason() == Reason::InMatch => continue,

@@ -129,3 +129,11 @@ async fn ramp_up(shared: &Arc<Shared>, started: Instant, players: &TaskTracker) 
         players.spawn(Player::new(shared.clone(), number).live(due));
     }
 }
+
+/// Without a deadline, it sleeps for ever.
+pub(crate) async fn sleep_until_some(deadline: Option<Instant>) {
+    match deadline {
+        Some(deadline) => sleep_until(deadline).await,
+        None => std::future::pending().await,
+    }
+}

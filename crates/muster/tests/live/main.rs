@@ -1,0 +1,10 @@
+//! The real programs, over real sockets on loopback.
+
+#![cfg(test)]
+#![cfg(unix)]
+
+mod admission;
+mod guards;
+mod harness;
+mod lobby;
+mod whole_way;
