@@ -27,7 +27,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .bytes(".")
         .btree_map(".")
         .codec_path("crate::Codec")
-        .skip_debug([".muster.v1.GuestCredentials", ".muster.v1.PasswordCredentials"])
+        .skip_debug(
+            ["Guest", "Password", "Studio"].map(|kind| format!(".muster.v1.{kind}Credentials")),
+        )
         .compile_fds(protox::compile(all, ["."])?)?;
     Ok(())
 }

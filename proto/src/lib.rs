@@ -52,3 +52,9 @@ impl fmt::Debug for v1::PasswordCredentials {
         f.debug_struct("PasswordCredentials").field("name", &self.name).finish_non_exhaustive()
     }
 }
+
+impl fmt::Debug for v1::StudioCredentials {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("StudioCredentials").finish_non_exhaustive()
+    }
+}

@@ -21,6 +21,11 @@ impl Credentials {
         Self(login_request::Credentials::Guest(v1::GuestCredentials { device_secret }))
     }
 
+    /// A JWT from the studio's backend.
+    pub fn studio(token: impl Into<String>) -> Self {
+        Self(login_request::Credentials::Studio(v1::StudioCredentials { token: token.into() }))
+    }
+
     /// For an account that exists.
     pub fn password(name: impl Into<String>, password: impl Into<String>) -> Self {
         Self::named(name.into(), password.into(), false)

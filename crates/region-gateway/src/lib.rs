@@ -4,6 +4,7 @@ mod admin;
 mod passwords;
 mod players;
 mod servers;
+mod studio;
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use muster_runtime::{
 use muster_store::Database;
 
 use crate::passwords::Passwords;
+use crate::studio::StudioTokens;
 
 /// Where a started gateway listens.
 #[derive(Debug, Clone)]
@@ -31,12 +33,14 @@ pub struct Urls {
 struct Service {
     gateway: Mailbox<Gateway>,
     signer: Arc<Signer>,
+    studio: Option<Arc<StudioTokens>>,
     peers: Peers,
     internal_hosts: Arc<[String]>,
 }
 
 /// Starts a gateway among `tasks`. The first one in a data folder makes its keys and tokens.
 pub async fn start(config: &Config, tasks: &mut Tasks) -> Result<Urls, Failure> {
+    let studio = config.gateway.studio.as_ref().map(StudioTokens::new).transpose()?.map(Arc::new);
     let players = Listener::bind(config.gateway.listen, Audience::Players)?;
     let cluster = Listener::bind(config.gateway.cluster_listen, Audience::Cluster)?;
     let admin = Listener::bind(config.gateway.admin_listen, Audience::Admin)?;
@@ -61,6 +65,7 @@ pub async fn start(config: &Config, tasks: &mut Tasks) -> Result<Urls, Failure> 
     let service = Service {
         gateway,
         signer: signer.into(),
+        studio,
         peers,
         internal_hosts: config.gateway.internal_hosts.clone().into(),
     };

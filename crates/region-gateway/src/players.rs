@@ -1,7 +1,9 @@
 //! The services that players call.
 
 use muster_cluster::Refusal;
-use muster_cluster::gateway::{Connect, Credentials, Gateway, LoggedIn, Login, Password};
+use muster_cluster::gateway::{
+    Claims, Connect, Credentials, Fixed, Gateway, LoggedIn, Login, Password,
+};
 use muster_cluster::model::Side;
 use muster_cluster::store::PoolRating;
 use muster_proto::v1::auth_service_server::{AuthService, AuthServiceServer};
@@ -12,10 +14,10 @@ use muster_runtime::wire::{
     Wire, client_pass, invalid, millis, parse, parse_all, present, respond, round_trips, to_all,
 };
 use muster_runtime::{Audience, CalledAs, Routes, Rpc};
-use muster_types::PlayerId;
 use tonic::Request;
 
 use crate::Service;
+use crate::studio::StudioTokens;
 
 /// The most servers that a client may name.
 const MAX_SERVERS: usize = 64;
@@ -34,11 +36,11 @@ impl Service {
         if inside { Side::Inside } else { Side::Outside }
     }
 
-    async fn caller<T>(&self, request: Request<T>) -> Result<(PlayerId, T), Refusal> {
+    async fn caller<T>(&self, request: Request<T>) -> Result<(Claims, T), Refusal> {
         let claims = self.signer.verifier().login(request.metadata())?;
-        let player =
+        let claims =
             self.gateway.with(move |gateway, now| gateway.authenticate(now, claims)).await?;
-        Ok((player, request.into_inner()))
+        Ok((claims, request.into_inner()))
     }
 }
 
@@ -46,7 +48,7 @@ impl Service {
 impl AuthService for Service {
     async fn login(&self, request: Request<v1::LoginRequest>) -> Rpc<v1::LoginResponse> {
         respond(async {
-            let login = read_login(request.into_inner())?;
+            let login = read_login(request.into_inner(), self.studio.as_deref())?;
             let LoggedIn { claims, lifetime } =
                 self.gateway.ask(|gateway, _, reply| gateway.login(login, reply)).await?;
             Ok(v1::LoginResponse {
@@ -59,8 +61,11 @@ impl AuthService for Service {
     }
 }
 
-fn read_login(request: v1::LoginRequest) -> Result<Login, Refusal> {
+fn read_login(request: v1::LoginRequest, studio: Option<&StudioTokens>) -> Result<Login, Refusal> {
     let credentials = match present("credentials", request.credentials)? {
+        login_request::Credentials::Studio(v1::StudioCredentials { token }) => studio
+            .ok_or_else(|| invalid("studio", "this cluster takes no studio tokens"))?
+            .check(&token)?,
         login_request::Credentials::Guest(guest) => {
             Credentials::Guest { device_secret: Password(guest.device_secret) }
         }
@@ -97,8 +102,8 @@ impl GatewayService for Service {
     async fn connect(&self, request: Request<v1::ConnectRequest>) -> Rpc<v1::ConnectResponse> {
         respond(async {
             let side = self.side_of(&request);
-            let (player, request) = self.caller(request).await?;
-            let request = read_connect(&request, side)?;
+            let (Claims { player, fixed, .. }, request) = self.caller(request).await?;
+            let request = read_connect(&request, side, fixed)?;
             let grant =
                 self.gateway.ask(move |gateway, _, reply| gateway.connect(player, request, reply));
             Ok(v1::ConnectResponse { pass: Some(client_pass(&self.signer.pass(grant.await?))) })
@@ -107,7 +112,11 @@ impl GatewayService for Service {
     }
 }
 
-fn read_connect(request: &v1::ConnectRequest, side: Side) -> Result<Connect, Refusal> {
+fn read_connect(
+    request: &v1::ConnectRequest,
+    side: Side,
+    fixed: Fixed,
+) -> Result<Connect, Refusal> {
     let v1::ConnectRequest { demand_thousandths, preferred_servers, round_trips_ms } = request;
     if preferred_servers.len().max(round_trips_ms.len()) > MAX_SERVERS {
         return Err(invalid("preferred_servers, round_trips_ms", format!("at most {MAX_SERVERS}")));
@@ -117,6 +126,7 @@ fn read_connect(request: &v1::ConnectRequest, side: Side) -> Result<Connect, Ref
         preferred: parse_all("preferred_servers", preferred_servers)?,
         round_trips: round_trips(round_trips_ms)?,
         side,
+        fixed,
     })
 }
 
@@ -127,7 +137,7 @@ impl ProfileService for Service {
         request: Request<v1::GetProfileRequest>,
     ) -> Rpc<v1::GetProfileResponse> {
         respond(async {
-            let (player, _) = self.caller(request).await?;
+            let (Claims { player, .. }, _) = self.caller(request).await?;
             let record =
                 self.gateway.ask(move |gateway, _, reply| gateway.profile(player, reply)).await?;
             let ratings =
@@ -145,7 +155,7 @@ impl ProfileService for Service {
         request: Request<v1::ListMatchesRequest>,
     ) -> Rpc<v1::ListMatchesResponse> {
         respond(async {
-            let (player, request) = self.caller(request).await?;
+            let (Claims { player, .. }, request) = self.caller(request).await?;
             let token = Some(request.page_token).filter(|token| !token.is_empty());
             let before = token.map(|token| parse("page_token", &token)).transpose()?;
             let size = request.page_size as usize;

@@ -91,11 +91,15 @@ impl Verifier {
 
 #[cfg(test)]
 mod tests {
-    use muster_types::{PlayerId, Timestamp};
+    use muster_admission::Priority;
+    use muster_cluster::gateway::Fixed;
+    use muster_types::{Demand, PlayerId, Timestamp};
 
     use super::*;
 
-    const CLAIMS: Claims = Claims { player: PlayerId(u64::MAX), expires_at: Timestamp(5) };
+    const FIXED: Fixed = Fixed { demand: Some(Demand::FULL), priority: Priority(1) };
+    const CLAIMS: Claims =
+        Claims { player: PlayerId(u64::MAX), expires_at: Timestamp(5), fixed: FIXED };
 
     fn carrying(token: &str) -> MetadataMap {
         let mut metadata = MetadataMap::new();

@@ -6,7 +6,7 @@ use muster_types::{PlayerId, Time};
 use rand::RngExt;
 use sha2::{Digest, Sha256};
 
-use super::{Claims, Effect, Gateway};
+use super::{Claims, Effect, Fixed, Gateway};
 use crate::store::{Account, Identity, IdentityKind};
 use crate::{Refusal, Reply, Then};
 
@@ -23,8 +23,19 @@ pub struct Login {
 
 #[derive(Debug, Clone)]
 pub enum Credentials {
-    Guest { device_secret: Password },
-    Password { name: String, password: Password, create: bool },
+    Guest {
+        device_secret: Password,
+    },
+    Password {
+        name: String,
+        password: Password,
+        create: bool,
+    },
+    /// From a token whose signature, issuer, audience and expiry the driver has checked.
+    Studio {
+        subject: String,
+        fixed: Fixed,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,6 +65,10 @@ impl Login {
                 // The secret is long and random, so a fast hash protects it well enough.
                 let subject = Sha256::digest(&device_secret.0).to_vec();
                 Ok(Identity { kind: IdentityKind::Guest, subject })
+            }
+            Credentials::Studio { subject, .. } => {
+                require_length("sub", subject, 1..=256)?;
+                Ok(Identity { kind: IdentityKind::Studio, subject: subject.clone().into() })
             }
             Credentials::Password { name, password, .. } => {
                 require_length("name", name, 1..=64)?;
@@ -89,14 +104,8 @@ impl Gateway {
             Err(refusal) => return self.answer(reply, Err(refusal)),
         };
         match login.credentials {
-            Credentials::Guest { .. } => {
-                let fresh = self.new_account(None);
-                self.query(
-                    move |store| store.create_account(&identity, &fresh),
-                    reply,
-                    |gateway, now, account, reply| gateway.admit(now, account.player, reply),
-                );
-            }
+            Credentials::Guest { .. } => self.enter(identity, Fixed::default(), reply),
+            Credentials::Studio { fixed, .. } => self.enter(identity, fixed, reply),
             Credentials::Password { password, create, .. } => {
                 let attempt = Attempt { identity: identity.clone(), password, create };
                 self.query(
@@ -112,6 +121,16 @@ impl Gateway {
         }
     }
 
+    /// Logs in an identity that needs no further proof, and makes its account the first time.
+    fn enter(&mut self, identity: Identity, fixed: Fixed, reply: Reply<LoggedIn>) {
+        let fresh = self.new_account(None);
+        self.query(
+            move |store| store.create_account(&identity, &fresh),
+            reply,
+            move |gateway, now, account, reply| gateway.admit(now, account.player, fixed, reply),
+        );
+    }
+
     fn new_account(&mut self, password_hash: Option<String>) -> Account {
         Account { player: PlayerId(self.rng.random()), password_hash }
     }
@@ -123,7 +142,7 @@ impl Gateway {
             |then| Effect::CheckPassword(password, password_hash.unwrap_or_default(), then),
             reply,
             move |gateway, now, matches, reply| match (matches, create) {
-                (true, _) => gateway.admit(now, player, reply),
+                (true, _) => gateway.admit(now, player, Fixed::default(), reply),
                 (false, true) => gateway.answer(reply, Err(Refusal::NameTaken)),
                 (false, false) => gateway.answer(reply, Err(Refusal::WrongCredentials)),
             },
@@ -147,7 +166,7 @@ impl Gateway {
             reply,
             move |gateway, now, account, reply| {
                 if account.player == ours {
-                    gateway.admit(now, ours, reply);
+                    gateway.admit(now, ours, Fixed::default(), reply);
                 } else {
                     // Another call took the name meanwhile, and it may be this client's own retry.
                     gateway.check_password(attempt, account, reply);
@@ -176,9 +195,10 @@ impl Gateway {
         })));
     }
 
-    fn admit(&mut self, now: Time, player: PlayerId, reply: Reply<LoggedIn>) {
+    fn admit(&mut self, now: Time, player: PlayerId, fixed: Fixed, reply: Reply<LoggedIn>) {
         let lifetime = self.settings.token_lifetime;
-        let claims = self.timestamp(now + lifetime).map(|expires_at| Claims { player, expires_at });
+        let claims =
+            self.timestamp(now + lifetime).map(|expires_at| Claims { player, expires_at, fixed });
         self.answer(reply, claims.map(|claims| LoggedIn { claims, lifetime }));
     }
 }

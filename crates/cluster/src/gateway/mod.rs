@@ -9,7 +9,8 @@ mod settings;
 use std::collections::VecDeque;
 
 pub use login::{Credentials, LoggedIn, Login, PROTOCOL_VERSION, Password};
-use muster_types::{PlayerId, ServerName, Time, Timestamp};
+use muster_admission::Priority;
+use muster_types::{Demand, PlayerId, ServerName, Time, Timestamp};
 use rand::SeedableRng;
 use rand_chacha::ChaCha20Rng;
 pub use records::{HistoryPage, Overview};
@@ -39,6 +40,16 @@ pub enum Effect {
 pub struct Claims {
     pub player: PlayerId,
     pub expires_at: Timestamp,
+    pub fixed: Fixed,
+}
+
+/// What the studio's backend has decided for a player, whatever their client asks.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Fixed {
+    pub demand: Option<Demand>,
+    /// An operator can still give a higher one.
+    pub priority: Priority,
 }
 
 /// Any number of gateways can serve one region: all that they share is in the store.
@@ -112,10 +123,10 @@ impl Gateway {
         self.leader.clone().ok_or(Refusal::NO_LEADER)
     }
 
-    /// The player that a token names, unless it has expired.
-    pub fn authenticate(&self, now: Time, claims: Claims) -> Result<PlayerId, Refusal> {
+    /// Refuses a token that has expired.
+    pub fn authenticate(&self, now: Time, claims: Claims) -> Result<Claims, Refusal> {
         let current = self.timestamp(now)? < claims.expires_at;
-        if current { Ok(claims.player) } else { Err(Refusal::InvalidToken) }
+        if current { Ok(claims) } else { Err(Refusal::InvalidToken) }
     }
 
     fn timestamp(&self, now: Time) -> Result<Timestamp, Refusal> {

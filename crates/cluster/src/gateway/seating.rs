@@ -5,10 +5,10 @@
 
 use std::time::Duration;
 
-use muster_admission::{Priority, nearest_first};
+use muster_admission::nearest_first;
 use muster_types::{Demand, PlayerId, Rating, ServerName};
 
-use super::{Effect, Gateway};
+use super::{Effect, Fixed, Gateway};
 use crate::calls::{Call, Reservation, Reserve, Terms, Transfer, Wish};
 use crate::model::{Grant, Listing, SessionId, Side};
 use crate::store::{PlayerRecord, Query, Store};
@@ -23,6 +23,8 @@ pub struct Connect {
     pub preferred: Vec<ServerName>,
     pub round_trips: Vec<(ServerName, Duration)>,
     pub side: Side,
+    /// From the player's token, never from the client.
+    pub fixed: Fixed,
 }
 
 /// One request on its way through the fleet.
@@ -46,12 +48,13 @@ enum Purpose {
 impl Gateway {
     /// Gives the player's session if it still lives, and otherwise makes the next one.
     pub fn connect(&mut self, player: PlayerId, request: Connect, reply: Reply<Grant>) {
-        let demand = request.demand.unwrap_or(Demand::FULL).max(self.settings.min_demand);
+        let asked = request.demand.unwrap_or(Demand::FULL).max(self.settings.min_demand);
+        let demand = request.fixed.demand.unwrap_or(asked);
         let preferred = match request.preferred {
             none if none.is_empty() => nearest_first(request.round_trips),
             preferred => preferred,
         };
-        let (priority, rating) = (Priority::NORMAL, Rating::INITIAL);
+        let (priority, rating) = (request.fixed.priority, Rating::INITIAL);
         self.look_up(
             player,
             Terms { demand, priority, rating, preferred, side: request.side },
@@ -83,7 +86,7 @@ impl Gateway {
             let rating = record.skill(Some(&gateway.settings.band_pool)).rating;
             let seating = Seating {
                 session: SessionId { player, generation: record.generation.next() },
-                terms: Terms { priority: record.priority, rating, ..terms },
+                terms: Terms { priority: record.priority.max(terms.priority), rating, ..terms },
                 waited: Duration::ZERO,
                 to_ask: Vec::new(),
                 excluded: Vec::new(),

@@ -17,7 +17,7 @@ use crate::model::{
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Identity {
     pub kind: IdentityKind,
-    /// A guest's hashed secret, or an account's name in lower case.
+    /// A guest's hashed secret, an account's name in lower case, or the studio's own id.
     pub subject: Vec<u8>,
 }
 
@@ -26,6 +26,7 @@ pub struct Identity {
 pub enum IdentityKind {
     Guest,
     Password,
+    Studio,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

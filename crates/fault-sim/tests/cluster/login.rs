@@ -55,10 +55,7 @@ fn a_token_expires_by_the_stores_clock() {
     let mut world = World::new(blueprint);
     let claims = log_in(&mut world, guest("sixteen or more bytes")).unwrap();
     world.run(seconds(29));
-    assert_eq!(
-        world.on_gateway(|gateway, now| gateway.authenticate(now, claims)),
-        Ok(claims.player)
-    );
+    assert_eq!(world.on_gateway(|gateway, now| gateway.authenticate(now, claims)), Ok(claims));
     world.run(seconds(2));
     assert_eq!(
         world.on_gateway(|gateway, now| gateway.authenticate(now, claims)),

@@ -1,8 +1,8 @@
 //! Queues on a live cluster.
 
 use muster_client::v1::{ConnectRequest, Reason};
-use muster_client::{Event, Session, Transport};
-use serde_json::Value;
+use muster_client::{Credentials, Event, Gateway, Session, Transport};
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::harness::{Folder, Up, await_event, lightly, succeeded, wait_for, whole_machine};
@@ -125,9 +125,8 @@ fn a_waiter_whose_connection_is_cut_resumes_at_the_same_place() {
             }));
             async { Ok(near) }
         });
-        let gateway = muster_client::Gateway::with_transport(&up.gateway, transport).unwrap();
-        let account =
-            gateway.login(muster_client::Credentials::guest("a device on a train")).await.unwrap();
+        let gateway = Gateway::with_transport(&up.gateway, transport).unwrap();
+        let account = gateway.login(Credentials::guest("a device on a train")).await.unwrap();
         let mut waiter = account.connect(ConnectRequest::default()).await.unwrap();
         await_event!(waiter, Event::Queue(_) => ());
         let _behind = waiting(&up, "behind", 2).await;
@@ -153,5 +152,29 @@ fn a_silent_client_is_reaped_and_one_that_beats_is_not() {
         drop(up.seated("silent").await);
         wait_for("the reaping", || (folder.servers("used") == [1.0, 0.0]).then_some(()));
         beating.create_party().await.unwrap();
+    });
+}
+
+#[test]
+fn a_studios_token_fixes_the_demand_and_gives_priority() {
+    lightly(async {
+        let (folder, secret) = (Folder::new(), "a secret that only this test and its backend know");
+        std::fs::write(folder.join("key"), secret).unwrap();
+        let config = "gateway.studio = { issuer = 's', audience = 'm', algorithm = 'HS256', key_file = 'key' }";
+        let up = folder.up("--servers 1 --capacity 1", config);
+        let _others = (up.seated("seated").await, waiting(&up, "first", 1).await);
+
+        let expiry = jsonwebtoken::get_current_timestamp() + 600;
+        let claims = json!({"iss": "s", "aud": "m", "exp": expiry, "sub": "ann", "demand": 0.5, "priority": 1});
+        let key = jsonwebtoken::EncodingKey::from_secret(secret.as_bytes()).unwrap();
+        let token = jsonwebtoken::encode(&Default::default(), &claims, &key).unwrap();
+        let account =
+            Gateway::new(&up.gateway).unwrap().login(Credentials::studio(token)).await.unwrap();
+        let mut session = account
+            .connect(ConnectRequest { demand_thousandths: 100, ..Default::default() })
+            .await
+            .unwrap();
+        let state = await_event!(session, Event::Connected(state) => state);
+        assert_eq!((state.demand_thousandths, state.queue.unwrap().position), (500, 1));
     });
 }

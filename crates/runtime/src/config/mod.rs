@@ -51,6 +51,19 @@ pub struct Gateway {
     pub min_demand: Demand,
     #[serde(with = "humantime_serde")]
     pub token_lifetime: Duration,
+    pub studio: Option<Studio>,
+}
+
+/// The studio's backend, whose JWTs log players in.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Studio {
+    pub issuer: String,
+    pub audience: String,
+    /// The only one that is accepted, by its name in a JWT's header.
+    pub algorithm: String,
+    /// A public key in PEM or, for the HS algorithms, the shared secret.
+    pub key_file: PathBuf,
 }
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -118,6 +131,7 @@ impl Default for Gateway {
             cluster_listen: loopback(GATEWAY_CLUSTER_PORT),
             admin_listen: loopback(7402),
             internal_hosts: Vec::new(),
+            studio: None,
             assignment,
             servers,
             band_pool,
