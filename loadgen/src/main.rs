@@ -104,6 +104,9 @@ impl Args {
 
     /// A path that cannot be written is found out before the run, not after it.
     fn check_outputs(&self) -> Result<(), Failure> {
+        if self.json.is_some() && self.json == self.html {
+            return Err(Failure::usage("--json and --html name the same file"));
+        }
         for path in self.json.iter().chain(&self.html) {
             let opened = std::fs::File::options().create(true).append(true).open(path);
             opened.map_err(|error| {
@@ -113,7 +116,7 @@ impl Args {
         Ok(())
     }
 
-    fn write(&self, report: &Report) -> Result<(), Failure> {
+    fn write(&self, report: &Report, scenario: &Scenario) -> Result<(), Failure> {
         let failed = |path: &Path, error| {
             Failure::because(format!("cannot write {}", path.display()), &error)
         };
@@ -121,7 +124,7 @@ impl Args {
             muster_report::write_json(path, report).map_err(|error| failed(path, error))?;
         }
         if let Some(path) = &self.html {
-            std::fs::write(path, report.to_html()).map_err(|error| failed(path, error))?;
+            std::fs::write(path, report.to_html(scenario)).map_err(|error| failed(path, error))?;
         }
         // A reader that has gone, such as `head`, changes nothing about the run.
         _ = write!(io::stdout(), "{report}");
@@ -134,7 +137,7 @@ fn run(args: &Args) -> Result<ExitCode, Failure> {
     args.check_outputs()?;
     let show = |progress| _ = writeln!(io::stderr(), "{progress}");
     let report = block_on(async { loadgen::run(scenario.clone(), stop_signal()?, show).await })?;
-    args.write(&report)?;
+    args.write(&report, &scenario)?;
     let failures: Vec<_> =
         scenario.thresholds.iter().filter_map(|it| it.check(&report).err()).collect();
     failures.iter().for_each(|failure| _ = writeln!(io::stderr(), "threshold {failure}"));
@@ -142,6 +145,9 @@ fn run(args: &Args) -> Result<ExitCode, Failure> {
         _ if !failures.is_empty() => Ok(THRESHOLD_FAILED.into()),
         players if players.failed > 0 && players.failed == players.started => {
             Err(Failure::work("every player failed"))
+        }
+        players if players.admitted == 0 && report.errors > 0 => {
+            Err(Failure::work("no player got in"))
         }
         _ => Ok(ExitCode::SUCCESS),
     }

@@ -1,9 +1,11 @@
+use std::fmt;
 use std::time::Duration;
 
+use clap::ValueEnum;
 use serde::Deserialize;
 
 /// The network that each client is put behind.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Network {
     None,
@@ -45,5 +47,11 @@ impl Network {
         let [delay, jitter] =
             [round_trip_ms, jitter_ms].map(|both_ways| Duration::from_millis(both_ways) / 2);
         Some(kilobits.map(|kilobits| Path { delay, jitter, bytes_per_second: kilobits * 125 }))
+    }
+}
+
+impl fmt::Display for Network {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.to_possible_value().map_or(Ok(()), |value| f.pad(value.get_name()))
     }
 }

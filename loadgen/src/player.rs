@@ -51,12 +51,16 @@ impl Player {
     }
 
     async fn visit(&mut self, shared: &Shared, due: Instant) -> Result<(), Error> {
-        let waiting = shared.tally.count(Doing::Waiting);
+        let mut waiting = Some(shared.tally.count(Doing::Waiting));
+        let give_up = || shared.tally.figures().still_waiting.record_ms(due.elapsed());
         // Boxed, so that a player who has arrived does not carry the room for it.
-        let Some(mut session) = Box::pin(self.arrive(shared)).await? else { return Ok(()) };
+        let Some(mut session) = Box::pin(self.arrive(shared)).await? else {
+            give_up();
+            return Ok(());
+        };
         let stay = async {
             self.queue(shared, &mut session, due).await?;
-            drop(waiting);
+            waiting = None;
             let _admitted = shared.tally.count(Doing::Admitted);
             self.stay(shared, &mut session).await
         };
@@ -65,6 +69,9 @@ impl Player {
             () = shared.stop.cancelled() => Ok(()),
             stayed = stay => stayed,
         };
+        if waiting.is_some() && stayed.is_ok() {
+            give_up();
+        }
         stayed.and(Box::pin(session.leave()).await)
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use muster_report::{Page, Plot, Summary, Table, Unit};
 use serde::Serialize;
 
-use crate::Progress;
+use crate::{Progress, Scenario};
 
 /// What the clients of one run saw. It serializes to the JSON report.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -20,6 +20,8 @@ pub struct Report {
     pub errors_by_cause: BTreeMap<String, u64>,
     /// From when a player was due to arrive until they were admitted.
     pub queue_wait_ms: Summary,
+    /// How long those who were still waiting at the end had waited. They are not in `queue_wait_ms`.
+    pub still_waiting_ms: Summary,
     /// How far the first estimate of a wait in the queue was off, in percent of the true wait.
     pub wait_estimate_error: Summary,
     pub match_wait_ms: Summary,
@@ -87,6 +89,7 @@ impl Report {
         let mut table = Table::new(["", "count", "mean", "p50", "p95", "p99", "max"]);
         for (name, summary, unit) in [
             ("queue wait", &self.queue_wait_ms, Unit::Milliseconds),
+            ("still waiting at the end", &self.still_waiting_ms, Unit::Milliseconds),
             ("wait estimate error (%)", &self.wait_estimate_error, Unit::Count),
             ("match wait", &self.match_wait_ms, Unit::Milliseconds),
             ("input to peer", &self.input_to_peer_ms, Unit::Milliseconds),
@@ -108,7 +111,7 @@ impl Report {
     }
 
     /// A self-contained page.
-    pub fn to_html(&self) -> String {
+    pub fn to_html(&self, scenario: &Scenario) -> String {
         let over_time = |figure: fn(&Progress) -> u64| {
             self.timeline.iter().map(move |at| (at.elapsed.as_secs_f64(), figure(at) as f64))
         };
@@ -119,8 +122,14 @@ impl Report {
         let totals = Plot::new("Totals so far", Unit::Count)
             .line("matches finished", over_time(|at| at.matches_finished))
             .line("errors", over_time(|at| at.errors));
-        let page =
-            self.totals().iter().fold(Page::new("Load test"), |page, line| page.paragraph(line));
+        let Scenario { players: count, mode, gateway, network, thresholds, .. } = scenario;
+        let page = Page::new("Load test")
+            .paragraph(&format!("{count} players in {mode} at {gateway}, network {network}"));
+        let page = thresholds.iter().fold(page, |page, threshold| match threshold.check(self) {
+            Ok(()) => page.paragraph(&format!("threshold {threshold} held")),
+            Err(failure) => page.warning(&format!("threshold {failure}")),
+        });
+        let page = self.totals().iter().fold(page, |page, line| page.paragraph(line));
         let page = self.faults().fold(page, |page, line| page.warning(&line));
         page.table(&self.distributions()).plots([players, totals]).to_string()
     }

@@ -19,6 +19,7 @@ pub(crate) struct Figures {
     /// Its summaries are filled in at the end.
     pub(crate) report: Report,
     pub(crate) queue_wait: Histogram,
+    pub(crate) still_waiting: Histogram,
     pub(crate) estimate_error: Histogram,
     pub(crate) match_wait: Histogram,
     pub(crate) input_to_peer: Histogram,
@@ -78,6 +79,7 @@ impl Tally {
         let figures = self.figures();
         Report {
             queue_wait_ms: figures.queue_wait.summary(),
+            still_waiting_ms: figures.still_waiting.summary(),
             wait_estimate_error: figures.estimate_error.summary(),
             match_wait_ms: figures.match_wait.summary(),
             input_to_peer_ms: figures.input_to_peer.summary(),

@@ -71,7 +71,7 @@ impl Threshold {
         let report = report.to_json();
         let samples =
             self.key.split_once('.').and_then(|(group, _)| report[group]["count"].as_u64());
-        match self.figure(&report).filter(|_| samples != Some(0)) {
+        match self.figure(&report).filter(|_| samples != Some(0) || self.key.ends_with(".count")) {
             Some(figure) if (self.holds)(&figure, &self.bound) => Ok(()),
             Some(figure) => Err(format!("{self} failed: it is {figure}")),
             None => Err(format!("{self} failed: there are no samples")),
