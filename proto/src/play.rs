@@ -31,6 +31,7 @@ impl From<Event> for v1::PlayEvent {
             Action::Input { sequence, payload } => Wire::Input(v1::Input { sequence, payload }),
             Action::Report { ranks } => Wire::Report(v1::Report { ranks }),
             Action::Left => Wire::Left(v1::Left {}),
+            Action::Absent => Wire::Absent(v1::Absent {}),
         };
         Self { seat: seat.0.into(), rejected: false, action: Some(action) }
     }
@@ -46,6 +47,7 @@ impl TryFrom<v1::PlayEvent> for Event {
             Wire::Input(v1::Input { sequence, payload }) => Action::Input { sequence, payload },
             Wire::Report(v1::Report { ranks }) => Action::Report { ranks },
             Wire::Left(_) => Action::Left,
+            Wire::Absent(_) => Action::Absent,
         };
         Ok(Self { seat: Seat(event.seat.try_into().map_err(|_| Malformed("seat"))?), action })
     }

@@ -2,13 +2,12 @@ use muster_proto::v1::auth_service_client::AuthServiceClient;
 use muster_proto::v1::gateway_service_client::GatewayServiceClient;
 use muster_proto::v1::profile_service_client::ProfileServiceClient;
 use muster_proto::v1::{self, Reason, login_request};
+use muster_types::PROTOCOL_VERSION;
 use tonic::transport::Channel;
 
 use crate::backoff::once;
 use crate::transport::{Authorized, Bearer, call};
 use crate::{Error, Session, Transport};
-
-const PROTOCOL_VERSION: u32 = 1;
 
 /// How a player proves who they are.
 #[derive(Debug, Clone)]

@@ -90,7 +90,8 @@ impl Keeper {
         if gone || !first_failure {
             match self.way_back.connect().await {
                 Ok(pass) => return self.switch_to(pass),
-                Err(error) if error.reason() != Reason::Unavailable => return Err(error),
+                // A session outlives its login token, so only one that is gone needs the gateway.
+                Err(error) if gone && error.reason() != Reason::Unavailable => return Err(error),
                 Err(_) => {}
             }
         }
@@ -129,7 +130,7 @@ impl Keeper {
         state: v1::SessionState,
         mut stream: Streaming<v1::OpenSessionResponse>,
     ) -> Result<v1::Pass, Error> {
-        self.emit(Event::Connected(state)).await;
+        self.emit(Event::Connected(state.into())).await;
         loop {
             let Some(Item::Event(v1::SessionEvent { number, kind })) =
                 next_item(&mut stream).await?

@@ -16,7 +16,7 @@ const UNREAD_EVENTS: usize = 64;
 #[non_exhaustive]
 pub enum Event {
     /// The session as it is now. It comes first on each connection.
-    Connected(v1::SessionState),
+    Connected(Box<v1::SessionState>),
     /// The connection was lost, and is being made again.
     Reconnecting(Error),
     Queue(v1::QueuePosition),

@@ -29,8 +29,8 @@ pub enum Call<M> {
     Deliver(Address, Delivery, Then<M, Vec<SessionId>>),
     /// To the leading matchmaker.
     Command(Address, PlayerCommand, Then<M, CommandOutcome>),
-    /// To the leading matchmaker: these players have gone.
-    Withdraw(Address, Vec<Withdrawal>, Then<M, ()>),
+    /// To the leading matchmaker, from this server.
+    Notify(Address, Peer, Vec<Notice>, Then<M, ()>),
     /// To the leading matchmaker. The response is the stored result, which may be another mirror's.
     Conclude(Address, MatchReport, Then<M, Arc<MatchResult>>),
 }
@@ -103,11 +103,13 @@ pub struct PlayerCommand {
     pub command: Command,
 }
 
+/// What became of a session, which the matchmaker may care about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Withdrawal {
-    pub session: SessionId,
-    /// Set if the session goes on, and the player has left only this match.
-    pub only_from: Option<MatchId>,
+pub enum Notice {
+    /// A player who has had sessions before is admitted.
+    Returned(SessionId),
+    LeftMatch(SessionId, MatchId),
+    Ended(SessionId),
 }
 
 /// The leader's news for one game server. It is sent again, with a new number, until it is taken.

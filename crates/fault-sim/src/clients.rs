@@ -4,13 +4,13 @@ use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_cluster::gateway::{Connect, Credentials, Gateway, Login, PROTOCOL_VERSION, Password};
+use muster_cluster::gateway::{Connect, Credentials, Gateway, Login, Password};
 use muster_cluster::model::{
     Command, CommandOutcome, Grant, MatchResult, MatchSpec, PartyView, SearchView,
 };
 use muster_cluster::server::{GameServer, SessionEvent, SessionItem};
 use muster_cluster::{Refusal, StreamId};
-use muster_types::PlayerId;
+use muster_types::{PROTOCOL_VERSION, PlayerId};
 
 use crate::World;
 use crate::network::{Pending, done};
@@ -158,6 +158,11 @@ impl World {
     /// The client sends no more heartbeats, on a connection that stays open.
     pub fn fall_silent(&mut self, player: Player) {
         self[player].stream = None;
+    }
+
+    /// The connection dies, and the server does not notice.
+    pub fn lose_signal(&mut self, player: Player) {
+        self[player].stream.take().map(|stream| self.streams.remove(&stream));
     }
 
     pub fn begin_leave(&mut self, player: Player) -> Pending<()> {

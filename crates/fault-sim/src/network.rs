@@ -124,7 +124,11 @@ impl World {
             Call::Transfer(transfer, then) => self.request(
                 gateway,
                 |it: &mut Gateway, _, reply| it.transfer(transfer, reply),
-                move |world, outcome| {
+                move |world, mut outcome| {
+                    if let Some(fewer) = world.lost_transfers.checked_sub(1) {
+                        (world.lost_transfers, outcome) =
+                            (fewer, Err(Refusal::unavailable("timed out")));
+                    }
                     let unsigned = |grant| Pass { grant, token: String::new() };
                     caller.gets(then)(world, outcome.map(|grant| grant.map(unsigned)));
                 },
@@ -161,9 +165,9 @@ impl World {
                 let request = |it: &mut Matchmaker, now, reply| it.command(now, command, reply);
                 self.request(place(to), request, caller.gets(then));
             }
-            Call::Withdraw(to, withdrawals, then) => {
+            Call::Notify(to, origin, notices, then) => {
                 let request =
-                    |it: &mut Matchmaker, now, reply| it.withdraw(now, withdrawals, reply);
+                    move |it: &mut Matchmaker, now, reply| it.notify(now, &origin, notices, reply);
                 self.request(place(to), request, caller.gets(then));
             }
             Call::Conclude(to, report, then) => {

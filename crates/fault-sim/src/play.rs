@@ -39,7 +39,7 @@ impl World {
             sent: 0,
             judged: 0,
         });
-        self.on_mirror(server, id, |hosted, _| hosted.join(seat, stream));
+        self.on_mirror(server, id, |hosted, now| hosted.join(now, seat, stream));
     }
 
     pub(crate) fn welcome(&mut self, player: Player, Welcome { snapshot, .. }: &Welcome) {

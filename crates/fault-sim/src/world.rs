@@ -45,6 +45,8 @@ pub struct World {
     pub(crate) post: (mpsc::Sender<Task>, mpsc::Receiver<Task>),
     pub(crate) store: MemoryStore,
     pub(crate) store_is_up: bool,
+    /// The answers to so many of the next transfers are lost.
+    pub lost_transfers: usize,
     pub(crate) gateways: Vec<Process<Gateway>>,
     pub(crate) matchmakers: Vec<Process<Matchmaker>>,
     pub(crate) servers: Vec<Process<GameServer>>,
@@ -81,6 +83,7 @@ impl World {
             post: mpsc::channel(),
             store: MemoryStore::default(),
             store_is_up: true,
+            lost_transfers: 0,
             gateways: Vec::new(),
             matchmakers: vec![Process::default()],
             servers: blueprint.capacities.iter().map(|_| Process::default()).collect(),
@@ -149,6 +152,10 @@ impl World {
     /// Stops a game server's sessions for a while. What is sent to it waits.
     pub fn stall_server(&mut self, server: usize, duration: Duration) {
         self.servers[server].stalled_until = self.now + duration;
+    }
+
+    pub fn stall_gateways(&mut self, duration: Duration) {
+        self.gateways.iter_mut().for_each(|gateway| gateway.stalled_until = self.now + duration);
     }
 
     pub fn set_store_up(&mut self, up: bool) {

@@ -8,16 +8,19 @@ use muster_proto::cluster::v1::game_server_service_server::{
     GameServerService, GameServerServiceServer,
 };
 use muster_runtime::wire::{Addressed, Wire, from_all, required, respond, to_all};
-use muster_runtime::{Audience, Routes, Rpc, Secret};
+use muster_runtime::{Routes, Rpc, Secret};
 use muster_types::Shares;
 use tonic::service::interceptor::InterceptedService;
 use tonic::{Request, Streaming};
 
 use crate::Node;
 
+/// Room for a delivery of a hundred large matches, or for a burst of all their players' inputs.
+const LARGEST_MESSAGE: usize = 64 << 20;
+
 pub(crate) fn routes(node: &Arc<Node>, secret: &Secret) -> Routes {
-    let service = GameServerServiceServer::from_arc(node.clone())
-        .max_decoding_message_size(Audience::Cluster.message_limit());
+    let service =
+        GameServerServiceServer::from_arc(node.clone()).max_decoding_message_size(LARGEST_MESSAGE);
     Routes::new(InterceptedService::new(service, secret.guard()))
 }
 

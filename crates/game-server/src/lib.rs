@@ -48,7 +48,7 @@ struct Node {
     /// Known once a gateway has answered.
     verifier: RwLock<Option<Verifier>>,
     sessions: Outlets<SessionItem>,
-    plays: Outlets<v1::PlayResponse>,
+    plays: Arc<Outlets<v1::PlayResponse>>,
     matches: Matches,
     links: Links,
     peers: Peers,
@@ -79,7 +79,7 @@ pub async fn start(
         server,
         verifier: RwLock::default(),
         sessions: Outlets::default(),
-        plays: Outlets::default(),
+        plays: Arc::default(),
         matches: Matches::default(),
         links: Links::default(),
         peers: Peers::new(secret.clone(), own.gateways.iter().map(|url| url.0.clone()).collect()),
@@ -113,7 +113,7 @@ fn require_games(config: &Config, games: &Registry) -> Result<(), Failure> {
 }
 
 fn player_routes(node: &Arc<Node>) -> Routes {
-    let limit = Audience::Players.message_limit();
+    let limit = muster_runtime::PLAYER_MESSAGE_LIMIT;
     Routes::new(SessionServiceServer::from_arc(node.clone()).max_decoding_message_size(limit))
         .add_service(PartyServiceServer::from_arc(node.clone()).max_decoding_message_size(limit))
         .add_service(

@@ -39,10 +39,15 @@ impl PlayService for Node {
                 detached.resume(Box::new(move |hosted, _| hosted.detach(seat, stream)));
             });
             let stream = outlet.id;
-            hosted.with(move |hosted, _| hosted.join(seat, stream)).await?;
-            tokio::spawn(
-                reading.run_until_cancelled_owned(forward(requests, hosted, seat, stream)),
-            );
+            hosted.with(move |hosted, now| hosted.join(now, seat, stream)).await?;
+            let plays = self.plays.clone();
+            tokio::spawn(reading.run_until_cancelled_owned(async move {
+                tokio::join!(forward(requests, &hosted, seat, stream), async {
+                    // A match closes its streams itself, unless its game panicked.
+                    hosted.closed().await;
+                    plays.close(stream, Some(Refusal::NotFound("the match was aborted".into())));
+                });
+            }));
             Ok(outlet)
         })
         .await
@@ -60,7 +65,7 @@ async fn read_join(requests: &mut Streaming<v1::PlayRequest>) -> Result<MatchId,
 
 async fn forward(
     mut requests: Streaming<v1::PlayRequest>,
-    hosted: Mailbox<HostedMatch>,
+    hosted: &Mailbox<HostedMatch>,
     seat: Seat,
     stream: StreamId,
 ) {

@@ -49,6 +49,8 @@ pub enum Action {
     Report { ranks: Vec<u32> },
     /// The player has gone for good.
     Left,
+    /// The player had gone before they could hear of the match, and so is no leaver.
+    Absent,
 }
 
 /// An event, and whether the game took it.

@@ -1,3 +1,5 @@
+use std::cmp::Reverse;
+
 use crate::{BadSnapshot, Ending, Game, Rejected, Seat, Setup, StateHash, Team, Verdict};
 
 /// Slots past the time limit in which the players' reports may still arrive.
@@ -47,7 +49,9 @@ impl Game for Passthrough {
         if *voice != Voice::Silent || ranks.len() != self.teams {
             return Err(Rejected);
         }
-        *voice = Voice::Reported(ranks.to_vec());
+        // Only the order counts, so `[0, 1]` agrees with `[1, 2]`.
+        let scores: Vec<_> = ranks.iter().map(Reverse).collect();
+        *voice = Voice::Reported(Verdict::by_score(Ending::Reported, &scores).ranks);
         Ok(())
     }
 
@@ -128,7 +132,7 @@ mod tests {
     fn the_result_is_what_those_who_stayed_agree_on() {
         let mut game = game();
         game.report(Seat(0), &[1, 2]).unwrap();
-        game.report(Seat(2), &[1, 2]).unwrap();
+        game.report(Seat(2), &[0, 7]).unwrap();
         assert_eq!(game.verdict(), None);
         game.leave(Seat(1));
         assert_eq!(game.verdict(), Some(Verdict { ending: Ending::Reported, ranks: vec![1, 2] }));

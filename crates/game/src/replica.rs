@@ -24,7 +24,7 @@ impl Replica {
             match action {
                 Action::Input { payload, .. } => _ = self.game.input(*seat, payload),
                 Action::Report { ranks } => _ = self.game.report(*seat, ranks),
-                Action::Left => self.game.leave(*seat),
+                Action::Left | Action::Absent => self.game.leave(*seat),
                 Action::Joined { seats } => {
                     seats.iter().skip(self.seats).for_each(|&team| self.game.join(team));
                     self.seats = self.seats.max(seats.len());

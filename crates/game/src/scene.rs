@@ -51,6 +51,13 @@ enum Presence {
     Loading,
     Loaded,
     Left,
+    Absent,
+}
+
+impl Presence {
+    fn is_gone(self) -> bool {
+        matches!(self, Self::Left | Self::Absent)
+    }
 }
 
 impl Scene {
@@ -87,7 +94,7 @@ impl Scene {
         let player = self.players.get_mut(seat.index())?;
         let outcome = match &mut event.action {
             Action::Joined { .. } => Ok(()),
-            _ if player.presence == Presence::Left => return None,
+            _ if player.presence.is_gone() => return None,
             Action::Loaded if player.presence == Presence::Loaded => return None,
             Action::Input { sequence, .. } if *sequence <= player.last_sequence => return None,
             Action::Loaded => {
@@ -102,8 +109,9 @@ impl Scene {
             }
             Action::Report { .. } if loading => Err(Rejected),
             Action::Report { ranks } => self.game.report(seat, ranks),
-            Action::Left => {
-                player.presence = Presence::Left;
+            gone @ (Action::Left | Action::Absent) => {
+                player.presence =
+                    if *gone == Action::Left { Presence::Left } else { Presence::Absent };
                 self.game.leave(seat);
                 Ok(())
             }
@@ -133,13 +141,15 @@ impl Scene {
     /// The verdict when leavers have left nobody to play against.
     fn walkover(&self) -> Option<Verdict> {
         let mut present = vec![false; self.teams.into()];
-        for player in self.players.iter().filter(|player| player.presence != Presence::Left) {
+        for player in self.players.iter().filter(|player| !player.presence.is_gone()) {
             present[player.team.index()] = true;
         }
-        let had_opponents = || self.players.iter().any(|player| !present[player.team.index()]);
+        let opponents = || self.players.iter().filter(|player| !present[player.team.index()]);
         match present.iter().filter(|&&present| present).count() {
-            0 => Some(Verdict::unranked(Ending::Abandoned)),
-            1 if had_opponents() => Some(Verdict::by_score(Ending::Forfeit, &present)),
+            1 if opponents().any(|it| it.presence == Presence::Left) => {
+                Some(Verdict::by_score(Ending::Forfeit, &present))
+            }
+            0 | 1 if opponents().next().is_some() => Some(Verdict::unranked(Ending::Abandoned)),
             _ => None,
         }
     }
@@ -158,10 +168,17 @@ impl Scene {
         self.game.statistics()
     }
 
-    pub fn leavers(&self) -> impl Iterator<Item = Seat> {
-        let left =
-            |(seat, player): (_, &Player)| (player.presence == Presence::Left).then_some(seat);
-        Seat::all().zip(&self.players).filter_map(left)
+    pub fn leavers(&self) -> Vec<Seat> {
+        self.seats_where(Presence::Left)
+    }
+
+    pub fn absentees(&self) -> Vec<Seat> {
+        self.seats_where(Presence::Absent)
+    }
+
+    fn seats_where(&self, presence: Presence) -> Vec<Seat> {
+        let seats = Seat::all().zip(&self.players);
+        seats.filter(|(_, player)| player.presence == presence).map(|(seat, _)| seat).collect()
     }
 
     pub fn snapshot(&self) -> Snapshot {
@@ -230,7 +247,7 @@ mod tests {
         let mut scene = started();
         assert_eq!(scene.step([by(0, Action::Left)]).phase, Phase::Final);
         assert_eq!(scene.verdict(), Some(&Verdict { ending: Ending::Forfeit, ranks: vec![2, 1] }));
-        assert_eq!(scene.leavers().collect::<Vec<_>>(), [Seat(0)]);
+        assert_eq!(scene.leavers(), [Seat(0)]);
     }
 
     #[test]

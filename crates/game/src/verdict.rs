@@ -13,7 +13,7 @@ pub enum Ending {
     Reported,
     /// The players' reports disagree, or there are none.
     Disputed,
-    /// Everyone left.
+    /// Everyone left, or no opponent ever came.
     Abandoned,
     /// The cluster could not carry the match to its end.
     Aborted,

@@ -3,7 +3,7 @@ use muster_proto::cluster::v1 as pb;
 use muster_proto::cluster::v1::matchmaker_service_server::{
     MatchmakerService, MatchmakerServiceServer,
 };
-use muster_runtime::wire::{Wire, from_all, respond};
+use muster_runtime::wire::{Wire, from_all, required, respond};
 use muster_runtime::{Mailbox, Routes, Rpc, Secret};
 use muster_types::PlayerId;
 use tonic::Request;
@@ -28,13 +28,14 @@ impl MatchmakerService for Service {
         .await
     }
 
-    async fn withdraw(&self, request: Request<pb::WithdrawRequest>) -> Rpc<pb::WithdrawResponse> {
+    async fn notify(&self, request: Request<pb::NotifyRequest>) -> Rpc<pb::NotifyResponse> {
         respond(async {
-            let withdrawals = from_all(request.into_inner().withdrawals)?;
+            let pb::NotifyRequest { origin, notices } = request.into_inner();
+            let (origin, notices) = (required("origin", origin)?, from_all(notices)?);
             self.0
-                .ask(|matchmaker, now, reply| matchmaker.withdraw(now, withdrawals, reply))
+                .ask(move |matchmaker, now, reply| matchmaker.notify(now, &origin, notices, reply))
                 .await?;
-            Ok(pb::WithdrawResponse {})
+            Ok(pb::NotifyResponse {})
         })
         .await
     }

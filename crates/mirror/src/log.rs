@@ -77,6 +77,6 @@ fn size(event: &Event) -> usize {
             Action::Input { payload, .. } => payload.len(),
             Action::Report { ranks } => size_of_val(ranks.as_slice()),
             Action::Joined { seats } => size_of_val(seats.as_slice()),
-            Action::Loaded | Action::Left => 0,
+            Action::Loaded | Action::Left | Action::Absent => 0,
         }
 }

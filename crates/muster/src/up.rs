@@ -81,7 +81,9 @@ impl Args {
         config.set_match_length(self.match_length);
         if let Some(port) = self.port {
             config.gateway.listen.set_port(port);
-            config.gateway.admin_listen.set_port(0);
+            if config.gateway.admin_listen == Config::default().gateway.admin_listen || port == 0 {
+                config.gateway.admin_listen.set_port(0);
+            }
         }
         let Config { gateway, game_server, matchmaker, .. } = &mut config;
         (gateway.cluster_listen, matchmaker.cluster_listen) = (FREE_PORT, FREE_PORT);

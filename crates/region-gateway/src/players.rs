@@ -13,7 +13,7 @@ use muster_proto::v1::{self, login_request};
 use muster_runtime::wire::{
     Wire, client_pass, invalid, millis, parse, parse_all, present, respond, round_trips, to_all,
 };
-use muster_runtime::{Audience, CalledAs, Routes, Rpc};
+use muster_runtime::{CalledAs, Routes, Rpc};
 use tonic::Request;
 
 use crate::Service;
@@ -23,7 +23,7 @@ use crate::studio::StudioTokens;
 const MAX_SERVERS: usize = 64;
 
 pub(crate) fn routes(service: &Service) -> Routes {
-    let limit = Audience::Players.message_limit();
+    let limit = muster_runtime::PLAYER_MESSAGE_LIMIT;
     Routes::new(AuthServiceServer::new(service.clone()).max_decoding_message_size(limit))
         .add_service(GatewayServiceServer::new(service.clone()).max_decoding_message_size(limit))
         .add_service(ProfileServiceServer::new(service.clone()).max_decoding_message_size(limit))

@@ -71,6 +71,11 @@ impl<M: Machine> Mailbox<M> {
         move |step| mailbox.resume(step)
     }
 
+    /// Waits until the machine runs no more.
+    pub async fn closed(&self) {
+        self.steps.closed().await;
+    }
+
     /// Calls a method, and waits for what it returns.
     pub async fn wait<T: Send + 'static>(
         &self,

@@ -13,7 +13,9 @@ mod token;
 pub mod wire;
 
 pub use driver::{Inbox, Mailbox, mailbox, now};
-pub use listener::{Audience, CalledAs, Listener, Readiness, Routes, Rpc};
+pub use listener::{
+    Audience, CalledAs, Grpc, Listener, PLAYER_MESSAGE_LIMIT, Readiness, Routes, Rpc,
+};
 pub use peers::{Authorized, Peers, connect};
 pub use process::{block_on, incarnation, random, run_server, stop_signal};
 pub use secret::Secret;

@@ -1,17 +1,21 @@
+use std::convert::Infallible;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use axum::response::IntoResponse;
 use muster_cluster::model::Address;
 use muster_input::Failure;
 use muster_proto::{admin, cluster, v1};
 use tokio_util::sync::CancellationToken;
+use tonic::body::Body;
 use tonic::codegen::http;
-pub use tonic::service::Routes;
+use tonic::server::NamedService;
 use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 use tonic_health::ServingStatus;
 use tonic_health::pb::health_server::HealthServer;
 use tonic_health::server::{HealthReporter, HealthService};
+use tower::Service;
 use tower::util::MapRequestLayer;
 
 use crate::Tasks;
@@ -28,15 +32,8 @@ pub enum Audience {
     Admin,
 }
 
-impl Audience {
-    /// The largest message that a service of this audience should decode.
-    pub const fn message_limit(self) -> usize {
-        match self {
-            Self::Players | Self::Admin => 128 << 10,
-            Self::Cluster => 64 << 20,
-        }
-    }
-}
+/// The largest message that a player may send.
+pub const PLAYER_MESSAGE_LIMIT: usize = 128 << 10;
 
 /// What the gRPC health service of a server's listeners says. It starts as not serving.
 #[derive(Clone)]
@@ -59,6 +56,49 @@ impl Readiness {
 
     pub async fn wait(&self) {
         self.reached.cancelled().await;
+    }
+}
+
+/// The services of one listener.
+pub struct Routes {
+    services: tonic::service::Routes,
+    names: Vec<&'static str>,
+}
+
+/// What tonic generates for a service.
+pub trait Grpc:
+    Service<http::Request<Body>, Response: IntoResponse, Error = Infallible, Future: Send + 'static>
+    + NamedService
+    + Clone
+    + Send
+    + Sync
+    + 'static
+{
+}
+
+impl<S> Grpc for S where
+    S: Service<
+            http::Request<Body>,
+            Response: IntoResponse,
+            Error = Infallible,
+            Future: Send + 'static,
+        > + NamedService
+        + Clone
+        + Send
+        + Sync
+        + 'static
+{
+}
+
+impl Routes {
+    pub fn new(service: impl Grpc) -> Self {
+        Self { services: tonic::service::Routes::default(), names: Vec::new() }.add_service(service)
+    }
+
+    #[must_use]
+    pub fn add_service<S: Grpc>(mut self, service: S) -> Self {
+        self.names.push(S::NAME);
+        Self { services: self.services.add_service(service), ..self }
     }
 }
 
@@ -99,19 +139,18 @@ impl Listener {
             // With the default window, h2 drops a connection whose small frames pile up in a pause.
             Audience::Cluster => (cluster::v1::DESCRIPTORS, Some(16 << 20), None),
         };
+        let health = HealthService::from_health_reporter(readiness.health.clone());
+        let Routes { services, names } = routes.add_service(HealthServer::new(health));
         let reflection = || {
-            tonic_reflection::server::Builder::configure()
+            let builder = tonic_reflection::server::Builder::configure()
                 .register_encoded_file_descriptor_set(descriptors)
                 .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
+                .register_encoded_file_descriptor_set(tonic_types::pb::FILE_DESCRIPTOR_SET);
+            names.iter().fold(builder, |builder, &name| builder.with_service_name(name))
         };
-        let routes = routes
-            .add_service(HealthServer::new(HealthService::from_health_reporter(
-                readiness.health.clone(),
-            )))
-            .add_service(reflection().build_v1().expect("the descriptors were built with the code"))
-            .add_service(
-                reflection().build_v1alpha().expect("the descriptors were built with the code"),
-            );
+        let routes = services
+            .add_service(reflection().build_v1().expect("the descriptors are built in"))
+            .add_service(reflection().build_v1alpha().expect("the descriptors are built in"));
         let server = Server::builder()
             .layer(MapRequestLayer::new(note_host))
             .initial_connection_window_size(window)

@@ -96,8 +96,7 @@ impl Peers {
         call: impl Future<Output = Result<Response<T>, Status>>,
     ) -> Result<T, Refusal> {
         let outcome = tokio::time::timeout(TIMEOUT, call).await;
-        let outcome =
-            outcome.map_err(|_| Refusal::unavailable("a server of the cluster is silent"))?;
+        let outcome = outcome.map_err(|_| Refusal::unavailable("no answer came in time"))?;
         outcome.map(Response::into_inner).map_err(|status| from_status(&status))
     }
 
@@ -143,9 +142,10 @@ impl Peers {
             Call::Command(to, command, then) => {
                 then.with(rpc!(self.matchmaker(&to), command, command.to_wire(), Wire::from_wire))
             }
-            Call::Withdraw(to, withdrawals, then) => {
-                let request = pb::WithdrawRequest { withdrawals: to_all(&withdrawals) };
-                then.with(rpc!(self.matchmaker(&to), withdraw, request, |_| Ok(())))
+            Call::Notify(to, origin, notices, then) => {
+                let request =
+                    pb::NotifyRequest { origin: Some(origin.to_wire()), notices: to_all(&notices) };
+                then.with(rpc!(self.matchmaker(&to), notify, request, |_| Ok(())))
             }
             Call::Conclude(to, report, then) => {
                 let read = |it: pb::ConcludeResponse| required("result", it.result).map(Arc::new);

@@ -13,3 +13,6 @@ pub use name::{GameName, InvalidName, ModeName, PoolName, ServerName};
 pub use rating::{InvalidRating, Rating};
 pub use shares::{Demand, InvalidShares, Shares};
 pub use time::{Slot, Time, Timestamp};
+
+/// The version of the player-facing protocol, which a client states at login.
+pub const PROTOCOL_VERSION: u32 = 1;

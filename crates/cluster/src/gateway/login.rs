@@ -2,15 +2,13 @@ use std::fmt;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use muster_types::{PlayerId, Time};
+use muster_types::{PROTOCOL_VERSION, PlayerId, Time};
 use rand::RngExt;
 use sha2::{Digest, Sha256};
 
 use super::{Claims, Effect, Fixed, Gateway};
 use crate::store::{Account, Identity, IdentityKind};
 use crate::{Refusal, Reply, Then};
-
-pub const PROTOCOL_VERSION: u32 = 1;
 
 /// Passwords waiting to be hashed or checked. Past this, password logins are told to try again.
 const MAX_PASSWORD_LOGINS: usize = 256;

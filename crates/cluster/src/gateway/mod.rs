@@ -8,7 +8,7 @@ mod settings;
 
 use std::collections::VecDeque;
 
-pub use login::{Credentials, LoggedIn, Login, PROTOCOL_VERSION, Password};
+pub use login::{Credentials, LoggedIn, Login, Password};
 use muster_admission::Priority;
 use muster_types::{Demand, PlayerId, ServerName, Time, Timestamp};
 use rand::SeedableRng;

@@ -1,5 +1,6 @@
 //! What a player sends, and the limits that it is held to.
 
+use std::borrow::Cow;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -12,6 +13,8 @@ use crate::{Refusal, StreamId};
 
 /// A network that stalls delivers in bursts, so this much unused allowance can be saved up.
 const BURST: Duration = Duration::from_secs(2);
+pub(super) const OVER_ALLOWANCE: Refusal =
+    Refusal::LimitExceeded(Cow::Borrowed("more messages than the demand allows"));
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum PlayMessage {
@@ -46,7 +49,7 @@ impl Allowance {
         self.interval
     }
 
-    fn spend(&mut self, now: Time) -> bool {
+    pub(super) fn spend(&mut self, now: Time) -> bool {
         let allowed = self.paid_until <= now + BURST;
         if allowed {
             self.paid_until = self.paid_until.max(now) + self.interval;
@@ -86,10 +89,7 @@ impl HostedMatch {
                 }
             }
             // Dropping one of these in silence would leave the client waiting.
-            _ if !allowed => {
-                let cause = Refusal::LimitExceeded("more messages than the demand allows".into());
-                self.close(seat, Some(cause));
-            }
+            _ if !allowed => self.close(seat, Some(OVER_ALLOWANCE)),
             PlayMessage::Loaded => submit(Action::Loaded),
             PlayMessage::Report { ranks } if ranks.len() == self.spec.teams.into() => {
                 submit(Action::Report { ranks });

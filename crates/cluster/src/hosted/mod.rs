@@ -8,6 +8,7 @@ mod tests;
 use std::collections::{BTreeMap, VecDeque};
 use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
+use std::panic::catch_unwind;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -18,7 +19,7 @@ use muster_types::{Demand, GameName, MatchId, ServerName, Slot, Time};
 use serde::Deserialize;
 
 use self::audience::Audience;
-use self::input::Allowance;
+use self::input::{Allowance, OVER_ALLOWANCE};
 use crate::model::{Address, MatchReport, MatchSpec, Peer};
 use crate::{Machine, Refusal, StreamId};
 
@@ -62,7 +63,7 @@ pub enum Effect {
 #[derive(Debug, Clone)]
 pub struct Roster {
     pub(crate) spec: Arc<MatchSpec>,
-    /// The new seats on this server whose players are still here. The others have left.
+    /// The new seats on this server whose players are still here.
     pub(crate) present: BTreeMap<Seat, Demand>,
 }
 
@@ -81,6 +82,8 @@ pub(crate) enum CannotHost {
     UnknownGame(GameName),
     #[error("this server is not one of its mirrors")]
     NotAMirror,
+    #[error("the game panicked")]
+    Panicked,
 }
 
 /// It is done once the match is over and its peers need nothing more from it.
@@ -124,7 +127,9 @@ impl HostedMatch {
         let index =
             spec.mirrors.iter().position(|peer| peer == me).ok_or(CannotHost::NotAMirror)?;
         let setup = spec.setup();
-        let game = games.start(&spec.game, &setup);
+        // This runs among the server's sessions, which a studio's game must not take down with it.
+        let game =
+            catch_unwind(|| games.start(&spec.game, &setup)).map_err(|_| CannotHost::Panicked)?;
         let game = game.ok_or_else(|| CannotHost::UnknownGame(spec.game.clone()))?;
         let scene = Scene::new(game, &setup, Slot(spec.loading_slots));
         let (index, count) = (MirrorId(index as u16), spec.mirrors.len() as u16);
@@ -146,6 +151,9 @@ impl HostedMatch {
 
     /// Takes a roster that backfill has made longer.
     pub fn extend(&mut self, now: Time, roster: Roster) {
+        if !matches!(self.stage, Stage::Running { .. }) {
+            return;
+        }
         let known = std::mem::replace(&mut self.spec, roster.spec).seats.len();
         self.seat_from(now, known, &roster.present);
     }
@@ -159,7 +167,7 @@ impl HostedMatch {
                 self.mirror.submit(Event { seat, action: Action::Joined { seats } });
             }
             let Some(&demand) = present.get(&seat) else {
-                self.mirror.submit(Event { seat, action: Action::Left });
+                self.mirror.submit(Event { seat, action: Action::Absent });
                 continue;
             };
             let allowance = Allowance::new(now, self.settings.messages_per_second, demand);
@@ -173,23 +181,29 @@ impl HostedMatch {
     }
 
     /// Gives a seat its play stream, in place of any older one.
-    pub fn join(&mut self, seat: Seat, stream: StreamId) -> Result<(), Refusal> {
-        let running = matches!(self.stage, Stage::Running { .. });
-        let player = self.players.get(&seat).filter(|_| running);
-        let &Player { demand, last_sequence, allowance, .. } =
-            player.ok_or_else(|| Refusal::no_such("match"))?;
-        self.close(seat, Some(Refusal::Superseded));
-        if seat.index() >= self.mirror.scene().seats() {
-            self.early.push((seat, stream));
-            return Ok(());
+    pub fn join(&mut self, now: Time, seat: Seat, stream: StreamId) -> Result<(), Refusal> {
+        let player = self.players.get_mut(&seat).ok_or_else(|| Refusal::no_such("match"))?;
+        // A snapshot is an update too, so joining again and again gains nothing over the demand.
+        if !player.allowance.spend(now) {
+            return Err(OVER_ALLOWANCE);
         }
+        self.close(seat, Some(Refusal::Superseded));
+        self.welcome(seat, stream);
+        Ok(())
+    }
+
+    fn welcome(&mut self, seat: Seat, stream: StreamId) {
+        let in_scene =
+            self.players.get(&seat).filter(|_| seat.index() < self.mirror.scene().seats());
+        let Some(&Player { demand, last_sequence, allowance, .. }) = in_scene else {
+            return self.early.push((seat, stream));
+        };
         // The slots that the audience holds back are already in the snapshot.
         self.send_frame(demand);
         self.players.entry(seat).and_modify(|player| player.stream = Some(stream));
         let (snapshot, message_interval) = (self.mirror.scene().snapshot(), allowance.interval());
         let welcome = Welcome { seat, snapshot, last_sequence, message_interval };
         self.effects.push_back(Effect::Welcome(stream, welcome));
-        Ok(())
     }
 
     /// The stream is gone. The seat stays the player's.
@@ -250,12 +264,16 @@ impl HostedMatch {
         if self.mirror.scene().verdict().is_none() {
             std::mem::take(&mut self.early)
                 .into_iter()
-                .for_each(|(seat, stream)| _ = self.join(seat, stream));
+                .for_each(|(seat, stream)| self.welcome(seat, stream));
         }
         let (id, scene) = (self.spec.id, self.mirror.scene());
         if let Some(verdict) = scene.verdict().cloned() {
-            let (leavers, statistics) = (scene.leavers().collect(), scene.statistics().into());
-            self.end(MatchReport { id, verdict, seats: scene.seats(), leavers, statistics }, None);
+            let (leavers, absentees) = (scene.leavers(), scene.absentees());
+            let statistics = scene.statistics().into();
+            self.end(
+                MatchReport { id, verdict, seats: scene.seats(), leavers, absentees, statistics },
+                None,
+            );
             Stage::Lingering { until: now + LINGER }
         } else if now.since(progressed) >= self.settings.stall_limit {
             tracing::warn!(r#match = %id, "a mirror has been silent for too long");

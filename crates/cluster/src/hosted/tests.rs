@@ -46,7 +46,7 @@ fn hosted(demand: &str) -> HostedMatch {
     let mut hosted =
         HostedMatch::new(Time::ZERO, &roster, &me, &Registry::default(), Settings::default())
             .unwrap();
-    hosted.join(Seat(0), STREAM).unwrap();
+    hosted.join(Time::ZERO, Seat(0), STREAM).unwrap();
     hosted.effects.clear();
     hosted
 }
@@ -86,6 +86,13 @@ fn a_player_may_send_in_proportion_to_the_demand_and_is_told_of_the_rest() {
 }
 
 #[test]
+fn joining_again_spends_the_allowance_too() {
+    let mut hosted = hosted("0.1");
+    let joins = (2..100).filter(|&it| hosted.join(Time::ZERO, Seat(0), StreamId(it)).is_ok());
+    assert_eq!(joins.count(), 6);
+}
+
+#[test]
 fn a_lower_demand_gets_fewer_frames_that_hold_more_slots() {
     let mut hosted = hosted("0.25");
     hosted.wake(Time::ZERO + 100 * SLOT);
@@ -115,7 +122,7 @@ fn a_message_past_the_bounds_closes_the_stream_and_reaches_no_slot() {
             hosted.effects.pop_front(),
             Some(Effect::Close(STREAM, Some(Refusal::Invalid(_))))
         ));
-        hosted.join(Seat(0), StreamId(2)).unwrap();
+        hosted.join(Time::ZERO, Seat(0), StreamId(2)).unwrap();
         hosted.wake(Time::ZERO + SLOT);
         assert!(
             matches!(hosted.effects.back(), Some(Effect::Frame(_, slots)) if slots[0].events.is_empty())
@@ -127,7 +134,7 @@ fn a_message_past_the_bounds_closes_the_stream_and_reaches_no_slot() {
 fn a_new_stream_replaces_the_old_and_goes_on_from_its_last_input() {
     let mut hosted = hosted("1");
     hosted.receive(Time::ZERO, Seat(0), STREAM, input(7));
-    hosted.join(Seat(0), StreamId(2)).unwrap();
+    hosted.join(Time::ZERO, Seat(0), StreamId(2)).unwrap();
     hosted.receive(Time::ZERO, Seat(0), STREAM, input(8));
     hosted.wake(Time::ZERO + SLOT);
     let [closed, Effect::Welcome(_, welcome), Effect::Frame(streams, slots)] =

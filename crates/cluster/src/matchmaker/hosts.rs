@@ -35,6 +35,8 @@ enum Health {
     Trusted {
         until: Time,
     },
+    /// It is not listed, which may be the gateways' fault. The next delivery decides.
+    Suspected,
     Lost {
         since: Time,
     },
@@ -78,7 +80,9 @@ impl Leader {
         let missing: Vec<_> = missing.map(|(peer, host)| (peer.clone(), host.health)).collect();
         for (peer, health) in missing {
             match health {
-                Health::Trusted { until } if now >= until => self.lose(now, &peer),
+                Health::Trusted { until } if now >= until => {
+                    self.mark(now, &peer, Health::Suspected)
+                }
                 Health::Lost { since } if now.since(since) >= FORGET_AFTER => {
                     self.sessions_on(&peer).into_iter().for_each(|id| self.withdraw(now, id));
                     self.hosts.remove(&peer);
@@ -117,15 +121,18 @@ impl Leader {
         self.hosts.entry(mirror.clone()).and_modify(|host| host.unannounced.push_back(id));
     }
 
-    /// Starts a delivery to each host that has news and none under way.
+    /// Starts a delivery to each host that has news or is suspected, and has none under way.
     pub(super) fn prepare_deliveries(&mut self, now: Time) {
         let mut due = Vec::new();
         for (peer, host) in &mut self.hosts {
-            let has_news = !host.stale.is_empty() || !host.unannounced.is_empty();
+            let has_news = !host.stale.is_empty()
+                || !host.unannounced.is_empty()
+                || matches!(host.health, Health::Suspected);
             if has_news && !host.is_lost() && host.delivery.start(now) {
-                let players =
-                    std::iter::from_fn(|| host.stale.pop_first()).take(VIEWS_PER_DELIVERY);
                 let count = host.unannounced.len().min(MATCHES_PER_DELIVERY);
+                // No view goes ahead of the match that explains it.
+                let views = if count == host.unannounced.len() { VIEWS_PER_DELIVERY } else { 0 };
+                let players = std::iter::from_fn(|| host.stale.pop_first()).take(views);
                 due.push((
                     peer.clone(),
                     players.collect(),
@@ -156,13 +163,18 @@ impl Leader {
         let address = peer.address.clone();
         let delivered = move |leader: &mut Self, now, outcome: Result<Vec<SessionId>, Refusal>| {
             let Some(host) = leader.hosts.get_mut(&peer) else { return };
+            let suspected = matches!(host.health, Health::Suspected);
             if let Ok(absent) = outcome {
                 host.delivery = Recurring::DueAt(now);
+                leader.trust(now, &peer);
                 absent.into_iter().for_each(|session| leader.withdraw(now, session));
             } else {
                 host.delivery = Recurring::DueAt(now + RETRY_AFTER);
                 host.stale.extend(players);
                 host.unannounced.extend(matches);
+                if suspected {
+                    leader.lose(now, &peer);
+                }
             }
         };
         let then = Then::new(self.in_this_term(delivered));

@@ -150,9 +150,13 @@ impl Leader {
         let result = Arc::new(result);
         self.journal.write(Change::EndMatch { result: result.clone(), ratings });
         for (index, seat) in spec.seats.iter().enumerate() {
-            // One who was too late may never hear of the match, and so is told to search again.
-            let too_late = seat.backfilled && index >= took_part;
-            let last_search = too_late.then_some((seat.ticket, SearchEnd::Interrupted));
+            // These may never hear of the result: a match can be aborted before their mirror has it.
+            let moved_on = self
+                .members
+                .get(&seat.player)
+                .is_some_and(|it| it.record.session != seat.session());
+            let last_search =
+                (index >= took_part || moved_on).then_some((seat.ticket, SearchEnd::Interrupted));
             self.engage(seat.player, Engagement::Free { last_search });
             self.dismiss_if_departed(seat.player);
         }

@@ -52,7 +52,7 @@ impl Leader {
         match stranger {
             Some(player) => self.meet(player, command, reply),
             None => {
-                let outcome = self.locate(origin, *session);
+                let outcome = self.locate(now, origin, *session);
                 let outcome =
                     outcome.and_then(|player| self.carry_out(now, player, command.command));
                 self.journal.answer(reply, outcome);
@@ -122,13 +122,20 @@ impl Leader {
     }
 
     /// Follows a member to a newer session, and refuses an older one.
-    fn locate(&mut self, origin: &Peer, session: SessionId) -> Result<PlayerId, Refusal> {
-        let member = self.member(session.player)?;
-        if session < member.record.session {
+    pub(super) fn locate(
+        &mut self,
+        now: Time,
+        origin: &Peer,
+        session: SessionId,
+    ) -> Result<PlayerId, Refusal> {
+        let known = self.member(session.player)?.record.session;
+        if session < known {
             return Err(Refusal::Superseded);
         }
-        if session > member.record.session {
-            member.departed = false;
+        if session > known {
+            // The old session may have been lost with its server, so the party stays.
+            self.retire(now, known, SearchEnd::Interrupted);
+            self.member(session.player)?.departed = false;
             let options = PlayerOptions::default();
             self.update_record(MemberRecord { session, server: origin.clone(), options })?;
         }
@@ -168,6 +175,9 @@ impl Leader {
             }
             Command::Cancel => self.cancel(now, player),
             Command::AnswerReadyCheck { id, accept } => self.answer_check(now, player, id, accept),
+            Command::Invite(other) | Command::Kick(other) if other == player => {
+                Err(Refusal::Invalid("player_id: must be another player's".into()))
+            }
             Command::Invite(invitee) => self.invite(now, player, invitee),
             Command::AnswerInvitation { party, accept } => {
                 self.answer_invitation(now, player, party, accept)
@@ -188,20 +198,24 @@ impl Leader {
     /// A session has ended. A newer one of the same player is not affected.
     pub(super) fn withdraw(&mut self, now: Time, session: SessionId) {
         let player = session.player;
-        if let Some(Engagement::Playing(id)) = self.members.get(&player).map(|it| it.engagement) {
-            self.vacate(now, id, session);
-        }
         let Some(member) = self.members.get_mut(&player).filter(|it| it.record.session <= session)
         else {
             return;
         };
         member.departed = true;
-        for party in member.invited_to.clone() {
-            self.revoke_invitation(party, player);
-        }
-        self.stop_searching(now, player, SearchEnd::PartyChanged);
+        let (known, invited_to) = (member.record.session, member.invited_to.clone());
+        invited_to.into_iter().for_each(|party| self.revoke_invitation(party, player));
+        self.retire(now, known, SearchEnd::PartyChanged);
         self.remove_from_party(now, player);
         self.dismiss_if_departed(player);
+    }
+
+    /// Takes a session out of its search or its match.
+    fn retire(&mut self, now: Time, session: SessionId, end: SearchEnd) {
+        match self.members.get(&session.player).map(|member| member.engagement) {
+            Some(Engagement::Playing(id)) => self.vacate(now, id, session),
+            _ => self.stop_searching(now, session.player, end),
+        }
     }
 
     pub(super) fn dismiss_if_departed(&mut self, player: PlayerId) {

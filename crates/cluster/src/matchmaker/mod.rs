@@ -26,9 +26,9 @@ use rand_chacha::ChaCha20Rng;
 pub use settings::{Mode, Settings};
 
 use self::leader::Leader;
-use crate::calls::{Call, PlayerCommand, Withdrawal};
+use crate::calls::{Call, Notice, PlayerCommand};
 use crate::clock::{Recurring, earliest};
-use crate::model::{Address, CommandOutcome, MatchReport, MatchResult};
+use crate::model::{Address, CommandOutcome, MatchReport, MatchResult, Peer};
 use crate::store::{Directory, LeaseClaim, Lobby, Query, Store};
 use crate::{Answer, Machine, Refusal, Reply};
 
@@ -92,13 +92,15 @@ impl Matchmaker {
         self.lead(now, reply, |leader, reply| leader.command(now, command, reply));
     }
 
-    /// Takes players who have gone out of their parties, searches and matches.
-    pub fn withdraw(&mut self, now: Time, withdrawals: Vec<Withdrawal>, reply: Reply<()>) {
+    pub fn notify(&mut self, now: Time, origin: &Peer, notices: Vec<Notice>, reply: Reply<()>) {
         self.lead(now, reply, |leader, reply| {
-            for Withdrawal { session, only_from } in withdrawals {
-                match only_from {
-                    Some(id) => leader.vacate(now, id, session),
-                    None => leader.withdraw(now, session),
+            leader.trust(now, origin);
+            for notice in notices {
+                match notice {
+                    // A player who is no member has nothing to come back to.
+                    Notice::Returned(session) => _ = leader.locate(now, origin, session),
+                    Notice::LeftMatch(session, id) => leader.vacate(now, id, session),
+                    Notice::Ended(session) => leader.withdraw(now, session),
                 }
             }
             leader.journal.answer(reply, Ok(()));

@@ -102,7 +102,14 @@ impl Leader {
         player: PlayerId,
     ) -> Option<SearchView> {
         let ReadyCheck { proposal, silent, deadline } = self.ready_checks.get(&id)?;
+        let ticket = proposal.tickets().find(|ticket| ticket.players().any(|it| it == player))?.id;
         let (mode, expires_in) = (proposal.mode.clone(), deadline.since(now));
-        Some(SearchView::ReadyCheck { id, mode, expires_in, accepted: !silent.contains(&player) })
+        Some(SearchView::ReadyCheck {
+            id,
+            ticket,
+            mode,
+            expires_in,
+            accepted: !silent.contains(&player),
+        })
     }
 }

@@ -122,6 +122,7 @@ pub enum SearchView {
     },
     ReadyCheck {
         id: MatchId,
+        ticket: TicketId,
         mode: ModeName,
         expires_in: Duration,
         accepted: bool,

@@ -70,13 +70,21 @@ pub struct MatchReport {
     /// How many seats took part. Later ones were filled too late.
     pub seats: usize,
     pub leavers: Vec<Seat>,
+    pub absentees: Vec<Seat>,
     pub statistics: Bytes,
 }
 
 impl MatchReport {
     pub fn aborted(id: MatchId) -> Self {
         let verdict = Verdict::unranked(Ending::Aborted);
-        Self { id, verdict, seats: 0, leavers: Vec::new(), statistics: Bytes::new() }
+        Self {
+            id,
+            verdict,
+            seats: 0,
+            leavers: Vec::new(),
+            absentees: Vec::new(),
+            statistics: Bytes::new(),
+        }
     }
 }
 
@@ -95,11 +103,11 @@ pub struct MatchResult {
 impl MatchResult {
     /// The result of a match before any rating has changed.
     pub(crate) fn unrated(spec: &MatchSpec, report: MatchReport, ended_at: Timestamp) -> Self {
-        let MatchReport { id, verdict, seats, leavers, statistics } = report;
+        let MatchReport { id, verdict, seats, leavers, absentees, statistics } = report;
         let player = |(seat, occupant): (Seat, &SeatSpec)| PlayerResult {
             player: occupant.player,
             team: occupant.team,
-            outcome: if seat.index() < seats {
+            outcome: if seat.index() < seats && !absentees.contains(&seat) {
                 Outcome::of(&verdict.ranks, occupant.team, leavers.contains(&seat))
             } else {
                 Outcome::Void
@@ -129,7 +137,7 @@ pub struct PlayerResult {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
-    /// The match has no ranks, or ended before the player had come in.
+    /// The match has no ranks, or the player never came in.
     Void,
     Win,
     Loss,

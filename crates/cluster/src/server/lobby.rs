@@ -5,28 +5,28 @@ use std::collections::VecDeque;
 use muster_types::Time;
 
 use super::{Effect, GameServer, SessionEvent};
-use crate::calls::{Call, Delivery, PlayerCommand, Withdrawal};
-use crate::model::{Command, CommandOutcome, SearchView, SessionId, View};
+use crate::calls::{Call, Delivery, Notice, PlayerCommand};
+use crate::model::{Command, CommandOutcome, SearchEnd, SearchView, SessionId, View};
 use crate::{Refusal, Reply, Then};
 
-/// Past this the oldest is dropped. The matchmaker still learns of it when it next has news for
-/// that session.
-const MAX_WITHDRAWALS: usize = 65_536;
-const WITHDRAWALS_PER_CALL: usize = 4096;
+/// Past this the oldest is dropped. The matchmaker still learns that a session has ended when it
+/// next has news for it.
+const MAX_NOTICES: usize = 65_536;
+const NOTICES_PER_CALL: usize = 4096;
 
-/// Departures that the matchmaker has yet to hear of.
+/// What the matchmaker has yet to hear of.
 #[derive(Default)]
-pub(super) struct Withdrawals {
-    waiting: VecDeque<Withdrawal>,
+pub(super) struct Notices {
+    waiting: VecDeque<Notice>,
     in_flight: bool,
 }
 
-impl Withdrawals {
-    fn push(&mut self, withdrawal: Withdrawal) {
-        if self.waiting.len() == MAX_WITHDRAWALS {
+impl Notices {
+    fn push(&mut self, notice: Notice) {
+        if self.waiting.len() == MAX_NOTICES {
             self.waiting.pop_front();
         }
-        self.waiting.push_back(withdrawal);
+        self.waiting.push_back(notice);
     }
 }
 
@@ -49,8 +49,8 @@ impl GameServer {
             if outcome == Err(Refusal::Superseded) {
                 server.release(now, id);
             } else if server.session(id).is_err() {
-                // The withdrawal may have overtaken the command.
-                server.withdraw(Withdrawal { session: id, only_from: None });
+                // The notice of its end may have overtaken the command.
+                server.notify(Notice::Ended(id));
             }
             server.effects.push_back(Effect::Answer(reply.with(outcome)));
         });
@@ -90,34 +90,41 @@ impl GameServer {
         if view.party != old.party {
             self.emit(id.player, SessionEvent::Party(view.party));
         }
-        // A search that became a match needs no event of its own.
-        if view.search != old.search && view.search != SearchView::Idle {
-            self.emit(id.player, SessionEvent::Search(view.search));
-        }
+        let news = match (old.search, view.search) {
+            // A match would have come before this view. So the search ended under a leader that did
+            // not live to say why.
+            (
+                SearchView::Searching { ticket, .. } | SearchView::ReadyCheck { ticket, .. },
+                SearchView::Idle,
+            ) => SearchView::Ended(ticket, SearchEnd::Interrupted),
+            (old, new) if old == new || new == SearchView::Idle => return Ok(()),
+            (_, new) => new,
+        };
+        self.emit(id.player, SessionEvent::Search(news));
         Ok(())
     }
 
-    pub(super) fn withdraw(&mut self, withdrawal: Withdrawal) {
-        self.withdrawals.push(withdrawal);
-        self.send_withdrawals();
+    pub(super) fn notify(&mut self, notice: Notice) {
+        self.notices.push(notice);
+        self.send_notices();
     }
 
-    pub(super) fn send_withdrawals(&mut self) {
+    pub(super) fn send_notices(&mut self) {
         let Ok(leader) = self.leader() else { return };
-        let Withdrawals { waiting, in_flight } = &mut self.withdrawals;
+        let Notices { waiting, in_flight } = &mut self.notices;
         if *in_flight || waiting.is_empty() {
             return;
         }
         *in_flight = true;
-        let batch: Vec<_> = waiting.drain(..waiting.len().min(WITHDRAWALS_PER_CALL)).collect();
+        let batch: Vec<_> = waiting.drain(..waiting.len().min(NOTICES_PER_CALL)).collect();
         let sent = batch.clone();
         let then = Then::new(|server: &mut Self, _, outcome| {
-            server.withdrawals.in_flight = false;
+            server.notices.in_flight = false;
             match outcome {
-                Ok(()) => server.send_withdrawals(),
-                Err(_) => sent.into_iter().for_each(|it| server.withdrawals.push(it)),
+                Ok(()) => server.send_notices(),
+                Err(_) => sent.into_iter().for_each(|it| server.notices.push(it)),
             }
         });
-        self.call(Call::Withdraw(leader, batch, then));
+        self.call(Call::Notify(leader, self.me.clone(), batch, then));
     }
 }

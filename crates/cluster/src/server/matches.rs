@@ -8,9 +8,9 @@ use muster_types::{MatchId, Time};
 
 use super::session::Stage;
 use super::{Effect, GameServer, SessionEvent};
-use crate::calls::{Call, Withdrawal};
+use crate::calls::{Call, Notice};
 use crate::hosted::{HostedMatch, Roster};
-use crate::model::{MatchReport, MatchResult, MatchSpec, SeatSpec, SessionId};
+use crate::model::{MatchReport, MatchResult, MatchSpec, SearchView, SeatSpec, SessionId};
 use crate::{Refusal, Then};
 
 /// So many ended matches are remembered, so that a repeated delivery does not start one again.
@@ -76,6 +76,7 @@ impl GameServer {
                 SessionEvent::MatchChanged(spec.clone())
             } else {
                 present.insert(seat, session.terms.demand);
+                session.view.get_or_insert_default().search = SearchView::Idle;
                 SessionEvent::MatchFound(spec.clone())
             };
             self.emit(occupant.player, event);
@@ -87,7 +88,7 @@ impl GameServer {
     pub fn give_up_seat(&mut self, id: MatchId, seat: Seat) {
         let occupant = self.matches.hosted.get(&id).and_then(|it| it.spec.seats.get(seat.index()));
         if let Some(session) = occupant.map(SeatSpec::session) {
-            self.withdraw(Withdrawal { session, only_from: Some(id) });
+            self.notify(Notice::LeftMatch(session, id));
         }
     }
 

@@ -19,8 +19,9 @@ use muster_types::{Epoch, MatchId, PlayerId, Shares, Time};
 use rustc_hash::FxHashMap;
 pub use settings::{Heartbeats, Settings};
 
-use self::lobby::Withdrawals;
+use self::lobby::Notices;
 use self::matches::Matches;
+use self::moves::Moves;
 use self::positions::Positions;
 use self::registration::Registration;
 use self::session::Session;
@@ -58,13 +59,13 @@ pub struct GameServer {
     sessions: FxHashMap<PlayerId, Session>,
     positions: Positions,
     next_reaping: Time,
-    moves_under_way: usize,
+    moves: Moves,
     report: Recurring,
     registration: Registration,
     /// Kept while no gateway answers, since the leader may well be up.
     leader: Option<Address>,
     last_delivery: (Epoch, u64),
-    withdrawals: Withdrawals,
+    notices: Notices,
     matches: Matches,
     effects: VecDeque<Effect>,
 }
@@ -86,12 +87,12 @@ impl GameServer {
             sessions: FxHashMap::default(),
             positions: Positions::default(),
             next_reaping: now + settings.heartbeats.check_interval,
-            moves_under_way: 0,
+            moves: Moves::default(),
             report: Recurring::DueAt(now),
             registration: Registration::Starting,
             leader: None,
             last_delivery: (Epoch(0), 0),
-            withdrawals: Withdrawals::default(),
+            notices: Notices::default(),
             matches: Matches::default(),
             effects: VecDeque::new(),
             settings,
@@ -107,8 +108,9 @@ impl GameServer {
     /// Changes the capacity. Nobody loses a seat, and waiters who no longer fit are assigned again.
     pub fn resize(&mut self, now: Time, capacity: Shares) {
         for waiter in self.admission.resize(now, capacity) {
-            self.start_move(now, waiter, None);
+            self.plan_move(waiter, None);
         }
+        self.start_moves(now);
     }
 
     fn session(&mut self, id: SessionId) -> Result<&mut Session, Refusal> {

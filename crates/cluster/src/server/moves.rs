@@ -1,6 +1,8 @@
 //! Moving a waiter to another server. The new seat is taken before the old place is given up.
 
-use muster_admission::{Applicant, Presence, plan_moves};
+use std::collections::VecDeque;
+
+use muster_admission::{Applicant, Status, plan_moves};
 use muster_types::{ServerName, Time};
 
 use super::session::Stage;
@@ -9,45 +11,91 @@ use crate::calls::{Briefing, Call, Transfer};
 use crate::model::{Pass, SessionId};
 use crate::{Refusal, Then};
 
-/// Waiters considered at each report, and so the most moves under way at once.
+/// The waiters considered at each report, and the most moves under way at once.
 const MAX_MOVES: usize = 256;
+/// How often a waiter who fits here no more is offered again: the gateway's loads may be stale.
+const MAX_FAILURES: u8 = 4;
+
+#[derive(Default)]
+pub(super) struct Moves {
+    /// At most one for each waiter.
+    planned: VecDeque<Move>,
+    under_way: usize,
+}
+
+struct Move {
+    id: SessionId,
+    since: Time,
+    /// Without one, the waiter is out of this queue already, and is assigned as a newcomer is.
+    target: Option<ServerName>,
+    failures: u8,
+}
 
 impl GameServer {
     pub(super) fn move_waiters(&mut self, now: Time, briefing: &Briefing) {
-        // The loads of a briefing do not show the moves that are still under way.
-        if !self.settings.move_waiters || self.moves_under_way > 0 {
-            return;
-        }
-        let Briefing { assignment, fleet, .. } = briefing;
-        let request_of = |player| Some(self.sessions.get(&player)?.terms.request());
-        let here = &self.me.name;
-        for planned in plan_moves(&self.admission, here, *assignment, fleet, MAX_MOVES, request_of)
+        // The loads of a briefing do not show the moves that are still to be made.
+        if self.settings.move_waiters && self.moves.under_way == 0 && self.moves.planned.is_empty()
         {
-            self.start_move(now, planned.waiter, Some(fleet[planned.to].name.clone()));
+            let Briefing { assignment, fleet, .. } = briefing;
+            let request_of = |player| Some(self.sessions.get(&player)?.terms.request());
+            let here = &self.me.name;
+            for planned in
+                plan_moves(&self.admission, here, *assignment, fleet, MAX_MOVES, request_of)
+            {
+                self.plan_move(planned.waiter, Some(fleet[planned.to].name.clone()));
+            }
+        }
+        self.start_moves(now);
+    }
+
+    pub(super) fn plan_move(&mut self, waiter: Applicant, target: Option<ServerName>) {
+        if let Some(session) = self.sessions.get_mut(&waiter.player)
+            && matches!(session.stage, Stage::Waiting { .. })
+        {
+            session.stage = Stage::Moving;
+            self.moves.planned.push_back(Move {
+                id: session.id,
+                since: waiter.since,
+                target,
+                failures: 0,
+            });
         }
     }
 
-    pub(super) fn start_move(&mut self, now: Time, waiter: Applicant, target: Option<ServerName>) {
-        let Some(session) = self.sessions.get_mut(&waiter.player) else { return };
-        if !matches!(session.stage, Stage::Waiting { .. }) {
-            return;
+    pub(super) fn start_moves(&mut self, now: Time) {
+        while self.moves.under_way < MAX_MOVES
+            && let Some(planned) = self.moves.planned.pop_front()
+        {
+            let Ok(terms) = self.session(planned.id).map(|session| session.terms.clone()) else {
+                continue;
+            };
+            let (waited, from, target) =
+                (now.since(planned.since), self.me.name.clone(), planned.target.clone());
+            let transfer = Transfer { session: planned.id, terms, waited, from, target };
+            self.moves.under_way += 1;
+            let then =
+                Then::new(|server: &mut Self, now, outcome| server.moved(now, planned, outcome));
+            self.call(Call::Transfer(transfer, then));
         }
-        session.stage = Stage::Moving;
-        let id = session.id;
-        let (terms, from) = (session.terms.clone(), self.me.name.clone());
-        let transfer =
-            Transfer { session: id, terms, waited: now.since(waiter.since), from, target };
-        self.admission.set_presence(now, id.player, Presence::Absent);
-        self.moves_under_way += 1;
-        let then = Then::new(move |server: &mut Self, now, outcome| {
-            server.moves_under_way -= 1;
-            match outcome {
-                Ok(Some(pass)) => server.hand_over(now, id, pass),
-                Err(Refusal::Superseded) => server.send_back(now, id),
-                Ok(None) | Err(_) => server.resume_waiting(now, id),
+    }
+
+    fn moved(&mut self, now: Time, made: Move, outcome: Result<Option<Pass>, Refusal>) {
+        self.moves.under_way -= 1;
+        match outcome {
+            Ok(Some(pass)) => self.hand_over(now, made.id, pass),
+            Ok(None) => self.resume_waiting(now, made.id),
+            // The move may have been made, and then this session is no longer the player's. Only
+            // asking again, after the next report, can tell.
+            Err(Refusal::Unavailable(_)) if made.target.is_some() => {
+                return self.moves.planned.push_back(made);
             }
-        });
-        self.call(Call::Transfer(transfer, then));
+            Err(Refusal::Unavailable(_)) if made.failures < MAX_FAILURES => {
+                return self.moves.planned.push_back(Move { failures: made.failures + 1, ..made });
+            }
+            Err(full @ Refusal::QueueFull { .. }) => self.dismiss(now, made.id, full),
+            Err(_) => self.send_back(now, made.id),
+        }
+        self.start_moves(now);
     }
 
     fn hand_over(&mut self, now: Time, id: SessionId, pass: Pass) {
@@ -66,16 +114,21 @@ impl GameServer {
     fn resume_waiting(&mut self, now: Time, id: SessionId) {
         let Ok(session) = self.session(id) else { return };
         session.stage = Stage::Waiting { told: None };
-        let presence = if session.stream.is_some() { Presence::Present } else { Presence::Absent };
-        if !self.admission.set_presence(now, id.player, presence) {
-            self.send_back(now, id);
+        match self.admission.status(id.player) {
+            Some(Status::Waiting(_)) => {}
+            Some(_) => self.admit(id.player),
+            None => self.send_back(now, id),
         }
     }
 
     /// Only a gateway can tell this player where they belong now.
     fn send_back(&mut self, now: Time, id: SessionId) {
+        self.dismiss(now, id, Refusal::SessionUnknown);
+    }
+
+    fn dismiss(&mut self, now: Time, id: SessionId, cause: Refusal) {
         if self.session(id).is_ok() {
-            self.end(now, id.player, Some(Refusal::SessionUnknown));
+            self.end(now, id.player, Some(cause));
         }
     }
 }

@@ -34,7 +34,7 @@ impl GameServer {
             Err(refusal) => self.note(Registration::Refused(refusal)),
         }
         // What the leader has not taken is sent again at the pace of the reports.
-        self.send_withdrawals();
+        self.send_notices();
         self.send_results();
     }
 

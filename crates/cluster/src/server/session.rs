@@ -23,11 +23,15 @@ pub(super) struct Session {
 
 pub(super) enum Stage {
     /// A seat is held, and the client has not come for it yet.
-    Reserved,
+    Reserved {
+        /// When the wait began, for a waiter who was moved here.
+        waiting_since: Option<Time>,
+    },
     Waiting {
         told: Option<Standing>,
     },
-    /// A waiter for whom a seat elsewhere is being sought. They cannot be admitted here meanwhile.
+    /// A waiter for whom a seat elsewhere is being sought. If their turn here comes meanwhile, the seat
+    /// is theirs, but they are told of it only if the move fails.
     Moving,
     /// It holds nothing here, and stays only to tell the client where to go.
     Moved {

@@ -1,11 +1,11 @@
 //! A session's life: reserved by a gateway, opened by its client, admitted, and ended.
 
 use muster_admission::{Applicant, Event, Presence, Priority};
-use muster_types::{PlayerId, Time};
+use muster_types::{Generation, PlayerId, Time};
 
 use super::session::{Session, Stage};
 use super::{Effect, GameServer, SessionEvent, SessionItem, SessionState};
-use crate::calls::{Call, Reservation, Reserve, Wish, Withdrawal};
+use crate::calls::{Call, Notice, Reservation, Reserve, Terms, Wish};
 use crate::model::SessionId;
 use crate::{Refusal, StreamId, Then};
 
@@ -25,7 +25,7 @@ impl GameServer {
             Some(session) if session.id > id => return Err(Refusal::Superseded),
             Some(session) if session.id == id => {
                 return Ok(match session.stage {
-                    Stage::Reserved => self.admission.reserve(now, applicant),
+                    Stage::Reserved { .. } => self.admission.reserve(now, applicant),
                     Stage::Moved { .. } => false,
                     _ => true,
                 });
@@ -34,7 +34,7 @@ impl GameServer {
             _ => self.end(now, player, Some(Refusal::Superseded)),
         }
         let stage = if self.admission.reserve(now, applicant) {
-            Stage::Reserved
+            Stage::Reserved { waiting_since: (!waited.is_zero()).then_some(since) }
         } else if wish == Wish::SeatOrPlace {
             self.admission.enqueue(now, applicant, Presence::Absent)?;
             self.positions.start(now, id);
@@ -74,8 +74,10 @@ impl GameServer {
             self.effects.push_back(Effect::Close(older, Some(Refusal::Superseded)));
         }
         match self.sessions[&id.player].stage {
-            Stage::Reserved if self.admission.confirm(now, id.player) => self.admit(id.player),
-            Stage::Waiting { .. } => {
+            Stage::Reserved { .. } if self.admission.confirm(now, id.player) => {
+                self.admit(id.player)
+            }
+            Stage::Waiting { .. } | Stage::Moving => {
                 self.admission.set_presence(now, id.player, Presence::Present);
                 self.serve_queue(now);
                 self.tell_position(now, id);
@@ -143,6 +145,7 @@ impl GameServer {
         while let Some(event) = self.admission.poll(now) {
             match event {
                 Event::Admitted { player, .. } => self.admit(player),
+                Event::HoldExpired { player } if self.keep_place(now, player) => {}
                 Event::HoldExpired { player } | Event::PlaceLost { player } => {
                     self.end(now, player, Some(Refusal::SessionExpired));
                 }
@@ -150,11 +153,30 @@ impl GameServer {
         }
     }
 
-    fn admit(&mut self, player: PlayerId) {
-        if let Some(session) = self.sessions.get_mut(&player) {
+    /// A waiter can be moved while their connection is dead, and must not lose their place by it.
+    fn keep_place(&mut self, now: Time, player: PlayerId) -> bool {
+        let Some(session) = self.sessions.get_mut(&player) else { return false };
+        let Stage::Reserved { waiting_since: Some(since) } = session.stage else { return false };
+        let Terms { demand, priority, .. } = session.terms;
+        session.stage = Stage::Waiting { told: None };
+        self.positions.start(now, session.id);
+        self.admission
+            .enqueue(now, Applicant { player, demand, priority, since }, Presence::Absent)
+            .is_ok()
+    }
+
+    pub(super) fn admit(&mut self, player: PlayerId) {
+        if let Some(session) = self.sessions.get_mut(&player)
+            && !matches!(session.stage, Stage::Moving)
+        {
             tracing::debug!(%player, "admitted");
             session.stage = Stage::Admitted;
+            let id = session.id;
             self.emit(player, SessionEvent::Admitted);
+            // Their party may be waiting for them, if their last server was lost.
+            if id.generation > Generation(1) {
+                self.notify(Notice::Returned(id));
+            }
         }
     }
 
@@ -162,7 +184,7 @@ impl GameServer {
         let timeout = self.settings.heartbeats.timeout;
         let is_silent = |session: &&Session| match (&session.stage, session.stream) {
             // The queue keeps these for its own time, which counts from when the connection dropped.
-            (Stage::Reserved | Stage::Waiting { .. }, None) => false,
+            (Stage::Reserved { .. } | Stage::Waiting { .. }, None) => false,
             _ => now.since(session.last_heard) > timeout,
         };
         let silent: Vec<_> =
@@ -182,7 +204,7 @@ impl GameServer {
             self.effects.push_back(Effect::Vacate(spec.id, seat));
         }
         if session.view.is_some() {
-            self.withdraw(Withdrawal { session: session.id, only_from: None });
+            self.notify(Notice::Ended(session.id));
         }
     }
 }

@@ -308,3 +308,57 @@ fn a_queue_of_100_000_costs_few_position_updates_and_its_head_hears_every_second
     assert!((100_000..150_000).contains(&all), "{all} updates in 30 s");
     assert_eq!(to_the_head, 30);
 }
+
+#[test]
+fn a_move_whose_answer_is_lost_is_finished_and_the_player_can_search() {
+    let mut world = preferring(&[1, 1]);
+    let [_, on_second, waiter] = arrive(&mut world);
+    world.lost_transfers = 2;
+    world.leave(on_second);
+    world.run_until(|world| world[waiter].admitted);
+    assert_eq!((world.lost_transfers, world[waiter].server()), (0, 1));
+    find(&mut world, waiter, "1v1").unwrap();
+}
+
+#[test]
+fn nobody_overtakes_a_waiter_whose_move_is_undecided() {
+    let mut world = preferring(&[1, 1]);
+    let [on_first, on_second, head, behind] = arrive(&mut world);
+    world.lost_transfers = 5;
+    world.leave(on_second);
+    world.run_until(|world| world.lost_transfers < 5);
+    world.leave(on_first);
+    world.run_until(|world| world.lost_transfers == 0);
+    assert!(!world[head].admitted && !world[behind].admitted);
+    world.run_until(|world| world[head].admitted && world[behind].admitted);
+    assert_eq!(used(&mut world), [1.0, 1.0]);
+}
+
+#[test]
+fn a_waiter_who_was_moved_without_a_signal_keeps_their_seniority() {
+    let mut world = preferring(&[1, 1]);
+    let [_, on_second, in_tunnel] = arrive(&mut world);
+    world.lose_signal(in_tunnel);
+    world.leave(on_second);
+    world.run(seconds(15));
+    let on_second = Connect { preferred: vec![World::server_name(1)], ..Connect::default() };
+    let [seated, junior] = [(); 2].map(|()| world.arrive(on_second.clone()));
+    world.run(seconds(25));
+    world.open(in_tunnel, world[in_tunnel].grant().clone());
+    world.run(seconds(2));
+    assert!(world[seated].admitted);
+    assert_eq!(
+        [in_tunnel, junior].map(|it| (world[it].server(), world[it].position)),
+        [(1, Some(1)), (1, Some(2))]
+    );
+}
+
+#[test]
+fn waiters_who_no_longer_fit_find_a_server_that_has_only_just_grown() {
+    let mut world = preferring(&[1, 0]);
+    let [_, waiter] = arrive(&mut world);
+    world.on_server(1, |server, now| server.resize(now, Shares::whole(1)));
+    world.on_server(0, |server, now| server.resize(now, Shares::ZERO));
+    world.run_until(|world| world[waiter].admitted);
+    assert_eq!(world[waiter].server(), 1);
+}

@@ -1,5 +1,6 @@
-use muster_cluster::gateway::{Claims, Credentials, Login, PROTOCOL_VERSION, Password};
+use muster_cluster::gateway::{Claims, Credentials, Login, Password};
 use muster_cluster::store::Store;
+use muster_types::PROTOCOL_VERSION;
 
 use super::*;
 

@@ -253,3 +253,40 @@ fn a_player_on_a_server_that_is_no_mirror_is_not_taken_into_a_running_match() {
     let [here] = arrive(&mut world);
     start_match(&mut world, &[here], "2v2");
 }
+
+#[test]
+fn a_match_outlasts_an_outage_of_every_gateway() {
+    let mut world = world_where("1v1", |mode| mode.match_length = seconds(40));
+    let players: [Player; 2] = arrive(&mut world);
+    start_match(&mut world, &players, "1v1");
+    world.stall_gateways(seconds(60));
+    await_result(&mut world, &players);
+    assert_eq!(rated_matches(&mut world, players[0]), 1);
+}
+
+#[test]
+fn one_who_left_before_a_match_could_reach_them_is_no_leaver() {
+    let mut world = roomy();
+    let players @ [gone, opponent] = arrive(&mut world);
+    players.into_iter().for_each(|player| _ = find(&mut world, player, "1v1").unwrap());
+    world.run_until(|world| !world.store().lobby().unwrap().matches.is_empty());
+    let session = world[gone].grant().session;
+    world.on_server(world[gone].server(), |server, now| server.leave(now, session));
+    world.run_until(|world| !world[opponent].results.is_empty());
+    assert_eq!(world[opponent].results[0].verdict.ending, Ending::Abandoned);
+    assert_eq!(players.map(|player| rated_matches(&mut world, player)), [0, 0]);
+}
+
+#[test]
+fn a_player_who_came_back_on_another_server_is_told_when_they_are_free() {
+    let mut world = roomy();
+    let players @ [_, lost] = arrive(&mut world);
+    start_match(&mut world, &players, "1v1");
+    world.restart_server(world[lost].server());
+    world.run(seconds(3));
+    let grant = world.connect(lost, Connect::default()).unwrap();
+    world.open(lost, grant);
+    assert!(matches!(find(&mut world, lost, "1v1"), Err(Refusal::InMatch(_))));
+    world.run_until(|world| matches!(world[lost].search, SearchView::Ended(..)));
+    find(&mut world, lost, "1v1").unwrap();
+}

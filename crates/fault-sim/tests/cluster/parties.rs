@@ -147,3 +147,32 @@ fn a_party_plays_on_one_team_and_outlasts_the_match_and_a_restart_of_the_matchma
         assert_eq!(world[friend].party, before);
     }
 }
+
+#[test]
+fn a_party_is_there_again_when_its_members_return_after_a_restart_of_everything() {
+    let mut world = roomy();
+    let party @ [leader, friend] = arrive(&mut world);
+    form_party(&mut world, &party);
+    let before = world[friend].party.clone();
+    world.restart_matchmaker();
+    (0..3).for_each(|server| world.restart_server(server));
+    world.run(seconds(2));
+    for player in party {
+        let grant = world.connect(player, Connect::default()).unwrap();
+        world.open(player, grant);
+        world[player].party = PartyView::default();
+    }
+    world.run(seconds(20));
+    assert_eq!(world[friend].party, before);
+    find(&mut world, leader, "2v2").unwrap();
+}
+
+#[test]
+fn a_leader_cannot_invite_or_kick_themselves() {
+    let mut world = roomy();
+    let [leader] = arrive(&mut world);
+    form_party(&mut world, &[leader]);
+    for command in [Command::Invite, Command::Kick].map(|command| command(world[leader].id())) {
+        assert!(matches!(world.command(leader, command), Err(Refusal::Invalid(_))));
+    }
+}

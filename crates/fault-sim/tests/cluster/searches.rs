@@ -1,5 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
+use muster_cluster::Reply;
+use muster_cluster::calls::PlayerCommand;
 use muster_cluster::model::{PlayerOptions, PropertyMap, SearchEnd, SearchView};
 use muster_cluster::store::Store;
 use muster_matching::{Obstacle, RoundTripLimit, ShortHanded};
@@ -282,4 +284,30 @@ fn a_search_on_a_server_that_was_lost_ends_and_its_player_is_told_when_it_return
     assert!(world.store().lobby().unwrap().tickets.is_empty());
     world.run(seconds(15));
     assert_eq!(ending(&world, player), Some(SearchEnd::Interrupted));
+}
+
+#[test]
+fn a_search_that_ended_just_before_its_leader_did_is_not_left_showing() {
+    let mut world = world_where("1v1", |mode| mode.matching.timeout = Some(seconds(5)));
+    let [player] = arrive(&mut world);
+    find(&mut world, player, "1v1").unwrap();
+    world.run_until(|world| world.store().lobby().unwrap().tickets.is_empty());
+    world.restart_matchmaker();
+    world.run(seconds(8));
+    assert_eq!(ending(&world, player), Some(SearchEnd::Interrupted));
+}
+
+#[test]
+fn a_new_session_does_not_inherit_the_search_of_one_that_left() {
+    let mut world = roomy();
+    let [player] = arrive(&mut world);
+    find(&mut world, player, "1v1").unwrap();
+    let (server, mut session) = (world[player].server(), world[player].grant().session);
+    session.generation = session.generation.next();
+    let origin = world.on_gateway(|gateway, _| gateway.servers()[server].peer.clone());
+    let command = PlayerCommand { origin, session, command: Command::CreateParty };
+    world.on_matchmaker(|matchmaker, now| {
+        matchmaker.command(now, command, Reply::new(drop));
+        assert_eq!(matchmaker.activity().unwrap().tickets, 0);
+    });
 }

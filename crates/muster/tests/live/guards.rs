@@ -100,7 +100,8 @@ fn a_listener_serves_health_and_reflection() {
                 .server_reflection_info(question)
                 .await;
             let answer = answers.unwrap().into_inner().message().await.unwrap();
-            assert!(format!("{answer:?}").contains(service));
+            let answer = format!("{answer:?}");
+            assert!(answer.contains(service) && !answer.contains("PlayService"), "{answer}");
         }
     });
 }

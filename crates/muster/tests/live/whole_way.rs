@@ -93,11 +93,14 @@ fn the_bots_of_muster_up_queue_and_finish_matches() {
 #[test]
 fn loadgen_exits_by_its_thresholds_and_stops_at_an_unknown_mode() {
     let (_machine, folder) = (whole_machine(), Folder::new());
-    let up = folder.up("", "");
+    let up = folder.up("--servers 1 --capacity 2", "");
     let scenario = format!("gateway = '{}'\nplayers = 3\nduration = '1s'\nramp = '0s'", up.gateway);
     std::fs::write(folder.join("s.toml"), scenario).unwrap();
     let run = |flags| folder.program("loadgen", &format!("run s.toml {flags}")).output().unwrap();
     succeeded(run("--idle --players 2 --threshold players.started==2"));
+    succeeded(run(
+        "--idle --threshold still_waiting_ms.count==1 --threshold match_wait_ms.count==0",
+    ));
     assert_eq!(run("--idle --threshold players.started==2").status.code(), Some(99));
     assert_eq!(run("--idle --threshold input_to_peer_ms.p99<150").status.code(), Some(99));
     let unknown = run("--mode chess --duration 1m");

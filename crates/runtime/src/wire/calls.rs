@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_cluster::Refusal;
-use muster_cluster::calls::{Briefing, Delivery, Reservation, Reserve, Transfer, Wish, Withdrawal};
+use muster_cluster::calls::{Briefing, Delivery, Notice, Reservation, Reserve, Transfer, Wish};
 use muster_cluster::model::{Address, SessionId, View};
 use muster_proto::cluster::v1 as pb;
+use muster_proto::cluster::v1::notice;
 use muster_proto::cluster::v1::reserve_request::Wish as WireWish;
 use muster_types::{Epoch, Incarnation, MatchId};
 
-use super::{Wire, convert, from_all, invalid, micros, parse, required, to_all};
+use super::{Wire, convert, from_all, invalid, micros, parse, present, required, to_all};
 
 impl Wire for Briefing {
     type Message = pb::ReportResponse;
@@ -98,18 +99,25 @@ impl Wire for Reservation {
     }
 }
 
-impl Wire for Withdrawal {
-    type Message = pb::Withdrawal;
+impl Wire for Notice {
+    type Message = pb::Notice;
 
-    fn to_wire(&self) -> pb::Withdrawal {
-        pb::Withdrawal {
-            session: Some(self.session.to_wire()),
-            r#match: self.only_from.map(|id| id.0),
-        }
+    fn to_wire(&self) -> pb::Notice {
+        let (session, kind) = match self {
+            Self::Returned(session) => (session, notice::Kind::Returned(notice::Returned {})),
+            Self::LeftMatch(session, id) => (session, notice::Kind::LeftMatch(id.0)),
+            Self::Ended(session) => (session, notice::Kind::Ended(notice::Ended {})),
+        };
+        pb::Notice { session: Some(session.to_wire()), kind: Some(kind) }
     }
 
-    fn from_wire(it: pb::Withdrawal) -> Result<Self, Refusal> {
-        Ok(Self { session: required("session", it.session)?, only_from: it.r#match.map(MatchId) })
+    fn from_wire(pb::Notice { session, kind }: pb::Notice) -> Result<Self, Refusal> {
+        let session = required("session", session)?;
+        Ok(match present("kind", kind)? {
+            notice::Kind::Returned(_) => Self::Returned(session),
+            notice::Kind::LeftMatch(id) => Self::LeftMatch(session, MatchId(id)),
+            notice::Kind::Ended(_) => Self::Ended(session),
+        })
     }
 }
 

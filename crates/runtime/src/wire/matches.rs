@@ -160,16 +160,20 @@ impl Wire for MatchReport {
             ranks: self.verdict.ranks.clone(),
             seats: self.seats as u32,
             leavers: self.leavers.iter().map(|seat| seat.0.into()).collect(),
+            absentees: self.absentees.iter().map(|seat| seat.0.into()).collect(),
             statistics: self.statistics.clone(),
         }
     }
 
     fn from_wire(request: pb::ConcludeRequest) -> Result<Self, Refusal> {
-        let leavers = request.leavers.iter().map(|&seat| convert("leavers", seat).map(Seat));
+        let seats = |seats: &[u32]| -> Result<_, _> {
+            seats.iter().map(|&it| convert("seat", it).map(Seat)).collect()
+        };
         Ok(Self {
             id: MatchId(request.r#match),
             seats: request.seats as usize,
-            leavers: leavers.collect::<Result<_, _>>()?,
+            leavers: seats(&request.leavers)?,
+            absentees: seats(&request.absentees)?,
             verdict: Verdict { ending: Wire::from_wire(request.ending())?, ranks: request.ranks },
             statistics: request.statistics,
         })

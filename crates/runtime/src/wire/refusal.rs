@@ -51,7 +51,12 @@ pub fn from_status(status: &Status) -> Refusal {
     match muster_proto::reason_of(status) {
         Reason::Unspecified => {
             let root = std::iter::successors(status.source(), |&cause| cause.source()).last();
-            Refusal::Unavailable(root.map_or(message, ToString::to_string).into())
+            let cause = match root {
+                Some(root) => format!("a server cannot be reached: {root}"),
+                None if message.is_empty() => status.code().to_string(),
+                None => message,
+            };
+            Refusal::Unavailable(cause.into())
         }
         Reason::InvalidRequest => Refusal::Invalid(message),
         Reason::InvalidToken => Refusal::InvalidToken,

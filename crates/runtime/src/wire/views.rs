@@ -142,9 +142,10 @@ impl Wire for SearchView {
                     estimated_wait_ms: estimate.map(millis),
                 })
             }
-            Self::ReadyCheck { id, ref mode, expires_in, accepted } => {
+            Self::ReadyCheck { id, ticket, ref mode, expires_in, accepted } => {
                 Stage::ReadyCheck(v1::ReadyCheck {
                     match_id: id.to_string(),
+                    ticket_id: ticket.to_string(),
                     mode: mode.to_string(),
                     expires_in_ms: millis(expires_in),
                     accepted,
@@ -170,6 +171,7 @@ impl Wire for SearchView {
             },
             Some(Stage::ReadyCheck(it)) => Self::ReadyCheck {
                 id: parse("match_id", &it.match_id)?,
+                ticket: parse("ticket_id", &it.ticket_id)?,
                 mode: parse("mode", &it.mode)?,
                 expires_in: Duration::from_millis(it.expires_in_ms),
                 accepted: it.accepted,
