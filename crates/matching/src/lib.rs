@@ -28,6 +28,7 @@ mod explain;
 mod fit;
 mod matcher;
 mod nearby;
+mod player_set;
 mod pool;
 mod proposal;
 mod queue;

@@ -1,10 +1,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_types::{ModeName, PlayerId, TicketId, Time};
-use rustc_hash::FxHashSet;
+use muster_types::{ModeName, TicketId, Time};
 
 use crate::entry::Entry;
+use crate::player_set::PlayerSet;
 use crate::queue::{Decision, Queue};
 use crate::{
     Backfill, BackfillId, Budget, Filled, InvalidRules, Obstacle, Proposal, Refusal, Rules, Ticket,
@@ -19,7 +19,7 @@ const REMOVAL_STEPS: usize = 40;
 #[derive(Debug)]
 pub struct Pool {
     queues: Vec<Queue>,
-    players: FxHashSet<PlayerId>,
+    players: PlayerSet,
     tickets: usize,
     max_tickets: usize,
     /// The queue that goes first in the next pass.
@@ -55,7 +55,7 @@ impl Pool {
         let queues = modes.into_iter().map(queue).collect::<Result<_, _>>()?;
         Ok(Self {
             queues,
-            players: FxHashSet::default(),
+            players: PlayerSet::default(),
             tickets: 0,
             max_tickets: 1_000_000,
             turn: 0,
@@ -97,7 +97,7 @@ impl Pool {
         for (index, entry) in self.entries_for(&ticket)? {
             self.queues[index].insert(entry);
         }
-        self.players.extend(ticket.players());
+        ticket.players().for_each(|player| self.players.insert(player));
         self.tickets += 1;
         Ok(())
     }
@@ -187,7 +187,7 @@ impl Pool {
             return Err(Refusal::DuplicateTicket(ticket.id));
         }
         for (index, player) in ticket.players().enumerate() {
-            if self.players.contains(&player) || ticket.players().take(index).any(|it| it == player)
+            if self.players.contains(player) || ticket.players().take(index).any(|it| it == player)
             {
                 return Err(Refusal::AlreadySearching(player));
             }
@@ -219,7 +219,7 @@ impl Pool {
         let entries = self.queues.iter_mut().filter_map(|queue| queue.remove(id));
         let ticket = Arc::clone(&entries.reduce(|first, _| first)?.ticket);
         for player in ticket.players() {
-            self.players.remove(&player);
+            self.players.remove(player);
         }
         self.tickets -= 1;
         Some(ticket)

@@ -76,17 +76,14 @@ impl<W: Write> Replay<'_, W> {
 
     fn enqueue(&mut self, id: TicketId, seats: &[Seat]) {
         let Self { recording, rules, .. } = *self;
-        let member = |&seat: &Seat| {
-            Member::new(recording.player_id(seat)).rated(rules.pool.clone(), seat.rating)
-        };
-        let ticket =
-            Ticket::new(id, seats[0].enqueued, Arc::clone(&self.modes), seats.iter().map(member));
+        let players = || seats.iter().zip(recording.players(id));
+        let members = players()
+            .map(|(seat, player)| Member::new(player).rated(rules.pool.clone(), seat.rating));
+        let ticket = Ticket::new(id, seats[0].enqueued, Arc::clone(&self.modes), members);
         self.summary.arrived(seats.len());
         let Err(refusal) = self.pool.insert(ticket) else { return };
-        let searching =
-            |&&seat: &&Seat| refusal == Refusal::AlreadySearching(recording.player_id(seat));
-        let refused = match seats.iter().find(searching) {
-            Some(&seat) => {
+        let refused = match players().find(|it| refusal == Refusal::AlreadySearching(it.1)) {
+            Some((&seat, _)) => {
                 let [_, player] = recording.names(seat);
                 let cause = format!("player {player:?} is still searching in another ticket");
                 Refused { line: seat.line(), cause }

@@ -35,6 +35,8 @@ pub struct Recording {
     /// pool. Its lower half is the index of its first seat.
     tickets: Vec<TicketId>,
     seats: Vec<Seat>,
+    /// Each seat's player, as the index of one of that player's seats.
+    players: Vec<u32>,
     /// One allocation for millions of short names.
     names: String,
 }
@@ -52,7 +54,9 @@ impl Recording {
             }
         }
         seats.sort_by_key(|seat| seat.enqueued);
-        Ok(recording.arrange(&seats))
+        recording = recording.arrange(&seats);
+        recording.players = recording.number_players();
+        Ok(recording)
     }
 
     /// Lays out the tickets of each millisecond by rating. The pool does not mind their order, but a
@@ -70,6 +74,20 @@ impl Recording {
             }
         }
         arranged
+    }
+
+    /// Tells players apart by a hash of the name. Among two million, the odds of a clash are one in
+    /// ten million.
+    fn number_players(&self) -> Vec<u32> {
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        let hashes = self.seats.iter().map(|&seat| hasher.hash_one(self.names(seat)[1]));
+        let mut by_hash: Vec<_> = hashes.zip(0_u32..).collect();
+        by_hash.sort_unstable_by_key(|&(hash, _)| hash);
+        let mut players: Vec<_> = (0..).take(self.seats.len()).collect();
+        for same in by_hash.chunk_by(|one, other| one.0 == other.0).filter(|it| it.len() > 1) {
+            same.iter().for_each(|&(_, seat)| players[seat as usize] = same[0].1);
+        }
+        players
     }
 
     fn read_rows(path: &Path) -> Result<Self, InputError> {
@@ -103,7 +121,7 @@ impl Recording {
                 line,
             });
         }
-        Ok(Self { tickets: Vec::new(), seats, names })
+        Ok(Self { seats, names, ..Self::default() })
     }
 
     fn contradiction(&self, first: Seat, later: Seat) -> Option<String> {
@@ -140,9 +158,9 @@ impl Recording {
         [ticket, &rest[..seat.name_lengths[1].into()]]
     }
 
-    /// A hash of the name. Among two million players, the odds of a clash are one in ten million.
-    pub(super) fn player_id(&self, seat: Seat) -> PlayerId {
-        PlayerId(BuildHasherDefault::<DefaultHasher>::new().hash_one(self.names(seat)[1]))
+    /// The players from a ticket's first seat on.
+    pub(super) fn players(&self, ticket: TicketId) -> impl Iterator<Item = PlayerId> {
+        self.players[first_seat(ticket)..].iter().map(|&player| PlayerId(player.into()))
     }
 }
 
