@@ -86,8 +86,13 @@ impl Entry {
         now.since(self.place.since)
     }
 
+    /// For the inner loops, where building a `Duration` shows in a profile.
+    pub(crate) fn seconds_waited(&self, now: Time) -> f64 {
+        now.as_micros().saturating_sub(self.place.since.as_micros()).max(0) as f64 / 1e6
+    }
+
     pub(crate) fn window(&self, rules: &Rules, now: Time) -> f64 {
-        rules.window_after(self.waited(now)).min(self.max_window)
+        rules.window_after_seconds(self.seconds_waited(now)).min(self.max_window)
     }
 
     pub(crate) fn span(&self, rules: &Rules, now: Time) -> Span {

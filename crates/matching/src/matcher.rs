@@ -20,6 +20,8 @@ pub(crate) struct Scene<'a> {
     pub(crate) traffic: &'a Traffic,
     /// How many tickets are in the queue.
     pub(crate) waiting: usize,
+    /// How many players are in those tickets.
+    pub(crate) players: usize,
 }
 
 /// A way of making matches.

@@ -46,7 +46,7 @@ struct Contents {
 impl Contents {
     fn at(&self, now: Time) -> Scene<'_> {
         let Self { rules, shelves, traffic, .. } = self;
-        Scene { now, rules, shelves, traffic, waiting: self.entries.len() }
+        Scene { now, rules, shelves, traffic, waiting: self.entries.len(), players: self.players }
     }
 
     fn at_last_pass(&self) -> Scene<'_> {
@@ -92,7 +92,7 @@ impl Queue {
     pub(crate) fn insert(&mut self, entry: Entry) {
         let (entry, contents) = (Arc::new(entry), &mut self.contents);
         contents.players += entry.size;
-        contents.traffic.arrived(entry.size, entry.rating());
+        contents.traffic.arrived(&entry);
         contents.shelves.insert(&contents.rules, &entry);
         if let Some(timeout) = contents.rules.timeout {
             self.timeouts.book(entry.place.since + timeout, &entry);

@@ -2,6 +2,8 @@ use std::time::Duration;
 
 use muster_types::Time;
 
+use crate::entry::Entry;
+
 /// Arrivals are forgotten at this pace.
 const MEMORY: Duration = Duration::from_secs(20);
 /// How many arrivals the distribution of ratings is taken from.
@@ -14,10 +16,12 @@ const LATEST_WAIT: f64 = 0.05;
 pub(crate) struct Traffic {
     recent_players: f64,
     as_of: Time,
+    last_arrival: Time,
     typical_wait: Option<Duration>,
     sampled: f64,
     mean_rating: f64,
     rating_variance: f64,
+    party_share: f64,
 }
 
 impl Traffic {
@@ -26,12 +30,14 @@ impl Traffic {
         self.as_of = now;
     }
 
-    pub(crate) fn arrived(&mut self, players: usize, rating: f64) {
-        self.recent_players += players as f64;
+    pub(crate) fn arrived(&mut self, entry: &Entry) {
+        self.recent_players += entry.size as f64;
+        self.last_arrival = self.last_arrival.max(entry.place.since);
         self.sampled = SAMPLE.min(self.sampled + 1.0);
-        let (weight, offset) = (self.sampled.recip(), rating - self.mean_rating);
+        let (weight, offset) = (self.sampled.recip(), entry.rating() - self.mean_rating);
         self.mean_rating += weight * offset;
         self.rating_variance = (1.0 - weight) * (self.rating_variance + weight * offset * offset);
+        self.party_share += weight * (f64::from(entry.size > 1) - self.party_share);
     }
 
     pub(crate) fn matched(&mut self, waited: Duration) {
@@ -45,6 +51,16 @@ impl Traffic {
 
     pub(crate) fn players_per_second(&self) -> f64 {
         self.recent_players / MEMORY.as_secs_f64()
+    }
+
+    /// How long nobody has arrived.
+    pub(crate) fn silence(&self, now: Time) -> Duration {
+        now.since(self.last_arrival)
+    }
+
+    /// The share of recent tickets that hold more than one player.
+    pub(crate) fn party_share(&self) -> f64 {
+        self.party_share
     }
 
     /// The mean and the standard deviation of recent tickets' ratings.

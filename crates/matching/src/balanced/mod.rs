@@ -51,7 +51,7 @@ impl Matcher for Balanced {
                 return Some(teams.lineup());
             }
             let due = next_look(scene, &anchor);
-            let is_overdue = patience.has_run_out(anchor.waited(due));
+            let is_overdue = patience.has_run_out(&anchor, due);
             if is_overdue { &mut self.overdue } else { &mut self.patient }.book(due, &anchor);
         }
         None
@@ -109,7 +109,7 @@ fn best_in_rack<'a>(
     }
     // The search above may have missed a match. That is worth ruling out once any match will do.
     let conclusive = outcome.exhaustive && nearby.conclusive;
-    if conclusive || !patience.has_run_out(anchor.waited(scene.now)) {
+    if conclusive || !patience.has_run_out(anchor, scene.now) {
         return None;
     }
     let nearby = Nearby::gather(scene, rack, anchor, Depth::Thorough, budget);
@@ -117,17 +117,21 @@ fn best_in_rack<'a>(
 }
 
 /// When a ticket that found nothing looks again: ever more rarely, so that those who can never play
-/// cost little.
+/// cost little. Little is lost by resting, as any ticket of a match can find it.
 fn next_look(scene: Scene<'_>, entry: &Entry) -> Time {
     const SHORTEST_REST: Duration = Duration::from_millis(200);
-    const REST_FOR_EACH_TICKET: Duration = Duration::from_micros(500);
+    const FIRST_REST: Duration = Duration::from_secs(1);
+    const REST_FOR_EACH_TICKET: Duration = Duration::from_millis(50);
 
     let Scene { rules, now, .. } = scene;
     let waited = entry.waited(now);
-    let mut rest = waited / 4;
+    let mut rest = FIRST_REST + waited / 4;
     if waited < rules.patience || !rules.is_widest_after(waited) {
         // While its terms still change it looks as often as the size of the queue allows.
-        rest = rest.min(REST_FOR_EACH_TICKET.mul_f64(scene.waiting as f64));
+        rest = rest.min(REST_FOR_EACH_TICKET * u32::try_from(scene.waiting).unwrap_or(u32::MAX));
+    }
+    if waited < rules.patience {
+        rest = rest.min(rules.patience - waited);
     }
     now + rest.max(SHORTEST_REST)
 }

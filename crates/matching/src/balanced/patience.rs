@@ -2,8 +2,8 @@
 //!
 //! A match has a *cost* in rating points, and each of its players has a *credit* that grows with
 //! the wait. It is made once their mean credit covers the cost, and of several matches the one with
-//! the most credit to spare wins. The constants were fitted to 5v5 replays at 2 and 20 tickets a
-//! second; docs/matchmaking.md has the results.
+//! the most credit to spare wins. The constants were fitted to 5v5 replays of solos and of parties,
+//! with drawn and real ratings, at 2 to 20 tickets a second; docs/matchmaking.md has the results.
 
 use std::time::Duration;
 
@@ -14,19 +14,27 @@ use crate::entry::Entry;
 use crate::matcher::Scene;
 
 /// What a point of gap between the teams costs, where a point of spread costs 1.
-const GAP_WEIGHT: f64 = 3.4;
-/// A newcomer's credit, at the reference patience and deviation of ratings.
-const OPENING_CREDIT: f64 = 71.5;
+const GAP_WEIGHT: f64 = 3.8;
+/// A newcomer's credit in a quiet queue, at the reference patience.
+const OPENING_CREDIT: f64 = 74.0;
 const REFERENCE_PATIENCE: Duration = Duration::from_secs(90);
-const REFERENCE_DEVIATION: f64 = 300.0;
 /// A party is harder to place than a solo, so its players get this for each of up to four friends.
-const CREDIT_FOR_A_FRIEND: f64 = 20.0;
+const CREDIT_FOR_A_FRIEND: f64 = 14.0;
 /// The share by which credit rises with the squared deviations from the mean rating.
-const CREDIT_FOR_RARITY: f64 = 0.1;
+const CREDIT_FOR_RARITY: f64 = 0.2;
+/// Where ratings lie closer together than this, few of them are rare.
+const LEAST_DEVIATION: f64 = 300.0;
+/// The share by which credit rises in a queue without parties. Its matches need more tickets, all
+/// within each other's windows, so they are slower to gather.
+const CREDIT_AMONG_SOLOS: f64 = 0.24;
+/// The share of parties among tickets at which that rise is gone.
+const USUAL_PARTY_SHARE: f64 = 0.4;
 /// Enough for one player in the largest mode to pay for any match.
 const BOUNDLESS_CREDIT: f64 = 1e10;
 /// Up to this many matches a second, a queue counts as quiet.
 const QUIET_RATE: f64 = 0.3;
+/// The share of its patience for which a queue that holds one match waits for anyone else to come.
+const LULL: f64 = 0.05;
 
 pub(super) fn gap_weight(rules: &Rules) -> f64 {
     // Between teams of one, the gap is the spread over again.
@@ -35,11 +43,13 @@ pub(super) fn gap_weight(rules: &Rules) -> f64 {
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Patience {
-    limit: Duration,
+    limit_seconds: f64,
     /// How much faster than in a quiet queue credit grows. What a busy queue has not offered within
     /// a few seconds it is unlikely to offer later.
     pace: f64,
-    /// Lowers the opening credit in a more patient mode, and raises it where ratings lie farther apart.
+    /// Lowers the opening credit in a more patient mode, and a little in a busier one.
+    opening_scale: f64,
+    /// Raises all credit where parties are few.
     scale: f64,
     mean_rating: f64,
     deviation: f64,
@@ -47,35 +57,58 @@ pub(super) struct Patience {
 
 impl Patience {
     /// Settles for any legal match.
-    pub(super) const NONE: Self =
-        Self { limit: Duration::ZERO, pace: 1.0, scale: 1.0, mean_rating: 0.0, deviation: 1.0 };
+    pub(super) const NONE: Self = Self {
+        limit_seconds: 0.0,
+        pace: 1.0,
+        opening_scale: 1.0,
+        scale: 1.0,
+        mean_rating: 0.0,
+        deviation: 1.0,
+    };
 
     pub(super) fn new(scene: Scene<'_>) -> Self {
-        let limit = scene.rules.patience;
-        let matches_per_second = scene.traffic.players_per_second() / scene.rules.seats() as f64;
-        let pace = (matches_per_second / QUIET_RATE).clamp(1.0, 16.0).powf(0.87);
-        let (mean_rating, deviation) = scene.traffic.ratings();
-        let deviation = deviation.clamp(REFERENCE_DEVIATION, 2.0 * REFERENCE_DEVIATION);
-        let scale = REFERENCE_PATIENCE.div_duration_f64(limit).cbrt()
-            * (deviation / REFERENCE_DEVIATION).powf(0.7);
-        Self { limit, pace, scale, mean_rating, deviation }
+        if is_lull(scene) {
+            return Self::NONE;
+        }
+        let Scene { rules, traffic, .. } = scene;
+        let matches_per_second = traffic.players_per_second() / rules.seats() as f64;
+        let pace = (matches_per_second / QUIET_RATE).clamp(1.0, 16.0);
+        let haste = REFERENCE_PATIENCE.div_duration_f64(rules.patience);
+        let lack_of_parties = (1.0 - traffic.party_share() / USUAL_PARTY_SHARE).max(0.0);
+        let (mean_rating, deviation) = traffic.ratings();
+        Self {
+            limit_seconds: rules.patience.as_secs_f64(),
+            pace,
+            opening_scale: haste.cbrt() * pace.powf(-0.06),
+            scale: 1.0 + CREDIT_AMONG_SOLOS * lack_of_parties,
+            mean_rating,
+            deviation: deviation.clamp(LEAST_DEVIATION, 2.0 * LEAST_DEVIATION),
+        }
     }
 
-    pub(super) fn has_run_out(self, waited: Duration) -> bool {
-        waited >= self.limit
+    pub(super) fn has_run_out(self, party: &Entry, now: Time) -> bool {
+        party.seconds_waited(now) >= self.limit_seconds
     }
 
     /// The credit of each player in a party.
     pub(super) fn credit(self, party: &Entry, now: Time) -> f64 {
-        let waited = party.waited(now);
-        if self.has_run_out(waited) {
+        if self.has_run_out(party, now) {
             return BOUNDLESS_CREDIT;
         }
         let opening = OPENING_CREDIT + CREDIT_FOR_A_FRIEND * (party.size - 1).min(4) as f64;
-        let used = (self.pace * waited.div_duration_f64(self.limit)).min(3.0);
-        let earned = used * (70.0 + 290.0 * used);
+        let used = (self.pace * party.seconds_waited(now) / self.limit_seconds).min(3.0);
+        let earned = used * (95.0 + 210.0 * used);
         // Few will come near a rare rating, so waiting gains its owner less.
         let rarity = ((party.rating() - self.mean_rating) / self.deviation).powi(2).min(6.0);
-        (self.scale * opening + earned) * (1.0 + CREDIT_FOR_RARITY * rarity)
+        self.scale * (self.opening_scale * opening + earned) * (1.0 + CREDIT_FOR_RARITY * rarity)
     }
+}
+
+/// Whether arrivals have stopped, so that no better match is to be hoped for. A fuller queue is a
+/// sign of more traffic, and takes a longer silence to give up on.
+fn is_lull(scene: Scene<'_>) -> bool {
+    let Scene { rules, traffic, players, now, .. } = scene;
+    let matches_waiting = players as f64 / rules.seats() as f64;
+    traffic.silence(now).as_secs_f64()
+        >= LULL * rules.patience.as_secs_f64() * matches_waiting.max(1.0)
 }

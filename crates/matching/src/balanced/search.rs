@@ -1,5 +1,7 @@
 //! Branch and bound over the tickets nearest to an anchor.
 
+use smallvec::{SmallVec, smallvec};
+
 use super::patience::{self, Patience};
 use crate::entry::{Entry, Span};
 use crate::fit::{self, Rule};
@@ -36,7 +38,8 @@ pub(super) fn cheapest<'a>(
     let mut search = Search {
         scene,
         has_optional_rules: Rule::all(rules).next().is_some() || !rules.roles.is_empty(),
-        chosen: vec![anchor.entry],
+        centre: anchor.entry.rating(),
+        chosen: smallvec![anchor.entry],
         best: None,
         to_beat: 0.0,
     };
@@ -54,6 +57,8 @@ pub(super) fn cheapest<'a>(
 struct Choice<'a> {
     entry: &'a Entry,
     span: Span,
+    /// From the anchor, in rating points.
+    distance: f64,
     seat_credit: f64,
     players_from_here: usize,
     best_credit_from_here: f64,
@@ -68,7 +73,8 @@ impl<'a> Choice<'a> {
             let seat_credit = credit / scene.rules.seats() as f64;
             players_from_here += entry.size;
             best_credit_from_here = best_credit_from_here.max(seat_credit);
-            Self { entry, span, seat_credit, players_from_here, best_credit_from_here }
+            let distance = (span.lowest - nearby.anchor.span.lowest).abs();
+            Self { entry, span, distance, seat_credit, players_from_here, best_credit_from_here }
         };
         let inward = nearby.others.iter().rev().chain([&nearby.anchor]);
         let mut choices: Vec<_> = inward.map(choice).collect();
@@ -94,6 +100,11 @@ impl Partial {
         })
     }
 
+    /// The least that the spread grows by taking in a rating at `distance` from `centre`.
+    fn stretch(self, centre: f64, distance: f64) -> f64 {
+        (distance - (self.span.highest - centre).max(centre - self.span.lowest)).max(0.0)
+    }
+
     /// No match that grows from this has a lower cost less credit.
     fn bound(self, best_seat_credit: f64) -> f64 {
         self.span.spread() - self.credit - best_seat_credit * self.open_seats as f64
@@ -103,7 +114,9 @@ impl Partial {
 struct Search<'a> {
     scene: Scene<'a>,
     has_optional_rules: bool,
-    chosen: Vec<&'a Entry>,
+    /// The anchor's rating.
+    centre: f64,
+    chosen: SmallVec<[&'a Entry; 16]>,
     best: Option<Vec<&'a Entry>>,
     /// The cost less credit that a match must stay under.
     to_beat: f64,
@@ -114,9 +127,17 @@ impl<'a> Search<'a> {
         if partial.open_seats == 0 {
             return self.consider(partial, budget);
         }
+        let mut last = 0;
         for (index, choice) in choices.iter().enumerate() {
-            let hopeless = choice.players_from_here < partial.open_seats
-                || partial.bound(choice.best_credit_from_here) >= self.to_beat;
+            let Some(to_spare) = choice.players_from_here.checked_sub(partial.open_seats) else {
+                return;
+            };
+            // Even if it takes everyone from here on, a match reaches out as far as `last`.
+            while choices.get(last + 1).is_some_and(|next| next.players_from_here > to_spare) {
+                last += 1;
+            }
+            let stretch = partial.stretch(self.centre, choices[last].distance);
+            let hopeless = partial.bound(choice.best_credit_from_here) + stretch >= self.to_beat;
             if hopeless || budget.is_spent() {
                 return;
             }
@@ -144,7 +165,7 @@ impl<'a> Search<'a> {
         let widest_gap = (self.to_beat - full.bound(0.0)) / weight;
         let Some(gap) = Teams::gap_below(rules, &self.chosen, widest_gap, budget) else { return };
         let cost = full.span.spread() + weight * gap;
-        self.best = Some(self.chosen.clone());
+        self.best = Some(self.chosen.to_vec());
         self.to_beat = cost - full.credit - WORTHWHILE;
     }
 }

@@ -108,7 +108,11 @@ impl Rules {
     }
 
     pub(crate) fn window_after(&self, waited: Duration) -> f64 {
-        self.max_window.min(self.window + self.widen * waited.as_secs_f64())
+        self.window_after_seconds(waited.as_secs_f64())
+    }
+
+    pub(crate) fn window_after_seconds(&self, seconds: f64) -> f64 {
+        self.max_window.min(self.window + self.widen * seconds)
     }
 
     /// Whether every limit has stopped widening after this wait.

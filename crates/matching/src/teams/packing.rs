@@ -18,7 +18,10 @@ impl Stock {
     pub(crate) fn of(rules: &Rules, parties: impl IntoIterator<Item = (usize, usize)>) -> Self {
         let mut counts: Sizes = smallvec![0; rules.team_size + 1];
         for (size, count) in parties {
-            counts[size] = (counts[size] + count).min(rules.teams * (rules.team_size / size));
+            counts[size] += count;
+        }
+        for (size, count) in counts.iter_mut().enumerate().skip(1) {
+            *count = (*count).min(rules.teams * (rules.team_size / size));
         }
         Self(counts)
     }

@@ -136,6 +136,30 @@ fn patience_trades_waiting_for_a_closer_match() {
 }
 
 #[test]
+fn a_lone_match_starts_soon_however_uneven_when_nobody_else_comes() {
+    let mut duel = Lobby::new("team_size = 1");
+    duel.party(&[1500.0]);
+    duel.party(&[1640.0]);
+    assert_eq!(duel.match_within(5).gap, 140.0);
+
+    let mut lobby = Lobby::new("");
+    lobby.party(&[1590.0; 5]);
+    lobby.solos(5, 1500.0);
+    assert_eq!(lobby.match_within(5).gap, 90.0);
+}
+
+#[test]
+fn an_uneven_match_is_held_back_while_others_keep_coming() {
+    let mut lobby = Lobby::new("");
+    lobby.party(&[1500.0; 5]);
+    lobby.party(&[1590.0; 5]);
+    for _ in 0..7 {
+        lobby.no_match_within(3);
+        lobby.party(&[2500.0]);
+    }
+}
+
+#[test]
 fn an_outlier_is_not_starved_by_a_stream_of_perfect_matches() {
     let mut lobby = Lobby::new("");
     let outlier = lobby.party(&[1595.0]);
