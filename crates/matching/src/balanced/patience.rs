@@ -14,19 +14,19 @@ use crate::entry::Entry;
 use crate::matcher::Scene;
 
 /// What a point of gap between the teams costs, where a point of spread costs 1.
-const GAP_WEIGHT: f64 = 3.8;
+const GAP_WEIGHT: f64 = 3.6;
 /// A newcomer's credit in a quiet queue, at the reference patience.
-const OPENING_CREDIT: f64 = 74.0;
+const OPENING_CREDIT: f64 = 73.0;
 const REFERENCE_PATIENCE: Duration = Duration::from_secs(90);
 /// A party is harder to place than a solo, so its players get this for each of up to four friends.
-const CREDIT_FOR_A_FRIEND: f64 = 14.0;
+const CREDIT_FOR_A_FRIEND: f64 = 19.0;
 /// The share by which credit rises with the squared deviations from the mean rating.
 const CREDIT_FOR_RARITY: f64 = 0.2;
 /// Where ratings lie closer together than this, few of them are rare.
 const LEAST_DEVIATION: f64 = 300.0;
 /// The share by which credit rises in a queue without parties. Its matches need more tickets, all
 /// within each other's windows, so they are slower to gather.
-const CREDIT_AMONG_SOLOS: f64 = 0.24;
+const CREDIT_AMONG_SOLOS: f64 = 0.26;
 /// The share of parties among tickets at which that rise is gone.
 const USUAL_PARTY_SHARE: f64 = 0.4;
 /// Enough for one player in the largest mode to pay for any match.
@@ -79,7 +79,7 @@ impl Patience {
         Self {
             limit_seconds: rules.patience.as_secs_f64(),
             pace,
-            opening_scale: haste.cbrt() * pace.powf(-0.06),
+            opening_scale: haste.cbrt() * pace.powf(-0.1),
             scale: 1.0 + CREDIT_AMONG_SOLOS * lack_of_parties,
             mean_rating,
             deviation: deviation.clamp(LEAST_DEVIATION, 2.0 * LEAST_DEVIATION),
