@@ -7,4 +7,5 @@ mod admission;
 mod guards;
 mod harness;
 mod lobby;
+mod own_game;
 mod whole_way;
