@@ -1,6 +1,6 @@
 //! Between the game core's events and their messages.
 
-use muster_game::{Action, ConfirmedSlot, Event, Judged, Phase, Seat, StateHash, Team};
+use muster_game::{Action, Event, Judged, JudgedSlot, Phase, Seat, StateHash, Team};
 use muster_types::Slot;
 
 use crate::v1;
@@ -73,8 +73,8 @@ impl From<v1::Phase> for Phase {
     }
 }
 
-impl From<&ConfirmedSlot> for v1::JudgedSlot {
-    fn from(slot: &ConfirmedSlot) -> Self {
+impl From<&JudgedSlot> for v1::JudgedSlot {
+    fn from(slot: &JudgedSlot) -> Self {
         let phase = v1::Phase::from(slot.phase);
         let event =
             |it: &Judged| v1::PlayEvent { rejected: !it.accepted, ..it.event.clone().into() };
@@ -84,7 +84,7 @@ impl From<&ConfirmedSlot> for v1::JudgedSlot {
 }
 
 /// Events of a kind that a later protocol added are skipped.
-impl From<v1::JudgedSlot> for ConfirmedSlot {
+impl From<v1::JudgedSlot> for JudgedSlot {
     fn from(slot: v1::JudgedSlot) -> Self {
         let phase = slot.phase().into();
         let judged =

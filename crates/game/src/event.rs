@@ -69,10 +69,10 @@ pub enum Phase {
     Final,
 }
 
-/// One slot as a scene ran it. Once it is confirmed, it is the same on every mirror, and never
-/// changes.
+/// One slot as a scene ran it. A provisional one may be run again. A confirmed one is the same on
+/// every mirror, and never changes.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct ConfirmedSlot {
+pub struct JudgedSlot {
     pub slot: Slot,
     pub phase: Phase,
     pub events: Vec<Judged>,

@@ -21,7 +21,7 @@ mod smoothing;
 mod verdict;
 
 pub use clock::ClockOffset;
-pub use event::{Action, ConfirmedSlot, Event, Judged, Phase, Seat, Team};
+pub use event::{Action, Event, Judged, JudgedSlot, Phase, Seat, Team};
 pub use game::{BadSnapshot, Game, Rejected, Setup};
 pub use hash::StateHash;
 pub use passthrough::Passthrough;

@@ -2,7 +2,7 @@ use std::any::Any;
 
 use muster_types::Slot;
 
-use crate::{Action, BadSnapshot, ConfirmedSlot, Event, Game, Phase, Snapshot, StateHash, Team};
+use crate::{Action, BadSnapshot, Event, Game, JudgedSlot, Phase, Snapshot, StateHash, Team};
 
 /// A client's copy of the game, which follows the slots that the servers confirmed.
 pub struct Replica {
@@ -25,7 +25,7 @@ impl Replica {
     }
 
     /// Applies the next slot. The hash equals the slot's own unless this copy is out of step.
-    pub fn follow(&mut self, slot: &ConfirmedSlot) -> StateHash {
+    pub fn follow(&mut self, slot: &JudgedSlot) -> StateHash {
         for judged in slot.events.iter().filter(|judged| judged.accepted) {
             let Event { seat, action } = &judged.event;
             // A copy that rejects what the servers took shows it in its hash.

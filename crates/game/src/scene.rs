@@ -2,7 +2,7 @@ use bytes::Bytes;
 use muster_types::Slot;
 
 use crate::{
-    Action, BadSnapshot, ConfirmedSlot, Ending, Event, Game, Judged, Phase, Rejected, Seat, Setup,
+    Action, BadSnapshot, Ending, Event, Game, Judged, JudgedSlot, Phase, Rejected, Seat, Setup,
     StateHash, Team, Verdict,
 };
 
@@ -102,14 +102,14 @@ impl Scene {
     }
 
     /// Runs the next slot. Repeated events, and those of seats that are empty, are dropped.
-    pub fn step(&mut self, events: impl IntoIterator<Item = Event>) -> ConfirmedSlot {
+    pub fn step(&mut self, events: impl IntoIterator<Item = Event>) -> JudgedSlot {
         self.slot = self.slot.next();
         let loading = self.played == 0
             && self.slot <= self.loading_until
             && self.players.iter().any(|player| player.presence == Presence::Loading);
         let events = events.into_iter().filter_map(|event| self.judge(event, loading)).collect();
         let phase = if loading { Phase::Loading } else { self.advance() };
-        ConfirmedSlot { slot: self.slot, phase, events, hash: self.game.hash() }
+        JudgedSlot { slot: self.slot, phase, events, hash: self.game.hash() }
     }
 
     fn judge(&mut self, mut event: Event, loading: bool) -> Option<Judged> {

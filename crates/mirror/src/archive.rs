@@ -2,7 +2,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use muster_game::{ConfirmedSlot, Seat, StateHash};
+use muster_game::{JudgedSlot, Seat, StateHash};
 use muster_types::Slot;
 
 use crate::Settings;
@@ -20,7 +20,7 @@ pub struct Checkpoint {
 pub struct Archive {
     /// The slot before the first that is kept.
     forgotten: Slot,
-    slots: VecDeque<Arc<ConfirmedSlot>>,
+    slots: VecDeque<Arc<JudgedSlot>>,
     bytes: usize,
     checkpoint: Option<Checkpoint>,
 }
@@ -29,7 +29,7 @@ impl Archive {
     /// `slots` must end with `last`, if there are any.
     pub(crate) fn new(
         last: Slot,
-        slots: Vec<Arc<ConfirmedSlot>>,
+        slots: Vec<Arc<JudgedSlot>>,
         checkpoint: Option<Checkpoint>,
     ) -> Self {
         let forgotten = Slot(last.0.saturating_sub(slots.len() as u32));
@@ -46,12 +46,12 @@ impl Archive {
     }
 
     /// All the slots after this one, if they are still kept.
-    pub fn after(&self, slot: Slot) -> Option<Vec<Arc<ConfirmedSlot>>> {
+    pub fn after(&self, slot: Slot) -> Option<Vec<Arc<JudgedSlot>>> {
         let seen = slot.0.checked_sub(self.forgotten.0)?;
         Some(self.slots.iter().skip(seen as usize).cloned().collect())
     }
 
-    pub fn all(&self) -> Vec<Arc<ConfirmedSlot>> {
+    pub fn all(&self) -> Vec<Arc<JudgedSlot>> {
         self.slots.iter().cloned().collect()
     }
 
@@ -71,7 +71,7 @@ impl Archive {
         }
     }
 
-    pub(crate) fn push(&mut self, slot: Arc<ConfirmedSlot>, settings: &Settings, opaque: bool) {
+    pub(crate) fn push(&mut self, slot: Arc<JudgedSlot>, settings: &Settings, opaque: bool) {
         let mut stale = Slot(slot.slot.0.saturating_sub(settings.archive_slots));
         if opaque {
             stale = stale.min(self.checkpoint.as_ref().map_or(Slot(0), |it| it.slot));
@@ -86,7 +86,7 @@ impl Archive {
     }
 }
 
-fn size(slot: &ConfirmedSlot) -> usize {
+fn size(slot: &JudgedSlot) -> usize {
     let events = slot.events.iter().map(|judged| crate::log::size(&judged.event));
-    size_of::<ConfirmedSlot>() + events.sum::<usize>()
+    size_of::<JudgedSlot>() + events.sum::<usize>()
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_game::{ConfirmedSlot, Event, SavedScene, StateHash};
+use muster_game::{Event, JudgedSlot, SavedScene, StateHash};
 use muster_types::{Slot, Time};
 
 use crate::{Checkpoint, MirrorId};
@@ -82,5 +82,5 @@ pub struct Handover {
     pub logs: Vec<Excerpt>,
     pub checkpoint: Option<Checkpoint>,
     /// The last of them is the scene's.
-    pub slots: Vec<Arc<ConfirmedSlot>>,
+    pub slots: Vec<Arc<JudgedSlot>>,
 }

@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use muster_game::{ConfirmedSlot, Event, Scene, Script};
+use muster_game::{Event, JudgedSlot, Scene, Script};
 use muster_types::Slot;
 
 /// Play that runs ahead of the confirmed slots, on the events known so far.
@@ -9,14 +9,14 @@ use muster_types::Slot;
 pub(crate) struct Foresight {
     scene: Option<Scene>,
     /// From the slot after the confirmed one, up to the scene's.
-    slots: VecDeque<Arc<ConfirmedSlot>>,
+    slots: VecDeque<Arc<JudgedSlot>>,
     /// The earliest slot that has gained an event since it was run.
     outdated: Option<Slot>,
     pub(crate) rollbacks: u64,
 }
 
 impl Foresight {
-    pub(crate) fn slots(&self) -> impl Iterator<Item = &Arc<ConfirmedSlot>> {
+    pub(crate) fn slots(&self) -> impl Iterator<Item = &Arc<JudgedSlot>> {
         self.slots.iter()
     }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
-use muster_game::{Action, ConfirmedSlot, Event, Seat, StateHash};
+use muster_game::{Action, Event, JudgedSlot, Seat, StateHash};
 use muster_types::Slot;
 use tokio::time::Instant;
 
@@ -126,7 +126,7 @@ impl Observer {
     }
 
     /// Takes a slot, and whether this client's own copy of the game came to the slot's hash.
-    pub(crate) fn confirm(&mut self, slot: &ConfirmedSlot, follows_server: bool) {
+    pub(crate) fn confirm(&mut self, slot: &JudgedSlot, follows_server: bool) {
         let digest = slot.events.iter().fold(slot.hash, |digest, it| {
             let sequence =
                 if let Action::Input { sequence, .. } = it.event.action { sequence } else { 0 };
@@ -172,10 +172,10 @@ mod tests {
         Event { seat: Seat(seat), action: Action::Input { sequence, payload: Default::default() } }
     }
 
-    fn slot(number: u32, hash: u64, seats: &[u16]) -> ConfirmedSlot {
+    fn slot(number: u32, hash: u64, seats: &[u16]) -> JudgedSlot {
         let events = seats.iter().map(|&seat| Judged { event: input(seat, 1), accepted: true });
         let (slot, hash) = (Slot(number), StateHash(hash));
-        ConfirmedSlot { slot, phase: Phase::Playing, events: events.collect(), hash }
+        JudgedSlot { slot, phase: Phase::Playing, events: events.collect(), hash }
     }
 
     fn observers() -> ([Observer; 3], Arc<AtomicU64>) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use muster_client::v1::snapshot::Cause;
 use muster_client::{Error, Follower, Play, Update, v1};
-use muster_game::{Action, ConfirmedSlot, Event, Phase};
+use muster_game::{Action, Event, JudgedSlot, Phase};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use tokio::time::{Instant, sleep_until, timeout};
@@ -204,7 +204,7 @@ impl Seated<'_> {
         });
     }
 
-    fn count_own_inputs(&self, slot: &ConfirmedSlot) {
+    fn count_own_inputs(&self, slot: &JudgedSlot) {
         let own = slot.events.iter().filter(|judged| judged.event.seat == self.play.seat());
         for input in own.filter(|judged| matches!(judged.event.action, Action::Input { .. })) {
             self.player.cohort.count(if input.accepted {

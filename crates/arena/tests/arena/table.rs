@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use muster_arena::{Arena, Bot, Order, Walker};
 use muster_game::{
-    Action, ConfirmedSlot, Event, Phase, Prediction, Replica, Scene, Seat, Setup, Team,
+    Action, Event, JudgedSlot, Phase, Prediction, Replica, Scene, Seat, Setup, Team,
 };
 use muster_types::Slot;
 use rand::seq::SliceRandom;
@@ -52,7 +52,7 @@ pub(crate) struct Table {
     lag: Lag,
     slot: u32,
     inputs: BTreeMap<u32, Vec<Event>>,
-    unseen: VecDeque<ConfirmedSlot>,
+    unseen: VecDeque<JudgedSlot>,
     rng: ChaCha8Rng,
 }
 
@@ -106,9 +106,9 @@ impl Table {
 }
 
 impl Iterator for Table {
-    type Item = ConfirmedSlot;
+    type Item = JudgedSlot;
 
-    fn next(&mut self) -> Option<ConfirmedSlot> {
+    fn next(&mut self) -> Option<JudgedSlot> {
         if self.unseen.back().is_some_and(|slot| slot.phase == Phase::Final) {
             return None;
         }

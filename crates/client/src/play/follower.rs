@@ -1,4 +1,4 @@
-use muster_game::{Action, ConfirmedSlot, Registry, Replica, Seat};
+use muster_game::{Action, JudgedSlot, Registry, Replica, Seat};
 use muster_proto::v1;
 
 use super::{Play, Update, replica};
@@ -11,7 +11,7 @@ pub struct Follower {
     seat: Seat,
     confirmed: Replica,
     judged: u32,
-    provisional: Vec<ConfirmedSlot>,
+    provisional: Vec<JudgedSlot>,
     /// After the first so many provisional slots. It is made again when one of those changes.
     ahead: Option<(Replica, usize)>,
 }
@@ -79,7 +79,7 @@ impl Follower {
         Ok((&self.ahead.insert((ahead, self.provisional.len())).0, judged))
     }
 
-    fn judged_in(&self, slot: &ConfirmedSlot) -> Option<u32> {
+    fn judged_in(&self, slot: &JudgedSlot) -> Option<u32> {
         slot.events.iter().rev().find_map(|judged| match judged.event.action {
             Action::Input { sequence, .. } if judged.event.seat == self.seat => Some(sequence),
             _ => None,

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use bytes::Bytes;
-use muster_game::{Action, ConfirmedSlot, Seat, limits};
+use muster_game::{Action, JudgedSlot, Seat, limits};
 use muster_proto::v1::play_request::Kind;
 use muster_proto::v1::{self, Reason};
 use tokio::sync::mpsc;
@@ -172,7 +172,7 @@ impl Outbox {
 
     /// Forgets what a confirmed slot has judged. Gives the inputs that it shows to be in no slot: the
     /// word of that can be lost with a stream.
-    pub(super) fn settle(&mut self, slot: &ConfirmedSlot) -> Vec<RangeInclusive<u32>> {
+    pub(super) fn settle(&mut self, slot: &JudgedSlot) -> Vec<RangeInclusive<u32>> {
         let (mut skipped, seat) = (Vec::new(), self.seat);
         for own in slot.events.iter().filter(|judged| judged.event.seat == seat) {
             match own.event.action {

@@ -6,7 +6,7 @@ use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_game::{Action, ConfirmedSlot, Event, Seat};
+use muster_game::{Action, Event, JudgedSlot, Seat};
 use muster_proto::v1::play_response::Kind;
 use muster_proto::v1::{self, Reason, inputs_dropped};
 use muster_types::Slot;
@@ -285,7 +285,7 @@ impl Pilot {
     }
 
     async fn frame(&mut self, v1::Frame { confirmed, provisional }: v1::Frame) {
-        for slot in confirmed.into_iter().map(ConfirmedSlot::from) {
+        for slot in confirmed.into_iter().map(JudgedSlot::from) {
             // The older stream has played on since this one was asked for.
             if self.is_news(slot.slot) {
                 self.advance(slot.slot, slot.hash.0);
@@ -296,7 +296,7 @@ impl Pilot {
                 self.emit(Update::Slot(slot)).await;
             }
         }
-        for slot in provisional.into_iter().map(ConfirmedSlot::from) {
+        for slot in provisional.into_iter().map(JudgedSlot::from) {
             if self.is_news(slot.slot) {
                 self.emit(Update::Provisional(slot)).await;
             }

@@ -1,7 +1,7 @@
 use std::ops::RangeInclusive;
 
 use bytes::Bytes;
-use muster_game::{ConfirmedSlot, Event, Phase, Snapshot, StateHash};
+use muster_game::{Event, JudgedSlot, Phase, Snapshot, StateHash};
 use muster_proto::v1;
 use muster_types::Slot;
 
@@ -12,10 +12,10 @@ use crate::Error;
 #[non_exhaustive]
 pub enum Update {
     /// The next confirmed slot. It shows which of the player's inputs were accepted.
-    Slot(ConfirmedSlot),
+    Slot(JudgedSlot),
     /// Under rollback, a slot that may still change. It replaces any earlier provisional slot of its
     /// number, and those after that.
-    Provisional(ConfirmedSlot),
+    Provisional(JudgedSlot),
     /// In `realtime`, another player's input that is in this slot, and has not been judged yet.
     Early(Slot, Event),
     /// The state to go on from, in place of all that came before.
@@ -47,7 +47,7 @@ pub struct History {
     /// A state that a player uploaded, and the slot that it follows. Without one, start afresh.
     pub checkpoint: Option<(Slot, Bytes)>,
     /// Up to the snapshot's.
-    pub slots: Vec<ConfirmedSlot>,
+    pub slots: Vec<JudgedSlot>,
     /// Whether the slots follow on from the checkpoint. If not, they have outgrown the server's bound.
     pub is_whole: bool,
 }

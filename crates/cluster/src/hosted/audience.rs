@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use muster_game::ConfirmedSlot;
+use muster_game::JudgedSlot;
 use muster_types::{Demand, Slot};
 
 /// Paces the frames of the players who share a demand: at a half, they get one for every two beats.
@@ -8,7 +8,7 @@ pub(super) struct Audience {
     demand: Demand,
     /// In thousandths of a frame.
     earned: u16,
-    pub(super) held_back: Vec<Arc<ConfirmedSlot>>,
+    pub(super) held_back: Vec<Arc<JudgedSlot>>,
     /// The first provisional slot that they have not been sent as it is now.
     pub(super) unseen: Option<Slot>,
 }

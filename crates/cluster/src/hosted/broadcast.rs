@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_game::{Action, ConfirmedSlot, Phase, Scene, Seat};
+use muster_game::{Action, JudgedSlot, Phase, Scene, Seat};
 use muster_types::Demand;
 
 use super::roster::Player;
@@ -26,7 +26,7 @@ impl HostedMatch {
         self.spec.relay.sync == SyncMode::Timed && has_state
     }
 
-    pub(super) fn broadcast(&mut self, slot: Arc<ConfirmedSlot>) {
+    pub(super) fn broadcast(&mut self, slot: Arc<JudgedSlot>) {
         if !self.sends_states() {
             self.audiences.values_mut().for_each(|it| it.held_back.push(slot.clone()));
         }
@@ -74,7 +74,7 @@ impl HostedMatch {
     pub(super) fn send_frame(&mut self, demand: Demand) {
         let Some(audience) = self.audiences.get_mut(&demand) else { return };
         let (confirmed, unseen) = (std::mem::take(&mut audience.held_back), audience.unseen.take());
-        let is_unseen = |slot: &&Arc<ConfirmedSlot>| unseen.is_some_and(|first| slot.slot >= first);
+        let is_unseen = |slot: &&Arc<JudgedSlot>| unseen.is_some_and(|first| slot.slot >= first);
         let provisional = self.mirror.provisional().filter(is_unseen).cloned().collect();
         let frame = Frame { confirmed, provisional };
         let listeners = self.players.values().filter(|player| player.demand == demand);

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_game::{ConfirmedSlot, Event, Phase, Seat, Snapshot};
+use muster_game::{Event, JudgedSlot, Phase, Seat, Snapshot};
 use muster_mirror::{Checkpoint, MirrorId};
 use muster_types::{Slot, Time};
 
@@ -57,14 +57,14 @@ pub enum SightCause {
 pub struct History {
     pub checkpoint: Option<Checkpoint>,
     /// Up to the snapshot's. They follow on from the checkpoint unless some are no longer kept.
-    pub slots: Vec<Arc<ConfirmedSlot>>,
+    pub slots: Vec<Arc<JudgedSlot>>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Frame {
-    pub confirmed: Vec<Arc<ConfirmedSlot>>,
+    pub confirmed: Vec<Arc<JudgedSlot>>,
     /// They replace any earlier provisional slots, from the first of them on.
-    pub provisional: Vec<Arc<ConfirmedSlot>>,
+    pub provisional: Vec<Arc<JudgedSlot>>,
 }
 
 /// Why inputs are in no slot.

@@ -1,6 +1,6 @@
 use bytes::Bytes;
 use muster_arena::{Arena, Order, Vector};
-use muster_game::{Action, ConfirmedSlot, Team};
+use muster_game::{Action, JudgedSlot, Team};
 use muster_types::{Generation, Incarnation, ModeName, PlayerId, Rating, ServerName, TicketId};
 
 use super::*;
@@ -111,7 +111,7 @@ fn frames(items: &[PlayItem]) -> impl Iterator<Item = &Frame> {
 }
 
 /// The slot, the seat and the sequence number of each input.
-fn inputs<'a>(slots: impl IntoIterator<Item = &'a Arc<ConfirmedSlot>>) -> Vec<(u32, u16, u32)> {
+fn inputs<'a>(slots: impl IntoIterator<Item = &'a Arc<JudgedSlot>>) -> Vec<(u32, u16, u32)> {
     let events =
         slots.into_iter().flat_map(|slot| slot.events.iter().map(|it| (slot.slot.0, &it.event)));
     let input = |(slot, event): (u32, &Event)| match event.action {

@@ -10,7 +10,7 @@ use muster_cluster::hosted::{PlayItem, PlayMessage, Resume, Sight, Stamped, Welc
 use muster_cluster::model::{MatchResult, MatchSpec, Outcome, SessionId};
 use muster_cluster::server::GameServer;
 use muster_cluster::{Refusal, StreamId};
-use muster_game::{ConfirmedSlot, Replica, Seat, Setup};
+use muster_game::{JudgedSlot, Replica, Seat, Setup};
 use muster_types::Time;
 use rand::RngExt;
 
@@ -70,7 +70,7 @@ impl Match {
         sight.inspect(|sight| self.reset(sight));
     }
 
-    fn follow(&mut self, seed: u64, slot: &ConfirmedSlot) {
+    fn follow(&mut self, seed: u64, slot: &JudgedSlot) {
         let (Some(replica), Some(resume)) = (&mut self.replica, &mut self.resume) else { return };
         assert_eq!(
             slot.slot,

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use muster_cluster::hosted::HostedMatch;
 use muster_cluster::model::MatchSpec;
-use muster_game::ConfirmedSlot;
+use muster_game::JudgedSlot;
 use muster_mirror::MirrorId;
 use muster_types::{MatchId, Slot};
 
-type Versions = Vec<(MirrorId, Arc<ConfirmedSlot>)>;
+type Versions = Vec<(MirrorId, Arc<JudgedSlot>)>;
 
 #[derive(Default)]
 pub(crate) struct Histories {

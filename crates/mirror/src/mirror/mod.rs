@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use exchange::Received;
-use muster_game::{ConfirmedSlot, Scene, Script};
+use muster_game::{JudgedSlot, Scene, Script};
 use muster_types::{Slot, Time};
 
 use crate::clock::SlotClock;
@@ -152,7 +152,7 @@ impl Mirror {
     }
 
     /// Runs the next slot, if every mirror's watermark has passed it and the match is not over.
-    pub fn confirm(&mut self, now: Time) -> Option<Arc<ConfirmedSlot>> {
+    pub fn confirm(&mut self, now: Time) -> Option<Arc<JudgedSlot>> {
         let scene = self.scene.as_mut().filter(|scene| scene.verdict().is_none())?;
         let (number, logs) = (scene.slot().next(), &self.logs[..self.admitted.into()]);
         if logs.iter().any(|log| log.watermark() < number) {
@@ -193,7 +193,7 @@ impl Mirror {
     }
 
     /// The slots after the confirmed ones, as [`foresee`](Self::foresee) last ran them.
-    pub fn provisional(&self) -> impl Iterator<Item = &Arc<ConfirmedSlot>> {
+    pub fn provisional(&self) -> impl Iterator<Item = &Arc<JudgedSlot>> {
         let confirmed = self.scene.as_ref().map(Scene::slot);
         self.foresight.slots().filter(move |slot| Some(slot.slot) > confirmed)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use muster_game::{
-    Action, BadSnapshot, ConfirmedSlot, Event, Game, Registry, Rejected, Script, Seat, Setup,
+    Action, BadSnapshot, Event, Game, JudgedSlot, Registry, Rejected, Script, Seat, Setup,
     StateHash, Team, Verdict,
 };
 use muster_mirror::{Batch, Entry, Membership, Mirror, MirrorId, Settings};
@@ -81,7 +81,7 @@ pub(crate) struct Member {
     stalled_until: i64,
     pub(crate) sent: u32,
     last_slot: Slot,
-    pub(crate) confirmed: BTreeMap<Slot, Arc<ConfirmedSlot>>,
+    pub(crate) confirmed: BTreeMap<Slot, Arc<JudgedSlot>>,
     pub(crate) outvoted: usize,
     pub(crate) replaced: usize,
 }
@@ -257,7 +257,7 @@ impl Group {
     /// The mirrors that go on agree on every slot, have kept up with time, and hold each input of their
     /// players once and in order. Of a removed mirror's inputs they hold a prefix.
     #[track_caller]
-    pub(crate) fn assert_one_history(&self) -> BTreeMap<Slot, Arc<ConfirmedSlot>> {
+    pub(crate) fn assert_one_history(&self) -> BTreeMap<Slot, Arc<JudgedSlot>> {
         let (seed, mut history) = (self.settings.seed, BTreeMap::new());
         for (id, member) in self.live() {
             assert!(

@@ -8,7 +8,7 @@ use muster_cluster::Refusal;
 use muster_cluster::hosted::{
     Dropped, History, PlayItem, PlayMessage, Resume, Sight, SightCause, Stamped, Welcome,
 };
-use muster_game::{ConfirmedSlot, Seat, StateHash};
+use muster_game::{JudgedSlot, Seat, StateHash};
 use muster_mirror::Checkpoint;
 use muster_proto::v1::{self, inputs_dropped, play_request, play_response, snapshot};
 use muster_types::{Slot, Time};
@@ -94,7 +94,7 @@ fn short_micros(duration: Duration) -> u32 {
     duration.as_micros().try_into().unwrap_or(u32::MAX)
 }
 
-fn slots(slots: &[Arc<ConfirmedSlot>]) -> Vec<v1::JudgedSlot> {
+fn slots(slots: &[Arc<JudgedSlot>]) -> Vec<v1::JudgedSlot> {
     slots.iter().map(|slot| slot.as_ref().into()).collect()
 }
 

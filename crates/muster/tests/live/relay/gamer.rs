@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_arena::{Order, Vector};
-use muster_client::game::{Action, ConfirmedSlot, Phase, Seat, StateHash};
+use muster_client::game::{Action, JudgedSlot, Phase, Seat, StateHash};
 use muster_client::v1::snapshot::Cause;
 use muster_client::{Event, Follower, History, Play, Session, Slot, Update, v1};
 use tokio::sync::watch;
@@ -16,7 +16,7 @@ use crate::harness::await_event;
 #[derive(Default)]
 pub(crate) struct Seen {
     pub(crate) seat: u16,
-    pub(crate) slots: BTreeMap<Slot, ConfirmedSlot>,
+    pub(crate) slots: BTreeMap<Slot, JudgedSlot>,
     pub(crate) hashes: BTreeMap<Slot, StateHash>,
     pub(crate) resets: Vec<Cause>,
     pub(crate) joined_with: Option<History>,
