@@ -12,8 +12,8 @@ fi
 mkdir -p "$here/generated"
 (
     cd "$here/../../proto" || exit
-    "$python" -m grpc_tools.protoc -I. \
-        --python_out="$here/generated" --pyi_out="$here/generated" \
-        --grpc_python_out="$here/generated" muster/{v1,arena/v1,backend/v1}/*.proto
+    PATH=$here/.venv/bin:$PATH "$python" -m grpc_tools.protoc -I. \
+        --{python,grpc_python}_out="$here/generated" --{mypy,mypy_grpc}_out=quiet:"$here/generated" \
+        muster/{v1,arena/v1,backend/v1}/*.proto
 )
-export PYTHONPATH=$here/generated
+export PYTHONPATH=$here:$here/generated
