@@ -30,6 +30,7 @@ x-environment: &environment
   MUSTER_CONFIG: /etc/muster/muster.toml
   MUSTER_CLUSTER_TOKEN_FILE: /run/muster/cluster/cluster.token
   MUSTER_METRICS_LISTEN: 0.0.0.0:7409
+  MUSTER_LIMITS__EXEMPT: '["${LOAD_SUBNET:-10.74.0.0/24}"]'
 
 x-store: &store
   MUSTER_STORE__URL: postgres://muster@postgres/muster?sslmode=disable
@@ -44,7 +45,6 @@ x-gateway: &gateway
     region-gateway --listen 0.0.0.0:7400 --cluster-listen 0.0.0.0:7401 --admin-listen 0.0.0.0:7402
   environment:
     <<: [*environment, *store]
-    MUSTER_GATEWAY__LOGINS__EXEMPT: '["${LOAD_SUBNET:-10.74.0.0/24}"]'
   depends_on: *after-store
   networks:
     default: { aliases: [gateway] }
@@ -199,7 +199,7 @@ services:
 networks:
   store:
     internal: true
-  # No call from outside arrives through this one, so its addresses are free of the limit on logins.
+  # No call from outside arrives through this one, so the limits on an address spare it.
   load:
     internal: true
     ipam:

@@ -18,7 +18,7 @@ const MAX_PLATFORM_BYTES: usize = 32;
 impl Service {
     /// The address that a call counts against, unless it is exempt.
     fn limited_address<T>(&self, request: &Request<T>) -> Option<IpAddr> {
-        let exempt = &self.config.logins.exempt;
+        let exempt = &self.limits.exempt;
         Caller::of(request).filter(|address| !exempt.iter().any(|it| it.contains(address)))
     }
 

@@ -42,6 +42,7 @@ struct Service {
     studio: Option<Arc<StudioTokens>>,
     peers: Peers,
     config: Arc<config::Gateway>,
+    limits: Arc<config::Limits>,
     /// The machine runs for as long as some call can need it, so a stop loses none that is under way.
     _running: Arc<DropGuard>,
 }
@@ -78,6 +79,7 @@ pub async fn start(config: &Config, tasks: &mut Tasks) -> Result<Urls, Failure> 
         studio,
         peers,
         config: config.gateway.clone().into(),
+        limits: config.limits.clone().into(),
         _running: unneeded.drop_guard().into(),
     };
     let (stop, interval) = (tasks.stop_token(), config.timing.report_interval);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use muster_types::{PROTOCOL_VERSION, PlayerId, Time};
 use rand::RngExt;
 
-use super::{Claims, Credentials, Effect, Fixed, Gateway, Password, throttle};
+use super::{Claims, Credentials, Effect, Fixed, Gateway, Password, Subscriber, throttle};
 use crate::store::{Account, Identity, PlayerRecord, Store};
 use crate::{Refusal, Reply, Then};
 
@@ -112,7 +112,7 @@ impl Gateway {
     ) -> Result<Identity, Refusal> {
         let (identity, limits) = (credentials.identity()?, self.settings.logins);
         if let Some(address) = address {
-            self.by_address.take(now, &throttle::subscriber(address), limits.per_address)?;
+            self.by_address.take(now, &Subscriber::at(address).0, limits.per_address)?;
             self.by_account.take(now, &throttle::account(&identity), limits.per_account)?;
         }
         Ok(identity)

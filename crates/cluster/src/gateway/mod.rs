@@ -27,6 +27,7 @@ pub use records::{HistoryPage, Overview, Profile};
 pub use seating::Connect;
 use serde::{Deserialize, Serialize};
 pub use settings::{LoginLimits, ServerEntry, Settings};
+pub use throttle::Subscriber;
 
 use self::fleet::Fleet;
 use self::seniority::Sightings;

@@ -46,11 +46,16 @@ impl Throttle {
     }
 }
 
-/// One subscriber has a whole /64 of IPv6.
-pub(super) fn subscriber(address: IpAddr) -> Vec<u8> {
-    match address.to_canonical() {
-        IpAddr::V4(address) => address.octets().into(),
-        IpAddr::V6(address) => address.octets()[..8].into(),
+/// What the limits on an address count: one address of IPv4, or a whole /64 of IPv6.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Subscriber(pub(super) [u8; 16]);
+
+impl Subscriber {
+    pub fn at(address: IpAddr) -> Self {
+        Self(match address.to_canonical() {
+            IpAddr::V4(address) => address.to_ipv6_mapped().octets(),
+            IpAddr::V6(address) => (address.to_bits() >> 64 << 64).to_be_bytes(),
+        })
     }
 }
 
@@ -78,7 +83,7 @@ mod tests {
 
     #[test]
     fn the_addresses_of_one_subscriber_count_together() {
-        let of = |address: &str| subscriber(address.parse().unwrap());
+        let of = |address: &str| Subscriber::at(address.parse().unwrap());
         assert_eq!(of("2001:db8::1"), of("2001:db8::ffff:2"));
         assert_eq!(of("::ffff:192.0.2.1"), of("192.0.2.1"));
         assert_ne!(of("::ffff:192.0.2.1"), of("::ffff:192.0.2.2"));

@@ -29,13 +29,14 @@ impl GameServer {
         })
     }
 
-    pub fn stock(&self) -> Stock<8> {
+    pub fn stock(&self) -> Stock<9> {
         [
             ("sessions", self.sessions.len()),
             ("waiters", self.admission.load().waiting),
             ("position updates", self.positions.len()),
             ("moves", self.moves.len()),
             ("migrations", self.migrations.len()),
+            ("players with commands under way", self.commands.len()),
             ("notices", self.notices.len()),
             ("hosted matches", self.matches.len()),
             ("results in the outbox", self.outbox.len()),

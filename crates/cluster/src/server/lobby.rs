@@ -1,14 +1,13 @@
-//! Passing commands to the matchmaker, and its news to the players.
+//! The matchmaker's news for the players, and this server's for the matchmaker.
 
 use std::collections::VecDeque;
 
-use muster_types::{Demand, Time};
+use muster_types::Time;
 
-use super::session::Stage;
-use super::{Effect, GameServer, SessionEvent};
-use crate::calls::{Call, Delivery, Notice, PlayerCommand};
-use crate::model::{Command, CommandOutcome, SearchEnd, SearchView, SessionId, View};
-use crate::{Refusal, Reply, Then};
+use super::{GameServer, SessionEvent};
+use crate::calls::{Call, Delivery, Notice};
+use crate::model::{SearchEnd, SearchView, SessionId, View};
+use crate::{Refusal, Then};
 
 /// Past this the oldest is dropped. The matchmaker still learns that a session has ended when it
 /// next has news for it.
@@ -43,54 +42,6 @@ impl Notices {
 }
 
 impl GameServer {
-    pub fn command(
-        &mut self,
-        now: Time,
-        id: SessionId,
-        command: Command,
-        reply: Reply<CommandOutcome>,
-    ) {
-        let allowed = command.check_bounds().and_then(|()| self.enter_lobby(now, id));
-        let ((demand, migrated), leader) =
-            match allowed.and_then(|terms| Ok((terms, self.leader()?))) {
-                Ok(allowed) => allowed,
-                Err(refusal) => {
-                    return self.effects.push_back(Effect::Answer(reply.with(Err(refusal))));
-                }
-            };
-        let then = Then::new(move |server: &mut Self, now, mut outcome| {
-            let is_moving = server.session(id).is_ok_and(|session| !session.may_migrate());
-            if outcome == Err(Refusal::Superseded) && is_moving {
-                outcome = Err(Refusal::unavailable("the session has moved"));
-            } else if outcome == Err(Refusal::Superseded) {
-                server.release(now, id, None);
-            } else if server.session(id).is_err() {
-                // The notice of its end may have overtaken the command.
-                server.notify(Notice::Ended(id));
-            }
-            server.effects.push_back(Effect::Answer(reply.with(outcome)));
-        });
-        let command =
-            PlayerCommand { origin: self.me.clone(), session: id, demand, migrated, command };
-        self.call(Call::Command(leader, command, then));
-    }
-
-    /// Gives the session's demand, and whether it migrated here.
-    fn enter_lobby(&mut self, now: Time, id: SessionId) -> Result<(Demand, bool), Refusal> {
-        self.heartbeat(now, id)?;
-        if self.outbox.is_recovering() {
-            return Err(Refusal::unavailable("the server is delivering its last run's results"));
-        }
-        let session = self.session(id)?;
-        match session.stage {
-            Stage::Admitted => session.view.get_or_insert_default(),
-            // The client tries again, and by then has heard where to.
-            Stage::Moved { .. } => return Err(Refusal::unavailable("the session has moved")),
-            _ => return Err(Refusal::NotAdmitted),
-        };
-        Ok((session.terms.demand, session.terms.migrated))
-    }
-
     /// Takes the leader's news, and gives back the sessions in it that are not here.
     pub fn deliver(&mut self, now: Time, delivery: Delivery) -> Result<Vec<SessionId>, Refusal> {
         let Delivery { epoch, number, incarnation, mut views, matches, ended } = delivery;

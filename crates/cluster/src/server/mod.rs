@@ -2,6 +2,7 @@
 
 mod audit;
 mod census;
+mod commands;
 mod drain;
 mod events;
 mod lobby;
@@ -26,6 +27,7 @@ use muster_types::{Epoch, MatchId, PlayerId, Shares, Time};
 use rustc_hash::FxHashMap;
 pub use settings::{Heartbeats, Settings};
 
+use self::commands::Commands;
 use self::drain::Drain;
 use self::lobby::Notices;
 use self::matches::Matches;
@@ -90,6 +92,7 @@ pub struct GameServer {
     /// Kept while no gateway answers, since the leader may well be up.
     leader: Option<Address>,
     last_delivery: (Epoch, u64),
+    commands: Commands,
     notices: Notices,
     matches: Matches,
     outbox: Outbox,
@@ -123,6 +126,7 @@ impl GameServer {
             orders: Orders::default(),
             leader: None,
             last_delivery: (Epoch(0), 0),
+            commands: Commands::default(),
             notices: Notices::default(),
             matches: Matches::default(),
             outbox: Outbox::default(),

@@ -28,6 +28,13 @@ impl Outbox {
     pub(super) fn is_recovering(&self) -> bool {
         !self.recovered.is_empty()
     }
+
+    pub(super) fn require_recovered(&self) -> Result<(), Refusal> {
+        if self.is_recovering() {
+            return Err(Refusal::unavailable("the server is delivering its last run's results"));
+        }
+        Ok(())
+    }
 }
 
 impl GameServer {

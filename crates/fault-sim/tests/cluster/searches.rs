@@ -319,3 +319,20 @@ fn a_new_session_does_not_inherit_the_search_of_one_that_left() {
         assert_eq!(matchmaker.activity().unwrap().tickets, 0);
     });
 }
+
+#[test]
+fn a_player_has_few_commands_under_way_and_holds_up_nobody_else() {
+    let mut world = World::new(blueprint(&[9]));
+    let [eager, other] = arrive(&mut world);
+    let (answer, answers) = std::sync::mpsc::channel();
+    for player in [eager; 20].into_iter().chain([other]) {
+        let (session, answer) = (world[player].grant().session, answer.clone());
+        let reply = Reply::new(move |outcome| answer.send(outcome).unwrap());
+        world.on_server(0, |server, now| server.command(now, session, Command::Cancel, reply));
+    }
+    let full = Refusal::LimitExceeded("a player has at most 16 commands under way".into());
+    assert_eq!(Vec::from_iter(answers.try_iter()), vec![Err(full); 4]);
+    world.run(seconds(1));
+    assert_eq!(Vec::from_iter(answers.try_iter()), vec![Ok(CommandOutcome::Done); 17]);
+    find(&mut world, eager, "1v1").unwrap();
+}

@@ -128,7 +128,8 @@ fn logins_are_limited_by_address_and_by_account_behind_a_proxy() {
     lightly(async {
         let folder = Folder::new();
         let config = "trusted_proxies = ['127.0.0.1/32']\n\
-                      gateway.logins = { per_address = 3, per_account = 2, exempt = ['192.0.2.9/32'] }";
+                      limits.exempt = ['192.0.2.9/32']\n\
+                      gateway.logins = { per_address = 3, per_account = 2 }";
         let up = folder.up("--servers 1", config);
         let client = AuthServiceClient::new(channel(&up.gateway).await);
         for (name, address, expected) in [

@@ -1,11 +1,10 @@
 //! The `[gateway]` section.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ipnet::IpNet;
 use muster_admission::{Assignment, validate_bands};
 use muster_cluster::gateway::{self, LoginLimits, ServerEntry};
 use muster_types::{Demand, PoolName};
@@ -45,8 +44,6 @@ pub struct Logins {
     pub per_address: NonZeroU32,
     /// Attempts a minute with one name, device secret or studio id.
     pub per_account: NonZeroU32,
-    /// Networks to which neither limit applies, such as a load test's.
-    pub exempt: Vec<IpNet>,
     /// Passwords that may be in line for hashing. Past it, a login is told to try again.
     pub max_hashing: NonZeroU32,
 }
@@ -54,9 +51,7 @@ pub struct Logins {
 impl Default for Logins {
     fn default() -> Self {
         let LoginLimits { per_address, per_account, max_hashing } = LoginLimits::default();
-        let loopback = IpNet::new_assert(Ipv4Addr::LOCALHOST.into(), 8).trunc();
-        let exempt = vec![loopback, IpAddr::from(Ipv6Addr::LOCALHOST).into()];
-        Self { per_address, per_account, exempt, max_hashing }
+        Self { per_address, per_account, max_hashing }
     }
 }
 
@@ -103,7 +98,7 @@ impl Default for Gateway {
 impl Config {
     pub fn gateway_settings(&self) -> gateway::Settings {
         let own = self.gateway.clone();
-        let Logins { per_address, per_account, max_hashing, .. } = own.logins;
+        let Logins { per_address, per_account, max_hashing } = own.logins;
         gateway::Settings {
             assignment: own.assignment,
             servers: own.servers,

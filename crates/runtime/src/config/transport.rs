@@ -1,9 +1,11 @@
 //! The `[tls]`, `[web]` and `[limits]` sections, which every listener follows.
 
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use ipnet::IpNet;
 use serde::Deserialize;
 use tonic::transport::Uri;
 
@@ -69,12 +71,16 @@ impl TryFrom<String> for Origin {
 }
 
 /// What each listener takes.
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
     pub connections: NonZeroU32,
     /// Those of them on which no call has succeeded yet.
     pub unauthenticated_connections: NonZeroU32,
+    /// To a players' listener, from one IPv4 address or one /64 of IPv6.
+    pub connections_per_address: NonZeroU32,
+    /// Networks to which neither that nor the limits on logins apply, such as a load test's.
+    pub exempt: Vec<IpNet>,
     /// How long a connection has for its handshakes and a call that succeeds.
     #[serde(with = "humantime_serde")]
     pub handshake_timeout: Duration,
@@ -87,9 +93,12 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         let count = |count| NonZeroU32::new(count).expect("no default is zero");
+        let loopback = IpNet::new_assert(Ipv4Addr::LOCALHOST.into(), 8).trunc();
         Self {
             connections: count(100_000),
             unauthenticated_connections: count(10_000),
+            connections_per_address: count(1000),
+            exempt: vec![loopback, IpAddr::from(Ipv6Addr::LOCALHOST).into()],
             handshake_timeout: Duration::from_secs(10),
             streams: count(64),
             calls_per_second: count(100),

@@ -1,5 +1,6 @@
 //! A port that serves gRPC: over TLS, for browsers too, and within the configured limits.
 
+mod addresses;
 mod caller;
 mod connection;
 mod gate;
@@ -95,7 +96,7 @@ impl Listener {
         let failed = |error| Failure::because(format!("cannot listen on {address}"), &error);
         let socket = listen(address).map_err(failed)?;
         let address = socket.local_addr().map_err(failed)?;
-        let connections = Connections::new(&config.limits);
+        let connections = Connections::new(audience, config);
         Ok(Self { socket, address, audience, identity, connections, config: config.clone() })
     }
 
@@ -131,7 +132,7 @@ impl Listener {
             while let Some(accepted) = stop.run_until_cancelled(socket.accept()).await {
                 match accepted {
                     Ok((stream, peer)) => {
-                        if let Some(slot) = connections.take_slot() {
+                        if let Some(slot) = connections.take_slot(peer.ip()) {
                             let caller = Caller::new(site.clone(), peer.ip(), slot);
                             open.spawn(connection::serve(stream, caller, stop.child_token()));
                         }

@@ -1,11 +1,14 @@
 //! The bounds on a listener's connections.
 
+use std::net::IpAddr;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::config::Limits;
+use super::Audience;
+use super::addresses::{Addresses, Quota};
+use crate::config::Config;
 
 /// So many connections beyond the limits are kept for a moment, to be told why. The rest are closed.
 const TOLD_AT_ONCE: u32 = 256;
@@ -15,15 +18,18 @@ const TOLD_AT_ONCE: u32 = 256;
 pub struct Connections {
     open: Pool,
     unauthenticated: Pool,
+    addresses: Arc<Addresses>,
     being_told: Pool,
     refused: Arc<AtomicU64>,
 }
 
 impl Connections {
-    pub(super) fn new(limits: &Limits) -> Self {
+    pub(super) fn new(audience: Audience, config: &Config) -> Self {
+        let limits = &config.limits;
         Self {
             open: Pool::new(limits.connections.get()),
             unauthenticated: Pool::new(limits.unauthenticated_connections.get()),
+            addresses: Addresses::new(audience, config),
             being_told: Pool::new(TOLD_AT_ONCE),
             refused: Arc::default(),
         }
@@ -43,17 +49,19 @@ impl Connections {
         self.refused.load(Ordering::Relaxed)
     }
 
-    pub(super) fn take_slot(&self) -> Option<Slot> {
-        let cause = match (self.open.take(), self.unauthenticated.take()) {
-            (Some(_open), probation @ Some(_)) => {
-                return Some(Slot::Granted { _open, probation: Mutex::new(probation) });
+    pub(super) fn take_slot(&self, peer: IpAddr) -> Option<Slot> {
+        let taken = (self.addresses.take(peer), self.open.take(), self.unauthenticated.take());
+        let cause = match taken {
+            (Some(_quota), Some(_open), probation @ Some(_)) => {
+                return Some(Slot::Granted { _quota, _open, probation: Mutex::new(probation) });
             }
-            (None, _) => "this server has as many connections as it may",
-            (_, None) => "this server has too many connections that have not authenticated",
+            (None, ..) => "this address has as many connections as it may",
+            (_, None, _) => "this server has as many connections as it may",
+            (.., None) => "this server has too many connections that have not authenticated",
         };
         let refused = self.refused.fetch_add(1, Ordering::Relaxed) + 1;
         if refused.is_power_of_two() {
-            tracing::warn!(cause, refused, "refusing connections");
+            tracing::warn!(cause, %peer, refused, "refusing connections");
         }
         self.being_told.take().map(|_told| Slot::Refused { _told, cause })
     }
@@ -61,8 +69,15 @@ impl Connections {
 
 /// What one connection holds until it closes.
 pub(super) enum Slot {
-    Granted { _open: OwnedSemaphorePermit, probation: Mutex<Option<OwnedSemaphorePermit>> },
-    Refused { _told: OwnedSemaphorePermit, cause: &'static str },
+    Granted {
+        _quota: Quota,
+        _open: OwnedSemaphorePermit,
+        probation: Mutex<Option<OwnedSemaphorePermit>>,
+    },
+    Refused {
+        _told: OwnedSemaphorePermit,
+        cause: &'static str,
+    },
 }
 
 impl Slot {

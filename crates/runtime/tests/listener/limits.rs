@@ -54,6 +54,31 @@ async fn connections_that_have_not_authenticated_have_a_bound_of_their_own() {
 }
 
 #[tokio::test]
+async fn an_address_has_a_bound_unless_it_is_exempt_a_proxy_or_a_server() {
+    let (_folder, config) = configure("limits = { connections_per_address = 1, exempt = [] }");
+    let stage = Stage::new(Audience::Players, &config).await;
+    let first = stage.channel();
+    call(&first).await.unwrap();
+    let refused = call(&stage.channel()).await.unwrap_err();
+    assert_eq!(refused.message(), "this address has as many connections as it may");
+    assert!(reason_of(&refused) == Reason::Unavailable && retry_delay_of(&refused).is_some());
+    drop(first);
+    eventually(async || call(&stage.channel()).await.is_ok()).await;
+
+    for (audience, lines) in [
+        (Audience::Players, ""),
+        (Audience::Players, "limits.exempt = []\ntrusted_proxies = ['127.0.0.1/32']"),
+        (Audience::Backend, "limits.exempt = []"),
+    ] {
+        let (_folder, config) = configure(&format!("limits.connections_per_address = 1\n{lines}"));
+        let stage = Stage::new(audience, &config).await;
+        for channel in &[stage.channel(), stage.channel()] {
+            call(channel).await.unwrap();
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_connection_that_stalls_at_any_point_is_closed() {
     let (_folder, config) = configure("limits.handshake_timeout = '200ms'");
     let stage = Stage::new(Audience::Cluster, &config).await;
