@@ -56,8 +56,9 @@ impl Leader {
         let is_current = hosting.is_some() == mode.dedicated.is_some();
         let (has_room, blocks) =
             (spec.seats.len() < MAX_GROWTH * mode.matching.seats(), mode.matching.blocks);
+        let takes_players = has_room && is_current && !self.roll_call.doubts(spec.id);
         self.cancel_backfill(spec);
-        for team in (0..spec.teams).map(Team).filter(|_| has_room && is_current) {
+        for team in (0..spec.teams).map(Team).filter(|_| takes_players) {
             let in_team = |&(player, since)| {
                 Some((seat_of(spec, player).filter(|it| it.team == team)?, since))
             };

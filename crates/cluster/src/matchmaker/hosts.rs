@@ -159,13 +159,14 @@ impl Leader {
         self.hosts.entry(mirror.clone()).and_modify(|host| _ = host.unannounced.insert(id));
     }
 
-    /// Starts a delivery to each host that has news or is suspected, and has none under way.
+    /// Starts a delivery to each host that has news or must show that it lives, one at a time.
     pub(super) fn prepare_deliveries(&mut self, now: Time) {
         let mut due = Vec::new();
         for (peer, host) in &mut self.hosts {
             let has_news = !host.stale.is_empty()
                 || !host.unannounced.is_empty()
-                || matches!(host.health, Health::Suspected);
+                || matches!(host.health, Health::Suspected)
+                || self.roll_call.awaits(peer);
             if has_news && !host.is_lost() && host.delivery.start(now) {
                 let count = host.unannounced.len().min(MATCHES_PER_DELIVERY);
                 // No view goes ahead of the match that explains it.
@@ -205,7 +206,7 @@ impl Leader {
             let suspected = matches!(host.health, Health::Suspected);
             if let Ok(absent) = outcome {
                 host.delivery = Recurring::DueAt(now);
-                leader.trust(now, &peer);
+                leader.hear_from(now, &peer);
                 absent.into_iter().for_each(|session| leader.withdraw(now, session));
             } else {
                 host.delivery = Recurring::DueAt(now + RETRY_AFTER);

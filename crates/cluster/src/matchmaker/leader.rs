@@ -16,6 +16,7 @@ use super::journal::Journal;
 use super::members::Member;
 use super::mirrors::Mirroring;
 use super::ready_check::ReadyCheck;
+use super::roll_call::RollCall;
 use super::{Effect, Matchmaker, ModeActivity, Settings};
 use crate::clock::StoreClock;
 use crate::model::Peer;
@@ -78,6 +79,7 @@ pub(super) struct Leader {
     pub(super) watchers: Watchers,
     pub(super) followers: Vec<Follower>,
     pub(super) mirroring: Mirroring,
+    pub(super) roll_call: RollCall,
     pub(super) formed: BTreeMap<ModeName, ModeActivity>,
     last_id: u64,
     next_pass: Time,
@@ -94,6 +96,8 @@ impl Leader {
         settings: Arc<Settings>,
         rng: ChaCha20Rng,
     ) -> Self {
+        let mirrored = lobby.matches.iter().filter(|it| it.hosting.is_none()).map(|it| it.spec.id);
+        let roll_call = RollCall::new(mirrored, now + settings.result_grace);
         let mut leader = Self {
             epoch,
             lease_until: now,
@@ -120,6 +124,7 @@ impl Leader {
             watchers: Watchers::default(),
             followers: Vec::new(),
             mirroring: Mirroring::default(),
+            roll_call,
             formed: BTreeMap::new(),
             last_id: epoch.0 << COUNTER_BITS,
             next_pass: now,
@@ -174,6 +179,7 @@ impl Leader {
         self.expire_tickets(now);
         self.expire_leases(now);
         self.pursue_allocations(now);
+        self.watch_roll_call(now);
         self.watch_mirrors(now);
         let unfinished = self.run_pass(now);
         self.answer_followers(now);

@@ -179,6 +179,7 @@ impl Leader {
             tracing::error!(r#match = %spec.id, "the game's statistics are too large to keep");
             report.statistics.clear();
         }
+        self.roll_call.strike(spec.id);
         self.cancel_backfill(spec);
         self.tell_mirrors(now, spec);
         let (took_part, delay_after) = (report.seats, report.delay);

@@ -65,7 +65,7 @@ impl Leader {
             Command::Invite(invitee) if !self.members.contains_key(&invitee) => Some(invitee),
             _ => None,
         };
-        self.trust(now, origin);
+        self.hear_from(now, origin);
         match stranger {
             Some(player) => self.meet(player, command, reply),
             None => {

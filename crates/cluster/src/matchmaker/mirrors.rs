@@ -78,6 +78,9 @@ impl Leader {
 
     /// A player of a running match has a new session.
     pub(super) fn relocate(&mut self, now: Time, id: MatchId, session: SessionId, server: &Peer) {
+        if self.roll_call.doubts(id) {
+            return;
+        }
         let Some(spec) = self.spec_to_change(id) else { return };
         let Some(seat) = spec.seats.iter_mut().find(|it| it.player == session.player) else {
             return;
@@ -236,13 +239,14 @@ impl Leader {
         let mirror_in =
             |spec: &MatchSpec| spec.mirrors.live().find(|(_, peer)| *peer == lost).map(|it| it.0);
         let carried = self.matches.iter().filter_map(|(&id, it)| Some((id, mirror_in(&it.spec)?)));
+        let carried = carried.filter(|&(id, _)| !self.roll_call.doubts(id));
         for (id, mirror) in carried.collect::<Vec<_>>() {
             self.remove_mirrors(now, id, &[mirror]);
         }
         self.mirroring.links.retain(|(one, other), _| *one != lost.name && *other != lost.name);
     }
 
-    fn remove_mirrors(&mut self, now: Time, id: MatchId, mirrors: &[MirrorId]) {
+    pub(super) fn remove_mirrors(&mut self, now: Time, id: MatchId, mirrors: &[MirrorId]) {
         for &mirror in mirrors {
             let Some(spec) = self.spec_to_change(id) else { return };
             spec.mirrors.all[mirror.index()].removed = true;

@@ -19,6 +19,7 @@ mod parties;
 mod placing;
 mod ready_check;
 mod reconfigure;
+mod roll_call;
 mod search;
 mod settings;
 
@@ -102,7 +103,7 @@ impl Matchmaker {
 
     pub fn notify(&mut self, now: Time, origin: &Peer, notices: Vec<Notice>, reply: Reply<()>) {
         self.lead(now, reply, |leader, reply| {
-            leader.trust(now, origin);
+            leader.hear_from(now, origin);
             for notice in notices {
                 match notice {
                     // Their last session may have had a party and a search, and they must hear of the loss.
@@ -145,7 +146,7 @@ impl Matchmaker {
         self.leader.as_ref().map(Leader::activity).ok_or(NOT_LEADING)
     }
 
-    pub fn stock(&self) -> Stock<9> {
+    pub fn stock(&self) -> Stock<10> {
         let size = |of: fn(&Leader) -> usize| self.leader.as_ref().map_or(0, of);
         [
             ("members", size(|it| it.members.len())),
@@ -156,6 +157,7 @@ impl Matchmaker {
             ("progress updates", size(|it| it.progress.len())),
             ("ready checks", size(|it| it.ready_checks.len())),
             ("running matches", size(|it| it.matches.len())),
+            ("matches in doubt", size(|it| it.roll_call.len())),
             ("absences and hearings", size(|it| it.mirroring.len())),
         ]
     }

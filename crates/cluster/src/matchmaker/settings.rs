@@ -21,6 +21,8 @@ pub struct Settings {
     pub feed_retention: Duration,
     /// How long the backend may leave a ticket alone, and how long one is known after its end.
     pub ticket_idle_limit: Duration,
+    /// How long a new leader waits for a match whose servers are all silent: one may have a result.
+    pub result_grace: Duration,
     pub timing: Timing,
 }
 
@@ -34,6 +36,7 @@ impl Default for Settings {
             history_retention: Duration::from_hours(90 * 24),
             feed_retention: Duration::from_hours(24),
             ticket_idle_limit: Duration::from_mins(2),
+            result_grace: Duration::from_mins(1),
             timing: Timing::default(),
         }
     }

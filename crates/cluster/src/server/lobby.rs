@@ -48,6 +48,7 @@ impl GameServer {
         if incarnation != self.me.incarnation {
             return Err(Refusal::unavailable("the game server has restarted"));
         }
+        self.outbox.require_recovered()?;
         if (epoch, number) <= self.last_delivery {
             return Err(Refusal::unavailable("the game server has had newer news"));
         }

@@ -44,6 +44,64 @@ fn a_result_outlives_a_restart_of_its_server_while_the_store_is_down() {
     }
 }
 
+/// Players whose servers, the first two, have died `after` so long of an outage that is now over.
+fn bereft(seed: u64, after: Duration) -> (World, [Player; 4]) {
+    let mut world = world_of(seed, &[9; 3], |_| {});
+    let players = playing(&mut world, [0, 0, 0, seed as usize / 2 % 2]);
+    world.set_store_up(false);
+    world.run(after);
+    (0..2).for_each(|server| world.kill_server(server));
+    world.run(seconds(5));
+    world.set_store_up(true);
+    players.into_iter().for_each(|player| come_back(&mut world, player, 2));
+    (world, players)
+}
+
+#[test]
+fn a_result_counts_though_its_server_is_back_long_after_the_store_and_its_players() {
+    for seed in 0..8 {
+        let (mut world, players) = bereft(seed, seconds(40));
+        if seed >= 4 {
+            world.restart_matchmaker();
+        }
+        world.run(seconds(30));
+        assert!(matches!(find(&mut world, players[0], "2v2"), Err(Refusal::InMatch(_))));
+        world.restart_server(0);
+        await_result(&mut world, &players);
+        for player in players {
+            assert_ne!(world[player].results[0].verdict.ending, Ending::Aborted, "seed {seed}");
+            assert_eq!(rated_matches(&mut world, player), 1, "seed {seed}");
+        }
+        start_match(&mut world, &players, "2v2");
+    }
+}
+
+#[test]
+fn a_result_that_comes_after_the_grace_changes_nothing() {
+    for seed in 0..4 {
+        let (mut world, players) = bereft(seed, seconds(40));
+        await_result(&mut world, &players);
+        world.restart_server(0);
+        world.run(seconds(5));
+        for player in players {
+            let endings = world[player].results.iter().map(|result| result.verdict.ending);
+            assert!(endings.eq([Ending::Aborted]), "seed {seed}");
+            assert_eq!(rated_matches(&mut world, player), 0, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn nobody_waits_out_the_grace_for_servers_that_are_back_without_a_result() {
+    for seed in 0..4 {
+        let (mut world, players) = bereft(seed, seconds(7));
+        (0..2).for_each(|server| world.restart_server(server));
+        world.run(seconds(10));
+        assert_eq!(world[players[0]].results[0].verdict.ending, Ending::Aborted, "seed {seed}");
+        start_match(&mut world, &players, "2v2");
+    }
+}
+
 #[test]
 fn seniority_carries_over_only_from_the_current_session_of_a_server_that_has_just_died() {
     let mut world = world_of(0, &[1, 5], |_| {});

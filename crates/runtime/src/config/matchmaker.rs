@@ -34,6 +34,9 @@ pub struct Matchmaker {
     pub code_lifetime: Duration,
     #[serde(with = "humantime_serde")]
     pub history_retention: Duration,
+    /// How long a new leader waits for a match whose servers are all silent.
+    #[serde(with = "humantime_serde")]
+    pub result_grace: Duration,
     /// A folder in which each mode's tickets are recorded, for `muster replay`.
     pub record_tickets: Option<PathBuf>,
 }
@@ -52,6 +55,7 @@ impl Default for Matchmaker {
             invitation_lifetime: defaults.invitation_lifetime,
             code_lifetime: defaults.code_lifetime,
             history_retention: defaults.history_retention,
+            result_grace: defaults.result_grace,
             record_tickets: None,
         }
     }
@@ -82,6 +86,7 @@ impl Config {
             history_retention: self.matchmaker.history_retention,
             feed_retention: self.matchmaker.feed_retention,
             ticket_idle_limit: self.matchmaker.ticket_idle_limit,
+            result_grace: self.matchmaker.result_grace,
             timing: self.timing,
         }
     }
@@ -98,6 +103,8 @@ pub(super) fn check(matchmaker: &Matchmaker) -> Checked {
     // A mirror that reports late must still find the result.
     let kept = matchmaker.history_retention >= Duration::from_mins(10);
     require(kept, "matchmaker.history_retention", "must be at least 10m")?;
+    let bearable = matchmaker.result_grace <= Duration::from_hours(1);
+    require(bearable, "matchmaker.result_grace", "must be at most 1h")?;
     let known =
         matchmaker.cluster_url.is_some() || !matchmaker.cluster_listen.ip().is_unspecified();
     require(known, "matchmaker.cluster_url", WILDCARD)
