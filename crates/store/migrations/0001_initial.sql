@@ -74,6 +74,7 @@ CREATE TABLE members (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 CREATE TABLE parties (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 CREATE TABLE tickets (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 CREATE TABLE running_matches (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
+CREATE TABLE receipts (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 
 -- The key keeps a player in one ticket or match. Tickets and matches never share an id.
 CREATE TABLE engagements (

@@ -21,7 +21,8 @@ use super::{Effect, Matchmaker, ModeActivity, Settings};
 use crate::clock::StoreClock;
 use crate::model::Peer;
 use crate::store::{
-    Change, Lobby, MatchRecord, PartyRecord, PlayerRecord, Store, StoreResult, TicketRecord,
+    Change, Lobby, MatchRecord, PartyRecord, PlayerRecord, Receipts, Store, StoreResult,
+    TicketRecord,
 };
 
 /// An id is the epoch followed by so many bits of a counter, so no two terms make the same one.
@@ -34,6 +35,7 @@ pub(super) struct Estate {
     pub(super) lobby: Lobby,
     /// Of the players in the backend's tickets.
     profiles: BTreeMap<PlayerId, PlayerRecord>,
+    receipts: Vec<Receipts>,
     secret: [u8; 32],
 }
 
@@ -44,7 +46,12 @@ impl Estate {
         let players: Vec<_> = lobby.backend_tickets().flat_map(|(.., players)| players).collect();
         let found = players.iter().zip(store.players(&players)?);
         let profiles = found.filter_map(|(&player, profile)| Some((player, profile?))).collect();
-        Ok(Self { lobby, profiles, secret: store.secret(Keys::SECRET_NAME, candidate)? })
+        Ok(Self {
+            lobby,
+            profiles,
+            receipts: store.receipts()?,
+            secret: store.secret(Keys::SECRET_NAME, candidate)?,
+        })
     }
 }
 
@@ -92,7 +99,7 @@ impl Leader {
         now: Time,
         epoch: Epoch,
         store_time: Timestamp,
-        Estate { lobby, profiles, secret }: Estate,
+        Estate { lobby, profiles, receipts, secret }: Estate,
         settings: Arc<Settings>,
         rng: ChaCha20Rng,
     ) -> Self {
@@ -130,7 +137,7 @@ impl Leader {
             next_pass: now,
             next_pruning: now,
         };
-        leader.restore_desk(now, &lobby, profiles);
+        leader.restore_desk(now, &lobby, profiles, receipts);
         for (record, profile) in lobby.members {
             leader.enrol(now, record, profile);
         }
@@ -207,6 +214,7 @@ impl Leader {
             self.answer_watchers(now);
             self.write_revisions(now);
             self.prepare_deliveries(now);
+            self.write_receipts(now);
         }
         self.journal.poll_effect(self.epoch)
     }

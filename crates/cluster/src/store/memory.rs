@@ -7,8 +7,8 @@ use muster_types::{Epoch, MatchId, PartyId, PlayerId, ServerName, TicketId, Time
 
 use super::{
     Account, Ban, Change, DELETED_PLAYER, Directory, FeedEntry, FeedPage, Identity, IdentityKind,
-    LeaseClaim, Lobby, MatchRecord, MemberRecord, NewRating, PartyRecord, PlayerRecord, Setting,
-    Store, StoreError, StoreResult, Tenure, TicketRecord, Totals, Versioned,
+    LeaseClaim, Lobby, MatchRecord, MemberRecord, NewRating, PartyRecord, PlayerRecord, Receipts,
+    Setting, Store, StoreError, StoreResult, Tenure, TicketRecord, Totals, Versioned,
 };
 use crate::model::{Listing, MatchResult, SessionId};
 
@@ -27,6 +27,7 @@ pub struct MemoryStore {
     parties: BTreeMap<PartyId, PartyRecord>,
     tickets: BTreeMap<TicketId, TicketRecord>,
     running: BTreeMap<MatchId, MatchRecord>,
+    receipts: BTreeMap<u64, Receipts>,
     results: BTreeMap<MatchId, Arc<MatchResult>>,
     /// An entry without a record is the match's result.
     feed: VecDeque<(Timestamp, MatchId, Option<MatchRecord>)>,
@@ -92,6 +93,8 @@ impl MemoryStore {
                 self.results.insert(result.id, result);
                 self.rate(ratings);
             }
+            Change::PutReceipts(receipts) => _ = self.receipts.insert(receipts.id, receipts),
+            Change::DropReceipts(id) => _ = self.receipts.remove(&id),
             Change::SetRatings(ratings) => self.rate(ratings),
             Change::Penalize { player, until } => {
                 self.players.entry(player).and_modify(|record| record.penalty_until = until);
@@ -289,6 +292,10 @@ impl Store for MemoryStore {
             tickets: self.tickets.values().cloned().collect(),
             matches: self.running.values().cloned().collect(),
         })
+    }
+
+    fn receipts(&mut self) -> StoreResult<Vec<Receipts>> {
+        Ok(self.receipts.values().cloned().collect())
     }
 
     fn commit(&mut self, epoch: Epoch, changes: &[Change]) -> StoreResult<()> {

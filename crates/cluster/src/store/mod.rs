@@ -18,7 +18,7 @@ use muster_types::{Epoch, MatchId, PlayerId, ServerName, TicketId, Timestamp};
 pub use query::Query;
 pub use records::{
     Change, Directory, FeedEntry, FeedPage, LeaseClaim, Lobby, MatchRecord, MemberRecord,
-    PartyCode, PartyRecord, Setting, TicketRecord, Totals, Vacancies, Versioned,
+    PartyCode, PartyRecord, Receipt, Receipts, Setting, TicketRecord, Totals, Vacancies, Versioned,
 };
 
 use crate::model::{Listing, MatchResult, SessionId};
@@ -122,6 +122,9 @@ pub trait Store {
 
     /// All that a new leader must know. A member whose account is deleted has an empty record.
     fn lobby(&mut self) -> StoreResult<Lobby>;
+
+    /// In order of id.
+    fn receipts(&mut self) -> StoreResult<Vec<Receipts>>;
 
     /// Applies the leader's changes in order, unless the lease has passed to a later epoch. Each
     /// claim of seats and each result also goes into the feed.

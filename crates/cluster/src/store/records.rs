@@ -3,7 +3,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_matching::Attributes;
-use muster_types::{Epoch, Incarnation, PartyId, PlayerId, ServerName, TicketId, Timestamp};
+use muster_types::{
+    Epoch, Incarnation, MatchId, PartyId, PlayerId, ServerName, TicketId, Timestamp,
+};
 use serde::{Deserialize, Serialize};
 
 use super::{NewRating, PlayerRecord};
@@ -82,6 +84,24 @@ pub struct TicketRecord {
     pub backend: Option<BackendTicket>,
 }
 
+/// The backend's tickets that ended in one commit. A new leader must still know their retries.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipts {
+    pub id: u64,
+    pub tickets: Vec<Receipt>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Receipt {
+    pub id: TicketId,
+    pub name: Arc<str>,
+    pub fingerprint: u64,
+    /// With their studio ids.
+    pub players: Vec<(PlayerId, Option<String>)>,
+    pub end: SearchEnd,
+    pub played: Option<MatchId>,
+}
+
 /// A match that has no result yet.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MatchRecord {
@@ -140,6 +160,8 @@ pub enum Change {
         result: Arc<MatchResult>,
         ratings: Vec<NewRating>,
     },
+    PutReceipts(Receipts),
+    DropReceipts(u64),
     SetRatings(Vec<NewRating>),
     Penalize {
         player: PlayerId,

@@ -210,6 +210,30 @@ fn tickets_and_matches_outlive_their_leader() {
 }
 
 #[test]
+fn a_retry_opens_no_second_search_after_the_ticket_s_end_and_any_failover() {
+    let mut world = alone();
+    let id = start_duel(&mut world).spec.id;
+    report(&mut world, ranked(id, &[1, 2])).unwrap();
+    let played = get(&mut world, "a").unwrap();
+    create(&mut world, order("c", "cat")).unwrap();
+    let cancelled = cancel(&mut world, "c").unwrap();
+    for outage in [0, 300] {
+        world.restart_matchmaker();
+        world.set_store_up(false);
+        world.run(seconds(outage));
+        world.set_store_up(true);
+        world.run(seconds(10));
+        assert_eq!(create(&mut world, order("a", "ann")).as_ref(), Ok(&played));
+        assert_eq!(create(&mut world, order("c", "cat")).as_ref(), Ok(&cancelled));
+        let other = Order { fingerprint: 2, ..order("a", "dan") };
+        assert!(matches!(create(&mut world, other), Err(Refusal::Invalid(_))));
+        assert_eq!(world.store().lobby().unwrap().tickets, []);
+    }
+    world.run(seconds(120));
+    assert_eq!(world.store().receipts().unwrap(), []);
+}
+
+#[test]
 fn a_ticket_expires_unless_it_is_watched_and_is_then_forgotten() {
     let mut blueprint = with_duel(&[], |duel| duel.matching.team_size = 5);
     blueprint.matchmaker.ticket_idle_limit = seconds(6);

@@ -7,12 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use muster_cluster::model::MatchResult;
 use muster_cluster::store::{
-    Change, MatchRecord, MemberRecord, NewRating, PartyRecord, StoreError, StoreResult,
+    Change, MatchRecord, MemberRecord, NewRating, PartyRecord, Receipts, StoreError, StoreResult,
     TicketRecord,
 };
 use muster_types::{Epoch, MatchId, PlayerId};
 
-use super::lobby::{Edits, MEMBERS, PARTIES, RUNNING, TICKETS};
+use super::lobby::{Edits, MEMBERS, PARTIES, RECEIPTS, RUNNING, TICKETS};
 use super::{feed, players, results};
 use crate::sql::Transaction;
 
@@ -45,6 +45,7 @@ struct Draft<'a> {
     parties: Edits<'a, PartyRecord>,
     tickets: Edits<'a, TicketRecord>,
     matches: Edits<'a, MatchRecord>,
+    receipts: Edits<'a, Receipts>,
     /// The ticket or match of each player whom the changes would engage, and the reverse.
     engaged: BTreeMap<PlayerId, u64>,
     rosters: BTreeMap<u64, Vec<PlayerId>>,
@@ -105,6 +106,8 @@ impl<'a> Draft<'a> {
                 self.ratings.extend(ratings);
                 self.feed.push((result.id, None));
             }
+            Change::PutReceipts(it) => _ = self.receipts.insert(it.id, Some(it)),
+            Change::DropReceipts(id) => _ = self.receipts.insert(*id, None),
             Change::SetRatings(ratings) => self.ratings.extend(ratings),
             Change::Penalize { .. } | Change::ForgetResults { .. } | Change::ForgetFeed { .. } => {}
         }
@@ -150,6 +153,7 @@ impl<'a> Draft<'a> {
         PARTIES.edit(db, &self.parties);
         TICKETS.edit(db, &self.tickets);
         RUNNING.edit(db, &self.matches);
+        RECEIPTS.edit(db, &self.receipts);
         db.write_each("DELETE FROM engagements WHERE engaged_in IN ({rows})", &self.closed);
         db.write_each("INSERT INTO engagements VALUES {rows}", &self.engaged);
         feed::append(db, feed_end, &self.feed);

@@ -35,12 +35,13 @@ pub(super) const MEMBERS: Table = table!("members");
 pub(super) const PARTIES: Table = table!("parties");
 pub(super) const TICKETS: Table = table!("tickets");
 pub(super) const RUNNING: Table = table!("running_matches");
+pub(super) const RECEIPTS: Table = table!("receipts");
 
 /// What each record that was touched is to become.
 pub(super) type Edits<'a, T> = BTreeMap<u64, Option<&'a T>>;
 
 impl Table {
-    fn all<T: DeserializeOwned>(&self, db: &mut Transaction<'_>) -> StoreResult<Vec<T>> {
+    pub(super) fn all<T: DeserializeOwned>(&self, db: &mut Transaction<'_>) -> StoreResult<Vec<T>> {
         Ok(db.rows(self.select, ())?.into_iter().map(|Document(record)| record).collect())
     }
 

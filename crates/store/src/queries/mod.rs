@@ -14,8 +14,8 @@ use muster_admission::Priority;
 use muster_cluster::model::{Listing, MatchResult, SessionId};
 use muster_cluster::store::{
     Account, Ban, Change, Directory, FeedPage, Identity, IdentityKind, LeaseClaim, Lobby,
-    MatchRecord, NewRating, PlayerRecord, Setting, Store, StoreError, StoreResult, Tenure, Totals,
-    Versioned,
+    MatchRecord, NewRating, PlayerRecord, Receipts, Setting, Store, StoreError, StoreResult,
+    Tenure, Totals, Versioned,
 };
 use muster_types::{Epoch, MatchId, PlayerId, ServerName, Timestamp};
 
@@ -144,6 +144,10 @@ impl Store for Transaction<'_> {
 
     fn lobby(&mut self) -> StoreResult<Lobby> {
         lobby::load(self)
+    }
+
+    fn receipts(&mut self) -> StoreResult<Vec<Receipts>> {
+        lobby::RECEIPTS.all(self)
     }
 
     fn commit(&mut self, epoch: Epoch, changes: &[Change]) -> StoreResult<()> {

@@ -5,6 +5,7 @@ use super::*;
 
 on_every_store!(
     the_lobby_comes_back_as_it_was_stored,
+    receipts_are_kept_until_they_are_dropped,
     a_player_is_in_one_ticket_or_match,
     a_running_match_claims_only_its_new_seats,
     a_failed_commit_changes_nothing,
@@ -34,6 +35,22 @@ async fn the_lobby_comes_back_as_it_was_stored(mut subject: Subject) {
     subject.commit(changes).await.unwrap();
     let expected = Lobby { matches: vec![duel(10)], ..Lobby::default() };
     assert_eq!(subject.ok(|store| store.lobby()).await, expected);
+}
+
+async fn receipts_are_kept_until_they_are_dropped(mut subject: Subject) {
+    subject.populate().await;
+    let receipt = Receipt {
+        id: TicketId(11),
+        name: "'\0?".into(),
+        fingerprint: u64::MAX,
+        players: vec![(BOB, Some("bob".into()))],
+        end: SearchEnd::MatchEnded,
+        played: Some(MatchId(10)),
+    };
+    let receipts = |id| Receipts { id, tickets: vec![receipt.clone()] };
+    subject.commit([3, 1, 2].map(receipts).map(Change::PutReceipts)).await.unwrap();
+    subject.commit([Change::DropReceipts(2)]).await.unwrap();
+    assert_eq!(subject.ok(|store| store.receipts()).await, [1, 3].map(receipts));
 }
 
 async fn a_player_is_in_one_ticket_or_match(mut subject: Subject) {

@@ -8,10 +8,10 @@ use muster_types::{MatchId, PlayerId, TicketId, Time};
 use rustc_hash::FxHashMap;
 
 use crate::matchmaker::members::Engagement;
-use crate::model::{BackendTicket, SeatSpec};
-use crate::store::PlayerRecord;
+use crate::model::{BackendTicket, SearchEnd, SeatSpec};
+use crate::store::{PlayerRecord, Receipt, Receipts};
 
-/// Past so many, the oldest ended ticket is forgotten early.
+/// Past so many, the oldest ended tickets are forgotten early.
 const MAX_ENDED: usize = 100_000;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -22,7 +22,10 @@ pub(in crate::matchmaker) struct Desk {
     entries: FxHashMap<TicketId, Entry>,
     /// The players of the tickets that have not ended.
     engaged: FxHashMap<PlayerId, (TicketId, PlayerRecord)>,
-    ended: VecDeque<(Time, TicketId)>,
+    /// The tickets that have ended since the last commit.
+    unreceipted: Vec<TicketId>,
+    /// Oldest first.
+    ended: VecDeque<Ended>,
     last_sweep: Time,
     /// Counts changes of stage.
     pub(super) revision: u64,
@@ -40,6 +43,35 @@ pub(super) struct Entry {
     pub(super) revision: u64,
     pub(super) watchers: Vec<u64>,
     last_asked: Time,
+}
+
+/// The tickets of one [`Receipts`], which are forgotten together.
+struct Ended {
+    receipts: u64,
+    at: Time,
+    tickets: Vec<TicketId>,
+}
+
+impl Entry {
+    /// Why it is over, if it is.
+    pub(super) fn end(&self) -> Option<SearchEnd> {
+        match (self.engagement, self.played) {
+            (Engagement::Free { last_search: Some((_, end)) }, None) => Some(end),
+            (Engagement::Free { .. }, _) => Some(SearchEnd::MatchEnded),
+            _ => None,
+        }
+    }
+
+    fn receipt(&self, id: TicketId) -> Option<Receipt> {
+        Some(Receipt {
+            id,
+            name: self.ticket.name.clone(),
+            fingerprint: self.ticket.fingerprint,
+            players: self.players.clone(),
+            end: self.end()?,
+            played: self.played,
+        })
+    }
 }
 
 impl Desk {
@@ -68,6 +100,40 @@ impl Desk {
             last_asked: now,
         };
         self.entries.insert(id, entry);
+    }
+
+    /// Takes up tickets that ended under an earlier leader. They are kept for the whole time again,
+    /// since nobody could retry while none led.
+    pub(super) fn file_ended(&mut self, now: Time, receipts: Receipts) {
+        let tickets = receipts.tickets.iter().map(|receipt| receipt.id).collect();
+        self.ended.push_back(Ended { receipts: receipts.id, at: now, tickets });
+        for Receipt { id, name, fingerprint, players, end, played } in receipts.tickets {
+            let ticket =
+                BackendTicket { name, fingerprint, in_session: false, ratings: BTreeMap::new() };
+            self.ids.insert(ticket.name.clone(), id);
+            let entry = Entry {
+                ticket,
+                players,
+                engagement: Engagement::Free { last_search: Some((id, end)) },
+                played,
+                revision: self.revision,
+                watchers: Vec::new(),
+                last_asked: now,
+            };
+            self.entries.insert(id, entry);
+        }
+    }
+
+    /// For the tickets that have ended since the last call, if any have.
+    pub(super) fn issue_receipts(&mut self, now: Time) -> Option<Receipts> {
+        if self.unreceipted.is_empty() {
+            return None;
+        }
+        // Each ending has raised the revision, so these ids rise too.
+        let (id, ended) = (self.revision, std::mem::take(&mut self.unreceipted));
+        let tickets = ended.iter().filter_map(|&id| self.entry(id)?.receipt(id)).collect();
+        self.ended.push_back(Ended { receipts: id, at: now, tickets: ended });
+        Some(Receipts { id, tickets })
     }
 
     /// Finds a ticket for the backend, which thereby shows that it still cares.
@@ -124,24 +190,40 @@ impl Desk {
             (before, Engagement::Free { .. }) => {
                 self.engaged.remove(&player);
                 if !matches!(before, Engagement::Free { .. }) {
-                    self.ended.push_back((self.last_sweep + SWEEP_INTERVAL, id));
+                    self.unreceipted.push(id);
                 }
             }
             _ => {}
         }
     }
 
-    /// Forgets the tickets that ended `limit` ago, and gives the searching ones that nobody has
-    /// asked about for as long.
-    pub(super) fn sweep(&mut self, now: Time, limit: Duration) -> Vec<TicketId> {
-        if now.since(self.last_sweep) < SWEEP_INTERVAL {
-            return Vec::new();
+    /// Says whether it is time to look for abandoned tickets, and for ended ones to forget.
+    pub(super) fn begin_sweep(&mut self, now: Time) -> bool {
+        let is_due = now.since(self.last_sweep) >= SWEEP_INTERVAL;
+        if is_due {
+            self.last_sweep = now;
         }
-        self.last_sweep = now;
-        let old = self.ended.partition_point(|&(ended, _)| now.since(ended) >= limit);
-        for (_, id) in self.ended.drain(..old.max(self.ended.len().saturating_sub(MAX_ENDED))) {
-            self.entries.remove(&id).map(|entry| self.ids.remove(&entry.ticket.name));
+        is_due
+    }
+
+    /// Forgets the tickets that ended `limit` ago, and gives the ids of their receipts.
+    pub(super) fn forget_ended(&mut self, now: Time, limit: Duration) -> Vec<u64> {
+        let mut kept: usize = self.ended.iter().map(|ended| ended.tickets.len()).sum();
+        let mut forgotten = Vec::new();
+        while let Some(ended) =
+            self.ended.pop_front_if(|it| kept > MAX_ENDED || now.since(it.at) >= limit)
+        {
+            kept -= ended.tickets.len();
+            forgotten.push(ended.receipts);
+            for id in ended.tickets {
+                self.entries.remove(&id).map(|entry| self.ids.remove(&entry.ticket.name));
+            }
         }
+        forgotten
+    }
+
+    /// The searching tickets that nobody has asked about for `limit`.
+    pub(super) fn abandoned(&self, now: Time, limit: Duration) -> Vec<TicketId> {
         let abandoned = self.entries.iter().filter(|(_, entry)| {
             matches!(entry.engagement, Engagement::Searching(_))
                 && now.since(entry.last_asked) >= limit

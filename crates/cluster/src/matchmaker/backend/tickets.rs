@@ -10,7 +10,7 @@ use crate::matchmaker::Effect;
 use crate::matchmaker::leader::Leader;
 use crate::matchmaker::members::Engagement;
 use crate::model::{BackendTicket, PlayerOptions, SearchEnd, SessionId};
-use crate::store::{Change, Lobby, MemberRecord, PlayerRecord, TicketRecord};
+use crate::store::{Change, Lobby, MemberRecord, PlayerRecord, Receipts, TicketRecord};
 use crate::{Refusal, Reply};
 
 impl Lobby {
@@ -37,7 +37,9 @@ impl Leader {
         now: Time,
         lobby: &Lobby,
         mut profiles: BTreeMap<PlayerId, PlayerRecord>,
+        receipts: Vec<Receipts>,
     ) {
+        receipts.into_iter().for_each(|it| self.desk.file_ended(now, it));
         for (id, ticket, players) in lobby.backend_tickets() {
             let profile = |player| (player, profiles.remove(&player).unwrap_or_default());
             self.desk.file(now, id, ticket.clone(), players.into_iter().map(profile).collect());
@@ -193,19 +195,33 @@ impl Leader {
     }
 
     pub(in crate::matchmaker) fn expire_tickets(&mut self, now: Time) {
-        for id in self.desk.sweep(now, self.settings.ticket_idle_limit) {
+        if !self.desk.begin_sweep(now) {
+            return;
+        }
+        let limit = self.settings.ticket_idle_limit;
+        for id in self.desk.forget_ended(now, limit) {
+            self.journal.write(Change::DropReceipts(id));
+        }
+        for id in self.desk.abandoned(now, limit) {
             self.close_ticket(id, SearchEnd::Expired);
+        }
+    }
+
+    /// To be called last before a commit, so that a ticket's receipt is stored with its end.
+    pub(in crate::matchmaker) fn write_receipts(&mut self, now: Time) {
+        if let Some(receipts) = self.desk.issue_receipts(now) {
+            self.journal.write(Change::PutReceipts(receipts));
         }
     }
 
     pub(super) fn ticket_view(&self, now: Time, id: TicketId) -> Option<TicketView> {
         let entry = self.desk.entry(id)?;
-        let stage = match (entry.engagement, entry.played) {
-            (Engagement::Searching(_), _) => match self.allocations.of_ticket(id) {
+        let stage = match entry.engagement {
+            Engagement::Searching(_) => match self.allocations.of_ticket(id) {
                 Some(found) => TicketStage::Allocating(found),
                 None => TicketStage::Searching(self.pool.status(id, now)?),
             },
-            (Engagement::Checking(found), _) => {
+            Engagement::Checking(found) => {
                 let check = self.ready_checks.get(&found)?;
                 let players = entry.players.iter().map(|&(player, _)| player);
                 TicketStage::ReadyCheck {
@@ -215,14 +231,11 @@ impl Leader {
                     silent: players.filter(|player| check.silent.contains(player)).collect(),
                 }
             }
-            (Engagement::Playing(found), _) => {
+            Engagement::Playing(found) => {
                 TicketStage::Assigned(self.match_view(self.running(found)?))
             }
-            (Engagement::Free { last_search: Some((_, end)) }, None) => {
-                TicketStage::Ended { end, played: None }
-            }
-            (Engagement::Free { .. }, played) => {
-                TicketStage::Ended { end: SearchEnd::MatchEnded, played }
+            Engagement::Free { .. } => {
+                TicketStage::Ended { end: entry.end()?, played: entry.played }
             }
         };
         let player = |&(id, ref studio_id): &(PlayerId, Option<String>)| TicketPlayer {
