@@ -65,10 +65,17 @@ pub struct Terms {
     pub rating: Rating,
     pub preferred: Vec<ServerName>,
     pub side: Side,
-    /// The session takes over from one that was seated elsewhere, and goes on with its search.
-    pub migrated: bool,
+    pub arrival: Arrival,
+}
+
+/// What a session has to do with the player's last one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Arrival {
+    Fresh,
     /// The player has a place in a running match, and so goes ahead of every other waiter.
-    pub rejoining: bool,
+    Rejoining,
+    /// It takes over from one that was seated elsewhere, and goes on with its search.
+    Migrated,
 }
 
 impl Terms {
@@ -77,7 +84,7 @@ impl Terms {
     }
 
     pub(crate) fn priority_in_line(&self) -> Priority {
-        if self.rejoining { Priority(u8::MAX) } else { self.priority }
+        if self.arrival == Arrival::Rejoining { Priority(u8::MAX) } else { self.priority }
     }
 
     pub(crate) fn request(&self) -> muster_admission::Request<'_> {
@@ -109,15 +116,22 @@ pub struct Reservation {
     pub load: VersionedLoad,
 }
 
-/// Asks for a player's next session, on another server.
+/// Asks for a player's next session, on another server. Asking again gives the same one.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Transfer {
     pub session: SessionId,
     pub terms: Terms,
     pub waited: Duration,
     pub from: ServerName,
-    /// A server that seems to have room. Without one, the player is assigned as a newcomer is.
-    pub target: Option<ServerName>,
+    pub to: Destination,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Destination {
+    /// A server that seems to have room. If it has none, the player stays.
+    SeatOn(ServerName),
+    /// A seat or a place, as a newcomer is assigned one.
+    Anywhere,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -125,8 +139,7 @@ pub struct PlayerCommand {
     pub origin: Peer,
     pub session: SessionId,
     pub demand: Demand,
-    /// As in its [`Terms`].
-    pub migrated: bool,
+    pub arrival: Arrival,
     pub command: Command,
 }
 
@@ -136,7 +149,7 @@ pub enum Notice {
     /// A player who has had sessions before is admitted.
     Returned {
         session: SessionId,
-        migrated: bool,
+        arrival: Arrival,
     },
     /// A player of a running match is back, and waits for a seat. It is said each second.
     Queued(SessionId),

@@ -8,6 +8,7 @@ mod keys;
 mod login;
 mod moderation;
 mod records;
+mod repeats;
 mod seating;
 mod seniority;
 mod settings;

@@ -9,9 +9,9 @@ use muster_admission::nearest_first;
 use muster_types::{Demand, Generation, PlayerId, Rating, ServerName, Timestamp};
 
 use super::{Effect, Fixed, Gateway};
-use crate::calls::{Call, Reservation, Reserve, Terms, Transfer, Wish};
+use crate::calls::{Arrival, Call, Destination, Reservation, Reserve, Terms, Transfer, Wish};
 use crate::model::{Grant, Listing, SessionId, Side};
-use crate::store::{MatchRecord, PlayerRecord, Query, Store, Tenure};
+use crate::store::{MatchRecord, Opener, PlayerRecord, Query, Store, Tenure};
 use crate::{Refusal, Reply, Then};
 
 /// How often one request starts over after losing a race for the generation.
@@ -44,7 +44,7 @@ struct Seating {
 
 enum Purpose {
     Connect { attempt: Attempt, since: Option<Timestamp>, reply: Reply<Grant> },
-    Transfer { may_wait: bool, reply: Reply<Option<Grant>> },
+    Transfer { to: Destination, reply: Reply<Option<Grant>> },
 }
 
 #[derive(Clone, Copy)]
@@ -63,23 +63,29 @@ impl Gateway {
             preferred => preferred,
         };
         let (priority, rating) = (request.fixed.priority, Rating::INITIAL);
-        let (side, migrated, rejoining) = (request.side, false, false);
-        let terms = Terms { demand, priority, rating, preferred, side, migrated, rejoining };
+        let (side, arrival) = (request.side, Arrival::Fresh);
+        let terms = Terms { demand, priority, rating, preferred, side, arrival };
         self.look_up(player, terms, Attempt { lost: request.lost, races: 0 }, reply);
     }
 
-    /// Makes a waiter's next session, on another server.
+    /// Makes a player's next session, on another server, or gives the one that this has made before.
     pub fn transfer(&mut self, transfer: Transfer, reply: Reply<Option<Grant>>) {
-        let Transfer { session, terms, waited, from, target } = transfer;
+        let Transfer { session, terms, waited, from, to } = transfer;
         let seating = Seating {
             session: SessionId { generation: session.generation.next(), ..session },
             terms,
             waited,
-            to_ask: target.iter().filter_map(|name| self.fleet.find(name)).cloned().collect(),
+            to_ask: Vec::new(),
             excluded: vec![from],
-            purpose: Purpose::Transfer { may_wait: target.is_none(), reply },
+            purpose: Purpose::Transfer { to: to.clone(), reply },
         };
-        if target.is_some() { self.ask_next(seating) } else { self.assign(seating) }
+        match to {
+            Destination::SeatOn(name) => {
+                let to_ask = self.fleet.find(&name).into_iter().cloned().collect();
+                self.ask_next(Seating { to_ask, ..seating });
+            }
+            Destination::Anywhere => self.assign(seating),
+        }
     }
 
     /// Puts what the store knows of the player into the terms.
@@ -88,9 +94,10 @@ impl Gateway {
             let record = store.player(player)?;
             let has_been_here = record.as_ref().is_some_and(|it| it.server.is_some());
             let running = if has_been_here { store.running_match(player)? } else { None };
-            Ok((record, running.is_some_and(|it| keeps_a_place(&it, player))))
+            let rejoins = running.is_some_and(|it| keeps_a_place(&it, player));
+            Ok((record, if rejoins { Arrival::Rejoining } else { Arrival::Fresh }))
         };
-        let found = move |gateway: &mut Self, now, (record, rejoining), reply| {
+        let found = move |gateway: &mut Self, now, (record, arrival), reply| {
             let record = match gateway.in_good_standing(now, record) {
                 Ok(record) => record,
                 Err(refusal) => return gateway.answer(reply, Err(refusal)),
@@ -104,7 +111,7 @@ impl Gateway {
                 since.zip(gateway.timestamp(now).ok()).map(|(since, now)| now.since(since));
             let seating = Seating {
                 session: SessionId { player, generation: record.generation.next() },
-                terms: Terms { priority, rating, rejoining, ..terms },
+                terms: Terms { priority, rating, arrival, ..terms },
                 waited: waited.unwrap_or_default(),
                 to_ask: Vec::new(),
                 excluded: Vec::new(),
@@ -131,7 +138,7 @@ impl Gateway {
                     // A newer session is being made there. Asking for the same one joins that race.
                     Ok(false) | Err(Refusal::Superseded) => gateway.assign(seating),
                     // The session may be alive, so it is replaced only once the server counts as dead.
-                    Err(refusal) => gateway.conclude(seating, Err(refusal)),
+                    Err(refusal) => gateway.refuse(seating, refusal),
                 }
             },
         );
@@ -147,18 +154,22 @@ impl Gateway {
                 seating.to_ask = route.ask.into_iter().rev().collect();
                 self.ask_next(seating);
             }
-            Err(refusal) => self.conclude(seating, Err(refusal)),
+            Err(refusal) => self.refuse(seating, refusal),
         }
     }
 
     fn ask_next(&mut self, mut seating: Seating) {
-        let (server, wish) = match (seating.to_ask.pop(), &seating.purpose) {
-            (Some(server), _) => (server, Wish::Seat),
-            (None, Purpose::Transfer { may_wait: false, .. }) => return self.give_up(seating),
+        if seating.to_ask.is_empty()
+            && let Purpose::Transfer { to: Destination::SeatOn(_), reply } = seating.purpose
+        {
+            return self.fail_transfer(seating.session, seating.terms, Ok(None), reply);
+        }
+        let (server, wish) = match seating.to_ask.pop() {
+            Some(server) => (server, Wish::Seat),
             // The rule is applied again, because the answers have brought newer loads.
-            (None, _) => match self.fleet.route(&seating.terms, &seating.excluded) {
+            None => match self.fleet.route(&seating.terms, &seating.excluded) {
                 Ok(route) => (route.wait_at, Wish::SeatOrPlace),
-                Err(refusal) => return self.conclude(seating, Err(refusal)),
+                Err(refusal) => return self.refuse(seating, refusal),
             },
         };
         self.fleet.expect(&server.peer.name, seating.terms.demand.shares(), wish);
@@ -173,7 +184,7 @@ impl Gateway {
                     Ok(false) if wish == Wish::Seat => {}
                     Err(Refusal::Superseded) => return gateway.lose_race(seating),
                     Err(full @ Refusal::QueueFull { .. }) => {
-                        return gateway.conclude(seating, Err(full));
+                        return gateway.refuse(seating, full);
                     }
                     Ok(false) | Err(_) => seating.excluded.push(server.peer.name),
                 }
@@ -206,35 +217,44 @@ impl Gateway {
 
     fn take_generation(&mut self, server: Listing, seating: Seating) {
         let (session, name) = (seating.session, server.peer.name.clone());
-        let (incarnation, carried, is_move) = match seating.purpose {
-            Purpose::Connect { since, .. } => (server.peer.incarnation, since, false),
-            Purpose::Transfer { .. } => (server.peer.incarnation, None, true),
+        let (incarnation, carried, opened_by) = match seating.purpose {
+            Purpose::Connect { since, .. } => (server.peer.incarnation, since, Opener::Client),
+            Purpose::Transfer { .. } => (server.peer.incarnation, None, Opener::Server),
         };
-        // Gives whether the current session is the one that was just seated, whoever made it so.
+        // Gives who made the session that was just seated the current one, if anyone has.
         let advance = move |store: &mut dyn Store| {
             let now = store.now();
-            let ours = |current: PlayerRecord| {
+            let is_ours = |current: &PlayerRecord| {
                 // A ban takes a generation too, and its release may have overtaken this seat.
-                !current.ban.is_some_and(|ban| ban.holds_at(now))
+                !current.ban.as_ref().is_some_and(|ban| ban.holds_at(now))
                     && current.generation == session.generation
                     && current.server.as_ref() == Some(&name)
             };
+            let is_move = opened_by == Opener::Server;
             let before = if is_move { store.player(session.player)? } else { None };
             let since = before.and_then(|it| Some(it.tenure?.since)).or(carried).unwrap_or(now);
-            Ok(store.advance_session(session, &name, Some(Tenure { incarnation, since }))?
-                || store.player(session.player)?.is_some_and(ours))
+            if store.advance_session(
+                session,
+                &name,
+                Some(Tenure { incarnation, since, opened_by }),
+            )? {
+                return Ok(Some(opened_by));
+            }
+            Ok(store.player(session.player)?.filter(is_ours).map(|current| current.opener()))
         };
-        let query = Query::new(advance, move |gateway: &mut Self, _, won| match won {
-            Ok(true) => {
+        let query = Query::new(advance, move |gateway: &mut Self, _, winner| match winner {
+            // The client has connected anew. Its old server must get no hold on that session.
+            Ok(Some(Opener::Client)) if opened_by == Opener::Server => gateway.lose_race(seating),
+            Ok(Some(_)) => {
                 tracing::info!(player = %session.player, server = %server.peer.name, "seated");
                 gateway.grant(seating, session, server);
             }
-            Ok(false) => {
+            Ok(None) => {
                 gateway.release(&server, session);
                 gateway.lose_race(seating);
             }
             // The write may have happened after all, so the seat is left to expire.
-            Err(refusal) => gateway.conclude(seating, Err(refusal)),
+            Err(refusal) => gateway.refuse(seating, refusal),
         });
         self.effects.push_back(Effect::Query(query));
     }
@@ -253,25 +273,24 @@ impl Gateway {
             Purpose::Connect { reply, .. } => {
                 self.answer(reply, Err(Refusal::unavailable("the player is connecting elsewhere")));
             }
-            Purpose::Transfer { reply, .. } => self.answer(reply, Err(Refusal::Superseded)),
-        }
-    }
-
-    fn give_up(&mut self, seating: Seating) {
-        if let Purpose::Transfer { reply, .. } = seating.purpose {
-            self.answer(reply, Ok(None));
+            Purpose::Transfer { .. } => self.refuse(seating, Refusal::Superseded),
         }
     }
 
     fn grant(&mut self, seating: Seating, session: SessionId, server: Listing) {
-        let endpoint = server.endpoints.seen_from(seating.terms.side).clone();
-        self.conclude(seating, Ok(Grant { session, server: server.peer, endpoint }));
+        let grant = server.grant(session, seating.terms.side);
+        match seating.purpose {
+            Purpose::Connect { reply, .. } => self.answer(reply, Ok(grant)),
+            Purpose::Transfer { reply, .. } => self.answer(reply, Ok(Some(grant))),
+        }
     }
 
-    fn conclude(&mut self, seating: Seating, outcome: Result<Grant, Refusal>) {
-        match seating.purpose {
-            Purpose::Connect { reply, .. } => self.answer(reply, outcome),
-            Purpose::Transfer { reply, .. } => self.answer(reply, outcome.map(Some)),
+    fn refuse(&mut self, Seating { session, terms, purpose, .. }: Seating, refusal: Refusal) {
+        match purpose {
+            Purpose::Connect { reply, .. } => self.answer(reply, Err(refusal)),
+            Purpose::Transfer { reply, .. } => {
+                self.fail_transfer(session, terms, Err(refusal), reply);
+            }
         }
     }
 }

@@ -7,7 +7,7 @@ use muster_types::{Demand, Generation, MatchId, PartyId, PlayerId, TicketId, Tim
 
 use super::Effect;
 use super::leader::Leader;
-use crate::calls::PlayerCommand;
+use crate::calls::{Arrival, PlayerCommand};
 use crate::model::{
     Command, CommandOutcome, Departure, MatchResult, Peer, SearchEnd, SearchView, SessionId, View,
 };
@@ -69,7 +69,7 @@ impl Leader {
         match stranger {
             Some(player) => self.meet(player, command, reply),
             None => {
-                let outcome = self.locate(now, origin, *session, command.migrated);
+                let outcome = self.locate(now, origin, *session, command.arrival);
                 let outcome = outcome.and_then(|player| {
                     self.member(player)?.demand = command.demand;
                     self.carry_out(now, player, command.command)
@@ -180,7 +180,7 @@ impl Leader {
         now: Time,
         origin: &Peer,
         session: SessionId,
-        migrated: bool,
+        arrival: Arrival,
     ) -> Result<PlayerId, Refusal> {
         let member = self.member(session.player)?;
         let known = member.record.session;
@@ -201,7 +201,7 @@ impl Leader {
             })?;
             match engagement {
                 Engagement::Playing(id) => self.relocate(now, id, session, origin),
-                _ if migrated => {}
+                _ if arrival == Arrival::Migrated => {}
                 _ => self.stop_searching(now, session.player, SearchEnd::Interrupted),
             }
         }

@@ -35,7 +35,7 @@ use rand_chacha::ChaCha20Rng;
 pub use settings::{Mode, Settings};
 
 use self::leader::{Estate, Leader};
-use crate::calls::{Call, Notice, PlayerCommand};
+use crate::calls::{Arrival, Call, Notice, PlayerCommand};
 use crate::clock::{Recurring, earliest};
 use crate::model::{Address, CommandOutcome, Departure, MatchReport, MatchResult, Peer};
 use crate::store::{Directory, LeaseClaim, Query, Store};
@@ -107,14 +107,14 @@ impl Matchmaker {
             for notice in notices {
                 match notice {
                     // Their last session may have had a party and a search, and they must hear of the loss.
-                    Notice::Returned { session, migrated: true }
+                    Notice::Returned { session, arrival: Arrival::Migrated }
                         if !leader.members.contains_key(&session.player) =>
                     {
                         leader.greet(origin.clone(), session)
                     }
                     // Any other player who is no member has nothing to come back to.
-                    Notice::Returned { session, migrated } => {
-                        _ = leader.locate(now, origin, session, migrated)
+                    Notice::Returned { session, arrival } => {
+                        _ = leader.locate(now, origin, session, arrival)
                     }
                     Notice::Queued(session) => leader.excuse(now, session),
                     Notice::LeftMatch(session, id) => {

@@ -70,6 +70,12 @@ pub struct Listing {
     pub load: VersionedLoad,
 }
 
+impl Listing {
+    pub(crate) fn grant(self, session: SessionId, side: Side) -> Grant {
+        Grant { session, endpoint: self.endpoints.seen_from(side).clone(), server: self.peer }
+    }
+}
+
 /// One of a player's sessions.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SessionId {

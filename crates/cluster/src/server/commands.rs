@@ -81,8 +81,8 @@ impl GameServer {
             Stage::Moved { .. } => return Err(MOVED),
             _ => return Err(Refusal::NotAdmitted),
         };
-        let (demand, migrated) = (session.terms.demand, session.terms.migrated);
-        Ok(PlayerCommand { origin: self.me.clone(), session: id, demand, migrated, command })
+        let (demand, arrival) = (session.terms.demand, session.terms.arrival);
+        Ok(PlayerCommand { origin: self.me.clone(), session: id, demand, arrival, command })
     }
 
     fn commanded(

@@ -56,6 +56,7 @@ impl GameServer {
         for spec in matches {
             self.host(now, spec);
         }
+        self.start_transfers(now);
         ended.into_iter().for_each(|id| self.wind_up(id));
         views.retain_mut(|(id, view)| self.show(*id, std::mem::take(view)).is_err());
         Ok(views.into_iter().map(|(id, _)| id).collect())

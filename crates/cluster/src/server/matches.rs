@@ -107,7 +107,7 @@ impl GameServer {
     }
 
     /// Tells this server's players of a roster, of which the first `known` seats are not new, and
-    /// starts the moves that it asks for.
+    /// plans the moves that it asks for.
     fn seat_players(&mut self, spec: &Arc<MatchSpec>, known: usize) -> Roster {
         let mut roster =
             Roster { spec: spec.clone(), present: BTreeMap::new(), absent: Vec::new() };

@@ -1,58 +1,35 @@
 //! Moving a seated player to another server: for a match's placement, a drain, or a lost mirror.
 //!
-//! The new seat is taken before the old one is freed, and a move that fails changes nothing. The
-//! leader learns of a move when the player arrives, and then the match follows the player.
-
-use std::collections::VecDeque;
-use std::time::Duration;
+//! A move that fails changes nothing. The leader learns of one when the player arrives, and then
+//! the match follows the player.
 
 use muster_admission::{Assignment, ServerView};
-use muster_types::{PlayerId, ServerName, Time};
+use muster_types::{PlayerId, ServerName};
 
 use super::GameServer;
 use super::session::{Migration, Session};
-use crate::calls::{Briefing, Call, Terms, Transfer};
-use crate::model::{Pass, SeatSpec, SessionId};
-use crate::{Refusal, Then};
-
-const MAX_UNDER_WAY: usize = 256;
-
-#[derive(Default)]
-pub(super) struct Migrations {
-    /// At most one for each session, here or among the unanswered.
-    planned: VecDeque<(SessionId, ServerName)>,
-    /// Each may have been made. Only asking again can tell.
-    unanswered: Vec<(SessionId, ServerName)>,
-    under_way: usize,
-}
-
-impl Migrations {
-    pub(super) fn len(&self) -> usize {
-        self.planned.len() + self.unanswered.len() + self.under_way
-    }
-}
+use super::transfers::{Mover, Plan};
+use crate::calls::{Briefing, Destination};
+use crate::model::SeatSpec;
 
 impl GameServer {
     /// Tries once for the server that placement has chosen for a seat.
     pub(super) fn follow_placement(&mut self, seat: &SeatSpec) {
         let Some(target) = &seat.whereabouts.bound_for else { return };
-        let failed_before =
-            |it: &Session| matches!(&it.migration, Migration::Failed(to) if to == target);
+        let failed_before = |it: &Session| matches!(&it.migration, Migration::Failed(Destination::SeatOn(to)) if to == target);
         if self.session(seat.session()).is_ok_and(|session| !failed_before(session)) {
             self.migrate(seat.player, target.clone());
-            self.start_migrations();
         }
     }
 
     /// Finds seats elsewhere for the players who cannot stay, as far as the briefing shows room.
     pub(super) fn evacuate(&mut self, briefing: &Briefing) {
-        let Migrations { planned, unanswered, under_way } = &mut self.migrations;
-        // The loads of a briefing do not show the moves that are still to be made.
-        let settled = *under_way == 0 && planned.is_empty();
-        planned.extend(unanswered.drain(..));
+        if !self.transfers.seated.is_empty() {
+            return;
+        }
         let mut fleet = briefing.fleet.clone();
         fleet.retain(|server| server.name != self.me.name);
-        for player in if settled { self.evacuees() } else { Vec::new() } {
+        for player in self.evacuees() {
             let Some(session) = self.sessions.get(&player).filter(|it| it.may_migrate()) else {
                 continue;
             };
@@ -61,7 +38,6 @@ impl GameServer {
                 self.migrate(player, fleet[to].name.clone());
             }
         }
-        self.start_migrations();
     }
 
     fn evacuees(&self) -> Vec<PlayerId> {
@@ -95,46 +71,12 @@ impl GameServer {
     fn migrate(&mut self, player: PlayerId, target: ServerName) {
         if let Some(session) = self.sessions.get_mut(&player).filter(|it| it.may_migrate()) {
             session.migration = Migration::UnderWay;
-            self.migrations.planned.push_back((session.id, target));
+            self.transfers.plan(session.id, Mover::Seated, Destination::SeatOn(target));
         }
     }
 
-    fn start_migrations(&mut self) {
-        while self.migrations.under_way < MAX_UNDER_WAY
-            && let Some((id, target)) = self.migrations.planned.pop_front()
-        {
-            let Ok(session) = self.session(id) else { continue };
-            let terms = Terms { migrated: true, rejoining: false, ..session.terms.clone() };
-            let (waited, from) = (Duration::ZERO, self.me.name.clone());
-            let transfer =
-                Transfer { session: id, terms, waited, from, target: Some(target.clone()) };
-            self.migrations.under_way += 1;
-            let then =
-                Then::new(move |it: &mut Self, now, outcome| it.migrated(now, id, target, outcome));
-            self.call(Call::Transfer(transfer, then));
-        }
-    }
-
-    fn migrated(
-        &mut self,
-        now: Time,
-        id: SessionId,
-        target: ServerName,
-        outcome: Result<Option<Pass>, Refusal>,
-    ) {
-        self.migrations.under_way -= 1;
-        match outcome {
-            Ok(Some(pass)) => {
-                self.counters.migrations += 1;
-                self.hand_over(now, id, pass);
-            }
-            Err(Refusal::Unavailable(_)) => self.migrations.unanswered.push((id, target)),
-            Err(Refusal::Superseded) => self.send_back(now, id),
-            Ok(None) | Err(_) => {
-                self.counters.failed_migrations += 1;
-                _ = self.session(id).map(|session| session.migration = Migration::Failed(target));
-            }
-        }
-        self.start_migrations();
+    pub(super) fn stay_seated(&mut self, Plan { id, to, .. }: Plan) {
+        self.counters.failed_migrations += 1;
+        _ = self.session(id).map(|session| session.migration = Migration::Failed(to));
     }
 }

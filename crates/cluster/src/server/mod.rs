@@ -15,6 +15,7 @@ mod registration;
 mod session;
 mod sessions;
 mod settings;
+mod transfers;
 
 use std::collections::VecDeque;
 
@@ -31,13 +32,12 @@ use self::commands::Commands;
 use self::drain::Drain;
 use self::lobby::Notices;
 use self::matches::Matches;
-use self::migration::Migrations;
-use self::moves::Moves;
 use self::outbox::Outbox;
 use self::positions::Positions;
 use self::registration::Registration;
 use self::session::Session;
-use crate::calls::{Call, Orders};
+use self::transfers::Transfers;
+use crate::calls::{Call, Destination, Orders};
 use crate::clock::{Recurring, earliest};
 use crate::hosted::{HostedMatch, Roster};
 use crate::model::{Address, Endpoints, MatchReport, Peer, SessionId, VersionedLoad};
@@ -81,8 +81,7 @@ pub struct GameServer {
     sessions: FxHashMap<PlayerId, Session>,
     positions: Positions,
     next_reaping: Time,
-    moves: Moves,
-    migrations: Migrations,
+    transfers: Transfers,
     drain: Option<Drain>,
     drained: bool,
     counters: Counters,
@@ -116,8 +115,7 @@ impl GameServer {
             sessions: FxHashMap::default(),
             positions: Positions::default(),
             next_reaping: now + settings.heartbeats.check_interval,
-            moves: Moves::default(),
-            migrations: Migrations::default(),
+            transfers: Transfers::default(),
             drain: None,
             drained: false,
             counters: Counters::default(),
@@ -146,9 +144,9 @@ impl GameServer {
     pub fn resize(&mut self, now: Time, capacity: Shares) {
         let capacity = if self.is_draining() { Shares::ZERO } else { capacity };
         for waiter in self.admission.resize(now, capacity) {
-            self.plan_move(waiter, None);
+            self.plan_move(waiter, Destination::Anywhere);
         }
-        self.start_moves(now);
+        self.start_transfers(now);
     }
 
     fn session(&mut self, id: SessionId) -> Result<&mut Session, Refusal> {

@@ -8,7 +8,7 @@ use muster_types::Time;
 
 use super::session::Stage;
 use super::{GameServer, SessionEvent};
-use crate::calls::Notice;
+use crate::calls::{Arrival, Notice};
 use crate::model::SessionId;
 
 /// The interval between two updates grows by a second for each so many places from the head.
@@ -49,7 +49,10 @@ impl GameServer {
         while let Some(id) = self.positions.pop_due(now) {
             if let Some(position) = self.tell_position(now, id) {
                 self.positions.schedule(now, id, position);
-                if self.session(id).is_ok_and(|it| it.terms.rejoining && it.stream.is_some()) {
+                if self
+                    .session(id)
+                    .is_ok_and(|it| it.terms.arrival == Arrival::Rejoining && it.stream.is_some())
+                {
                     self.notify(Notice::Queued(id));
                 }
             }

@@ -28,9 +28,11 @@ impl GameServer {
         match outcome {
             Ok(briefing) => {
                 self.note(Registration::Listed { public_keys: briefing.public_keys.clone() });
+                self.transfers.repeat_unanswered();
                 self.obey(now, &briefing.orders);
-                self.move_waiters(now, &briefing);
+                self.move_waiters(&briefing);
                 self.evacuate(&briefing);
+                self.start_transfers(now);
                 self.look_for_refuge(now, &briefing);
                 self.leader = briefing.leader;
             }

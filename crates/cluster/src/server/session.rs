@@ -2,11 +2,11 @@ use std::sync::Arc;
 
 use muster_admission::Standing;
 use muster_game::Seat;
-use muster_types::{MatchId, ServerName, Time};
+use muster_types::{MatchId, Time};
 
 use super::events::EventLog;
 use crate::StreamId;
-use crate::calls::Terms;
+use crate::calls::{Arrival, Destination, Terms};
 use crate::model::{Address, MatchSpec, SessionId, View};
 
 /// One player on one game server, from the reservation until they leave.
@@ -38,7 +38,7 @@ pub(super) struct Playing {
 pub(super) enum Migration {
     Untried,
     UnderWay,
-    Failed(ServerName),
+    Failed(Destination),
 }
 
 pub(super) enum Stage {
@@ -66,7 +66,7 @@ impl Session {
     pub(super) fn new(now: Time, id: SessionId, terms: Terms, stage: Stage) -> Self {
         Self {
             id,
-            inherits_view: terms.migrated,
+            inherits_view: terms.arrival == Arrival::Migrated,
             terms,
             stage,
             stream: None,

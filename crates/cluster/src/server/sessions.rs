@@ -5,7 +5,7 @@ use muster_types::{Generation, PlayerId, Time};
 
 use super::session::{Playing, Session, Stage};
 use super::{Effect, GameServer, SessionEvent, SessionItem, SessionState};
-use crate::calls::{Call, Notice, Reservation, Reserve, Wish};
+use crate::calls::{Arrival, Call, Notice, Reservation, Reserve, Wish};
 use crate::model::SessionId;
 use crate::{Refusal, StreamId, Then};
 
@@ -33,7 +33,10 @@ impl GameServer {
             _ if wish == Wish::Existing => return Ok(false),
             _ => self.end(now, player, Some(Refusal::Superseded)),
         }
-        let reserve = if terms.migrated { Admission::take_over } else { Admission::reserve };
+        let reserve = match terms.arrival {
+            Arrival::Migrated => Admission::take_over,
+            Arrival::Fresh | Arrival::Rejoining => Admission::reserve,
+        };
         let stage = if reserve(&mut self.admission, now, applicant) {
             Stage::Reserved { waiting_since: (!waited.is_zero()).then_some(since) }
         } else if wish == Wish::SeatOrPlace {
@@ -108,7 +111,7 @@ impl GameServer {
             heartbeats,
             demand: session.terms.demand,
             queue,
-            rejoining: queue.is_some() && session.terms.rejoining,
+            rejoining: queue.is_some() && session.terms.arrival == Arrival::Rejoining,
             view: session.view.clone().unwrap_or_default(),
             playing: session.playing.as_ref().map(|playing| playing.spec.clone()),
             last_event: session.events.last(),
@@ -181,11 +184,11 @@ impl GameServer {
             tracing::info!(%player, server = %self.me.name, "admitted");
             self.counters.admissions += 1;
             session.stage = Stage::Admitted;
-            let (id, migrated) = (session.id, session.terms.migrated);
+            let (id, arrival) = (session.id, session.terms.arrival);
             self.emit(player, SessionEvent::Admitted);
             // Their party may be waiting for them, if their last server was lost.
             if id.generation > Generation(1) {
-                self.notify(Notice::Returned { session: id, migrated });
+                self.notify(Notice::Returned { session: id, arrival });
             }
         }
     }

@@ -75,9 +75,24 @@ pub struct Tenure {
     pub incarnation: Incarnation,
     /// When the player first asked for a seat.
     pub since: Timestamp,
+    pub opened_by: Opener,
+}
+
+/// Who asked for a session.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Opener {
+    Client,
+    /// That of the session before, by a transfer.
+    Server,
 }
 
 impl PlayerRecord {
+    /// Of the latest session. A generation that a kick has taken is no server's.
+    pub(crate) fn opener(&self) -> Opener {
+        self.tenure.map_or(Opener::Client, |tenure| tenure.opened_by)
+    }
+
     pub(crate) fn skill(&self, pool: Option<&PoolName>) -> Skill {
         pool.and_then(|pool| self.ratings.get(pool)).map(|rated| rated.skill).unwrap_or_default()
     }

@@ -9,8 +9,8 @@ use std::time::Duration;
 
 pub(crate) use accounts::with_reason;
 pub use accounts::{
-    Account, Ban, DELETED_PLAYER, Identity, IdentityKind, NewRating, PlayerRecord, PoolRating,
-    Tenure,
+    Account, Ban, DELETED_PLAYER, Identity, IdentityKind, NewRating, Opener, PlayerRecord,
+    PoolRating, Tenure,
 };
 pub use memory::MemoryStore;
 use muster_admission::Priority;

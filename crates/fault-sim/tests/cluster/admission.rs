@@ -262,7 +262,7 @@ fn bands_go_by_the_stored_rating() {
 
 #[test]
 fn a_queue_of_100_000_costs_few_position_updates_and_its_head_hears_every_second() {
-    use muster_cluster::calls::{Reserve, Terms, Wish};
+    use muster_cluster::calls::{Arrival, Reserve, Terms, Wish};
     use muster_cluster::model::{SessionId, Side};
     use muster_cluster::server::Effect;
     use muster_cluster::{Machine, StreamId};
@@ -270,8 +270,7 @@ fn a_queue_of_100_000_costs_few_position_updates_and_its_head_hears_every_second
 
     let session = |player| SessionId { player: PlayerId(player), generation: Generation(1) };
     let terms = Terms {
-        migrated: false,
-        rejoining: false,
+        arrival: Arrival::Fresh,
         demand: Demand::FULL,
         priority: Priority::NORMAL,
         rating: Rating::INITIAL,
@@ -320,6 +319,59 @@ fn a_move_whose_answer_is_lost_is_finished_and_the_player_can_search() {
     world.run_until(|world| world[waiter].admitted);
     assert_eq!((world.lost_transfers, world[waiter].server()), (0, 1));
     find(&mut world, waiter, "1v1").unwrap();
+}
+
+#[test]
+fn a_move_to_anywhere_whose_answer_is_lost_ends_where_it_first_led() {
+    // By the time of the repeat, another server has the shortest queue.
+    for seed in 0..8 {
+        let mut world = World::new(Blueprint { seed, ..fifo(&[1, 1, 1]) });
+        let _: [Player; 3] = arrive(&mut world);
+        world.run(seconds(1));
+        let [waiter] = arrive(&mut world);
+        let from = world[waiter].server();
+        world.lost_transfers = 1 + seed as usize % 3;
+        world.on_server(from, |server, now| server.resize(now, Shares::ZERO));
+        world.run(seconds(5));
+        assert_eq!((world.lost_transfers, &world[waiter].closed_by), (0, &None));
+        assert_ne!(world[waiter].server(), from);
+        assert_eq!(world.loads().iter().map(|load| load.waiting).sum::<usize>(), 1);
+        assert_eq!(world.connect(waiter, Connect::default()).as_ref(), Ok(world[waiter].grant()));
+    }
+}
+
+#[test]
+fn a_late_move_gets_no_hold_on_a_session_that_the_client_has_opened_since() {
+    use muster_cluster::calls::{Arrival, Destination, Terms, Transfer};
+
+    use crate::mirrors::at;
+
+    for target in [1, 2] {
+        let mut world = preferring(&[1, 1, 1]);
+        let player = world.arrive(at(0));
+        let old = world[player].grant().clone();
+        world.leave(player);
+        let new = world.connect(player, at(1)).unwrap();
+        let late = Transfer {
+            session: old.session,
+            terms: Terms {
+                demand: muster_types::Demand::FULL,
+                priority: Priority::NORMAL,
+                rating: Rating::INITIAL,
+                preferred: Vec::new(),
+                side: Default::default(),
+                arrival: Arrival::Fresh,
+            },
+            waited: Duration::ZERO,
+            from: old.server.name,
+            to: Destination::SeatOn(World::server_name(target)),
+        };
+        let outcome = world.ask_gateway(|gateway, _, reply| gateway.transfer(late, reply));
+        assert_eq!(outcome, Err(Refusal::Superseded));
+        world.open(player, new);
+        world.run(seconds(1));
+        assert_eq!(used(&mut world), [0.0, 1.0, 0.0]);
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use muster_admission::Priority;
 use muster_cluster::Reply;
-use muster_cluster::calls::{Notice, Reserve, Terms, Wish};
+use muster_cluster::calls::{Arrival, Notice, Reserve, Terms, Wish};
 use muster_cluster::model::{Departure, Outcome, SearchView, Side};
 use muster_cluster::server::{SessionEvent, SessionItem};
 use muster_cluster::store::Store;
@@ -196,8 +196,7 @@ fn a_session_that_a_late_request_makes_again_numbers_its_events_past_the_clients
         rating: Rating::INITIAL,
         preferred: Vec::new(),
         side: Side::Outside,
-        migrated: false,
-        rejoining: false,
+        arrival: Arrival::Fresh,
     };
     let late = Reserve { session: grant.session, wish: Wish::Seat, terms, waited: Duration::ZERO };
     world.on_server(0, |server, now| server.reserve(now, late)).unwrap();

@@ -1,7 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_cluster::Reply;
-use muster_cluster::calls::PlayerCommand;
+use muster_cluster::calls::{Arrival, PlayerCommand};
 use muster_cluster::model::{PlayerOptions, PropertyMap, SearchEnd, SearchView};
 use muster_cluster::store::Store;
 use muster_matching::{Obstacle, RoundTripLimit, ShortHanded};
@@ -309,7 +309,7 @@ fn a_new_session_does_not_inherit_the_search_of_one_that_left() {
     let origin = world.on_gateway(|gateway, _| gateway.servers()[server].peer.clone());
     let command = PlayerCommand {
         demand: muster_types::Demand::FULL,
-        migrated: false,
+        arrival: Arrival::Fresh,
         origin,
         session,
         command: Command::CreateParty,

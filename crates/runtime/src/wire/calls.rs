@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use muster_cluster::Refusal;
 use muster_cluster::calls::{
-    Briefing, Delivery, Notice, Orders, Reservation, Reserve, Transfer, Wish,
+    Briefing, Delivery, Destination, Notice, Orders, Reservation, Reserve, Transfer, Wish,
 };
 use muster_cluster::model::{Address, SessionId, View};
 use muster_proto::cluster::v1 as pb;
@@ -58,7 +58,10 @@ impl Wire for Transfer {
             terms: Some(self.terms.to_wire()),
             waited_us: micros(self.waited),
             from_server: self.from.to_string(),
-            target_server: self.target.as_ref().map(ToString::to_string),
+            target_server: match &self.to {
+                Destination::SeatOn(server) => Some(server.to_string()),
+                Destination::Anywhere => None,
+            },
         }
     }
 
@@ -68,7 +71,10 @@ impl Wire for Transfer {
             terms: required("terms", request.terms)?,
             waited: Duration::from_micros(request.waited_us),
             from: parse("from_server", &request.from_server)?,
-            target: request.target_server.map(|name| parse("target_server", &name)).transpose()?,
+            to: match request.target_server {
+                Some(name) => Destination::SeatOn(parse("target_server", &name)?),
+                None => Destination::Anywhere,
+            },
         })
     }
 }
@@ -118,9 +124,10 @@ impl Wire for Notice {
 
     fn to_wire(&self) -> pb::Notice {
         let (session, kind) = match self {
-            Self::Returned { session, migrated } => {
-                (Some(session), notice::Kind::Returned(notice::Returned { migrated: *migrated }))
-            }
+            Self::Returned { session, arrival } => (
+                Some(session),
+                notice::Kind::Returned(notice::Returned { arrival: arrival.to_wire() }),
+            ),
             Self::Queued(session) => (Some(session), notice::Kind::Queued(notice::Queued {})),
             Self::LeftMatch(session, id) => (Some(session), notice::Kind::LeftMatch(id.0)),
             Self::Ended(session) => (Some(session), notice::Kind::Ended(notice::Ended {})),
@@ -136,7 +143,7 @@ impl Wire for Notice {
         let session = required("session", session);
         Ok(match present("kind", kind)? {
             notice::Kind::Returned(it) => {
-                Self::Returned { session: session?, migrated: it.migrated }
+                Self::Returned { session: session?, arrival: Wire::from_wire(it.arrival)? }
             }
             notice::Kind::LeftMatch(id) => Self::LeftMatch(session?, MatchId(id)),
             notice::Kind::Queued(_) => Self::Queued(session?),

@@ -134,7 +134,7 @@ impl Wire for PlayerCommand {
             origin,
             session,
             demand: self.demand.to_wire(),
-            migrated: self.migrated,
+            arrival: self.arrival.to_wire(),
             command: Some(self.command.to_wire()),
         }
     }
@@ -144,7 +144,7 @@ impl Wire for PlayerCommand {
             origin: required("origin", request.origin)?,
             session: required("session", request.session)?,
             demand: Wire::from_wire(request.demand)?,
-            migrated: request.migrated,
+            arrival: Wire::from_wire(request.arrival)?,
             command: required("command", request.command)?,
         })
     }

@@ -2,7 +2,7 @@
 
 use muster_admission::{Band, Load, Priority, ServerView};
 use muster_cluster::Refusal;
-use muster_cluster::calls::Terms;
+use muster_cluster::calls::{Arrival, Terms};
 use muster_cluster::model::{
     Address, Endpoints, Grant, Listing, Pass, Peer, SessionId, Side, VersionedLoad,
 };
@@ -121,6 +121,27 @@ impl Wire for Priority {
     }
 }
 
+impl Wire for Arrival {
+    type Message = i32;
+
+    fn to_wire(&self) -> i32 {
+        i32::from(match self {
+            Self::Fresh => pb::Arrival::Fresh,
+            Self::Rejoining => pb::Arrival::Rejoining,
+            Self::Migrated => pb::Arrival::Migrated,
+        })
+    }
+
+    fn from_wire(arrival: i32) -> Result<Self, Refusal> {
+        match convert("arrival", arrival)? {
+            pb::Arrival::Fresh => Ok(Self::Fresh),
+            pb::Arrival::Rejoining => Ok(Self::Rejoining),
+            pb::Arrival::Migrated => Ok(Self::Migrated),
+            pb::Arrival::Unspecified => Err(invalid("arrival", "missing")),
+        }
+    }
+}
+
 impl Wire for Terms {
     type Message = pb::Terms;
 
@@ -131,8 +152,7 @@ impl Wire for Terms {
             rating: self.rating.points(),
             preferred_servers: texts(&self.preferred),
             inside: self.side == Side::Inside,
-            migrated: self.migrated,
-            rejoining: self.rejoining,
+            arrival: self.arrival.to_wire(),
         }
     }
 
@@ -143,8 +163,7 @@ impl Wire for Terms {
             rating: convert("rating", terms.rating)?,
             preferred: parse_all("preferred_servers", &terms.preferred_servers)?,
             side: if terms.inside { Side::Inside } else { Side::Outside },
-            migrated: terms.migrated,
-            rejoining: terms.rejoining,
+            arrival: Wire::from_wire(terms.arrival)?,
         })
     }
 }

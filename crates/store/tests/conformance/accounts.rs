@@ -29,7 +29,11 @@ async fn the_first_key_and_the_first_account_stay(mut subject: Subject) {
 
 async fn a_generation_is_taken_once(mut subject: Subject) {
     subject.populate().await;
-    let tenure = Some(Tenure { incarnation: Incarnation(u64::MAX), since: Timestamp(4) });
+    let tenure = Some(Tenure {
+        incarnation: Incarnation(u64::MAX),
+        since: Timestamp(4),
+        opened_by: Opener::Server,
+    });
     for (generation, server, taken) in [(2, "a", false), (1, "b", true), (1, "c", false)] {
         let session = SessionId { player: BOB, generation: Generation(generation) };
         let advance = move |store: &mut dyn Store| {
