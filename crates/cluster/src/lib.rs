@@ -17,6 +17,7 @@ pub mod calls;
 mod clock;
 pub mod gateway;
 pub mod hosted;
+mod key_ring;
 mod machine;
 pub mod matchmaker;
 pub mod model;
@@ -26,5 +27,6 @@ pub mod server;
 pub mod store;
 
 pub use clock::Timing;
+pub use key_ring::KeyRing;
 pub use machine::{Answer, Machine, Reply, Step, Stock, StreamId, Then};
 pub use refusal::Refusal;

@@ -3,9 +3,9 @@
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
-use muster_cluster::Refusal;
-use muster_cluster::gateway::{Controls, Gateway, KeyRing, Settings};
-use muster_cluster::store::{Setting, Store, StoreError, StoreResult, Versioned};
+use muster_cluster::gateway::{Controls, Gateway, Settings};
+use muster_cluster::store::{Setting, Store, StoreError, StoreResult};
+use muster_cluster::{KeyRing, Refusal};
 use muster_input::Failure;
 use muster_runtime::config::Config;
 use muster_runtime::{Mailbox, Signer, Verifier, random};
@@ -65,7 +65,7 @@ impl Shared {
     }
 
     pub(crate) async fn controls(&self) -> Result<Controls, Refusal> {
-        self.transact(|store| read(store, Setting::Controls).map(|(_, controls)| controls)).await
+        self.transact(|store| Setting::Controls.read(store).map(|(_, controls)| controls)).await
     }
 
     /// Changes a setting. This gateway goes by it at once, and the others at their next look.
@@ -110,42 +110,17 @@ pub fn forget_overrides(store: &mut dyn Store) -> StoreResult<()> {
     if !rules.content.is_empty() {
         store.replace_setting(Setting::Rules, rules.version, "")?;
     }
-    let (version, controls) = read(store, Setting::Controls)?;
+    let (version, controls) = Setting::Controls.read(store)?;
     let controls = Controls { capacities: Default::default(), ..controls };
-    replace(store, Setting::Controls, version, &controls).map(drop)
+    Setting::Controls.replace(store, version, &controls).map(drop)
 }
 
 fn store_down(error: StoreError) -> Refusal {
     Refusal::Unavailable(format!("the store failed: {error}").into())
 }
 
-/// Gives the version too.
-fn read<T: DeserializeOwned + Default>(
-    store: &mut dyn Store,
-    name: Setting,
-) -> StoreResult<(u64, T)> {
-    let Versioned { version, content } = store.setting(name)?;
-    let value = if content.is_empty() { Ok(T::default()) } else { serde_json::from_str(&content) };
-    // The parser's own words could quote a key.
-    let damaged = |_| StoreError::Failed(format!("the setting {name:?} is damaged"));
-    Ok((version, value.map_err(damaged)?))
-}
-
-fn replace(
-    store: &mut dyn Store,
-    name: Setting,
-    seen: u64,
-    value: &impl Serialize,
-) -> StoreResult<bool> {
-    store.replace_setting(
-        name,
-        seen,
-        &serde_json::to_string(value).expect("settings are plain data"),
-    )
-}
-
 fn read_keys(store: &mut dyn Store) -> StoreResult<Keys> {
-    let ((_, ring), now) = (read::<KeyRing>(store, Setting::SigningKeys)?, store.now());
+    let ((_, ring), now) = (Setting::SigningKeys.read::<KeyRing>(store)?, store.now());
     let signing = ring.signing(now).ok_or(StoreError::Failed("it has no signing key".into()))?;
     let public: Vec<_> = ring.valid(now).map(|secret| Signer::new(secret).public_key()).collect();
     Ok(Keys { signer: Signer::new(signing), verifier: Verifier::new(&public), public })
@@ -159,11 +134,11 @@ async fn edit<T: Serialize + DeserializeOwned + Default>(
 ) -> Result<(), Refusal> {
     let operations = move |store: &mut dyn Store| {
         for _ in 0..MAX_RACES {
-            let (version, mut value) = read(store, name)?;
+            let (version, mut value) = name.read(store)?;
             if let Err(refusal) = change(&mut value, store.now()) {
                 return Ok(Err(refusal));
             }
-            if replace(store, name, version, &value)? {
+            if name.replace(store, version, &value)? {
                 return Ok(Ok(()));
             }
         }

@@ -1,8 +1,6 @@
 -- In SQLite's terms, which the PostgreSQL connection translates. Ids are the bits of an unsigned
 -- 64-bit number. Times are milliseconds since 1970.
 
-CREATE TABLE secrets (name TEXT PRIMARY KEY, value BLOB NOT NULL) STRICT;
-
 -- What operators set, and every process follows.
 CREATE TABLE settings (
     name    TEXT PRIMARY KEY,

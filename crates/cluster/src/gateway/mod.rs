@@ -4,7 +4,6 @@ mod accounts;
 mod controls;
 mod credentials;
 mod fleet;
-mod keys;
 mod login;
 mod moderation;
 mod records;
@@ -18,7 +17,6 @@ use std::collections::VecDeque;
 
 pub use controls::{Controls, Maintenance};
 pub use credentials::{Credentials, Password, named};
-pub use keys::KeyRing;
 pub use login::{Client, LoggedIn, Login};
 use muster_admission::Priority;
 use muster_types::{Demand, PlayerId, ServerName, Time, Timestamp};

@@ -36,22 +36,15 @@ pub(super) struct Estate {
     /// Of the players in the backend's tickets.
     profiles: BTreeMap<PlayerId, PlayerRecord>,
     receipts: Vec<Receipts>,
-    secret: [u8; 32],
 }
 
 impl Estate {
-    /// The first leader ever stores its `candidate` as the secret.
-    pub(super) fn read(store: &mut dyn Store, candidate: [u8; 32]) -> StoreResult<Self> {
+    pub(super) fn read(store: &mut dyn Store) -> StoreResult<Self> {
         let lobby = store.lobby()?;
         let players: Vec<_> = lobby.backend_tickets().flat_map(|(.., players)| players).collect();
         let found = players.iter().zip(store.players(&players)?);
         let profiles = found.filter_map(|(&player, profile)| Some((player, profile?))).collect();
-        Ok(Self {
-            lobby,
-            profiles,
-            receipts: store.receipts()?,
-            secret: store.secret(Keys::SECRET_NAME, candidate)?,
-        })
+        Ok(Self { lobby, profiles, receipts: store.receipts()? })
     }
 }
 
@@ -99,7 +92,8 @@ impl Leader {
         now: Time,
         epoch: Epoch,
         store_time: Timestamp,
-        Estate { lobby, profiles, receipts, secret }: Estate,
+        Estate { lobby, profiles, receipts }: Estate,
+        keys: Keys,
         settings: Arc<Settings>,
         rng: ChaCha20Rng,
     ) -> Self {
@@ -125,7 +119,7 @@ impl Leader {
             matches: BTreeMap::new(),
             allocations: Allocations::default(),
             dedicated: BTreeMap::new(),
-            keys: Keys::new(&secret),
+            keys,
             desk: Desk::new(now, epoch.0 << COUNTER_BITS),
             lookups: Lookups::default(),
             watchers: Watchers::default(),

@@ -27,13 +27,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 pub use activity::{Activity, Counters, ModeActivity, Waits};
-pub use dedicated::{Agones, AllocationRequest, Allocator, Dedicated, JoinKey, Webhook};
+pub use dedicated::{Agones, AllocationRequest, Allocator, Dedicated, JoinKey, JoinKeys, Webhook};
 use muster_matching::{Obstacle, Ticket};
 use muster_types::{Epoch, Incarnation, ModeName, PlayerId, Time};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 pub use settings::{Mode, Settings};
 
+use self::dedicated::{Keys, Secrets};
 use self::leader::{Estate, Leader};
 use crate::calls::{Arrival, Call, Notice, PlayerCommand};
 use crate::clock::{Recurring, earliest};
@@ -71,7 +72,7 @@ pub struct Matchmaker {
 /// The store's answer to a claim. A new term comes with what the last one left.
 struct Lease {
     /// Set if the claim succeeded.
-    epoch: Option<Epoch>,
+    held: Option<(Epoch, Secrets)>,
     directory: Directory,
     estate: Option<Estate>,
 }
@@ -223,8 +224,9 @@ impl Matchmaker {
         let hold = move |store: &mut dyn Store| {
             let epoch = store.hold_lease(&claim)?;
             let is_new = epoch.is_some() && epoch != claim.epoch;
-            let estate = is_new.then(|| Estate::read(store, candidate)).transpose()?;
-            Ok(Lease { epoch, directory: store.directory(timing.server_timeout)?, estate })
+            let estate = is_new.then(|| Estate::read(store)).transpose()?;
+            let held = epoch.zip(epoch.map(|_| Secrets::read(store, candidate)).transpose()?);
+            Ok(Lease { held, directory: store.directory(timing.server_timeout)?, estate })
         };
         // The lease counts from before the store granted it, so it ends here first.
         let until = now + timing.lease;
@@ -238,19 +240,22 @@ impl Matchmaker {
     }
 
     fn hold(&mut self, now: Time, lease: Lease, until: Time) {
-        let Lease { epoch, directory, estate } = lease;
-        let led_by = directory.leader.clone().filter(|_| epoch.is_none());
+        let Lease { held, directory, estate } = lease;
+        let led_by = directory.leader.clone().filter(|_| held.is_none());
         if std::mem::replace(&mut self.led_by, led_by.clone()) != led_by {
             self.effects.push_back(Effect::LedBy(led_by));
         }
-        let Some(epoch) = epoch else { return self.leader = None };
+        let Some((epoch, secrets)) = held else { return self.leader = None };
         if let Some(estate) = estate {
             tracing::info!(epoch = epoch.0, tickets = estate.lobby.tickets.len(), "leading");
             let (settings, rng) = (self.settings.clone(), ChaCha20Rng::from_rng(&mut self.rng));
-            self.leader = Some(Leader::restore(now, epoch, directory.now, estate, settings, rng));
+            let keys = Keys::new(secrets.clone());
+            self.leader =
+                Some(Leader::restore(now, epoch, directory.now, estate, keys, settings, rng));
         }
         if let Some(leader) = &mut self.leader {
             leader.lease_until = until;
+            leader.keys.follow(secrets);
             leader.survey(now, &directory);
         }
     }

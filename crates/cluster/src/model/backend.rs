@@ -1,6 +1,7 @@
 //! What a studio's backend and its dedicated servers add to tickets and matches.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -30,7 +31,19 @@ pub struct Hosting {
     pub address: Option<String>,
     pub lease: Duration,
     pub token_lifetime: Duration,
+    /// The key that its server was told of.
+    pub key: JoinKeyId,
     pub left: BTreeSet<PlayerId>,
+}
+
+/// The `kid` of a join token.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JoinKeyId(pub u64);
+
+impl fmt::Display for JoinKeyId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
 }
 
 /// What a player needs to join a dedicated match.

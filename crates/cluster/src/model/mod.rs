@@ -7,7 +7,7 @@ mod matches;
 mod properties;
 mod relay;
 
-pub use backend::{Assignment, BackendTicket, Hosting};
+pub use backend::{Assignment, BackendTicket, Hosting, JoinKeyId};
 pub use fleet::{Address, Endpoints, Grant, Listing, Pass, Peer, SessionId, Side, VersionedLoad};
 pub use lobby::{
     Command, CommandOutcome, Invitation, PartyView, PlayerOptions, Search, SearchEnd, SearchView,

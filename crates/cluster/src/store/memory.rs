@@ -16,7 +16,6 @@ use crate::model::{Listing, MatchResult, SessionId};
 #[derive(Clone, Default)]
 pub struct MemoryStore {
     now: Timestamp,
-    secrets: BTreeMap<String, [u8; 32]>,
     settings: BTreeMap<Setting, Versioned>,
     accounts: BTreeMap<Identity, Account>,
     players: BTreeMap<PlayerId, PlayerRecord>,
@@ -121,10 +120,6 @@ fn anonymize(result: &mut Arc<MatchResult>, players: &BTreeMap<PlayerId, PlayerR
 impl Store for MemoryStore {
     fn now(&self) -> Timestamp {
         self.now
-    }
-
-    fn secret(&mut self, name: &str, candidate: [u8; 32]) -> StoreResult<[u8; 32]> {
-        Ok(*self.secrets.entry(name.into()).or_insert(candidate))
     }
 
     fn setting(&mut self, name: Setting) -> StoreResult<Versioned> {

@@ -4,6 +4,7 @@ mod accounts;
 mod memory;
 mod query;
 mod records;
+mod settings;
 
 use std::time::Duration;
 
@@ -18,8 +19,9 @@ use muster_types::{Epoch, MatchId, PlayerId, ServerName, TicketId, Timestamp};
 pub use query::Query;
 pub use records::{
     Change, Directory, FeedEntry, FeedPage, LeaseClaim, Lobby, MatchRecord, MemberRecord,
-    PartyCode, PartyRecord, Receipt, Receipts, Setting, TicketRecord, Totals, Vacancies, Versioned,
+    PartyCode, PartyRecord, Receipt, Receipts, TicketRecord, Totals, Vacancies,
 };
+pub use settings::{Setting, Versioned};
 
 use crate::model::{Listing, MatchResult, SessionId};
 
@@ -43,9 +45,6 @@ pub type StoreResult<T> = Result<T, StoreError>;
 pub trait Store {
     /// The store's clock.
     fn now(&self) -> Timestamp;
-
-    /// A key that never changes. The first call for a name stores its `candidate`.
-    fn secret(&mut self, name: &str, candidate: [u8; 32]) -> StoreResult<[u8; 32]>;
 
     fn setting(&mut self, name: Setting) -> StoreResult<Versioned>;
 

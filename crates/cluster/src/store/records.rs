@@ -14,22 +14,6 @@ use crate::model::{
     PlayerOptions, Search, SearchEnd, SessionId,
 };
 
-/// Something that operators change while the cluster runs, and that every process follows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Setting {
-    SigningKeys,
-    Controls,
-    Rules,
-}
-
-/// A setting as it is stored. One that was never set is empty, at version 0.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Versioned {
-    pub version: u64,
-    pub content: String,
-}
-
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Directory {
     pub now: Timestamp,

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use muster_cluster::Refusal;
 use muster_cluster::matchmaker::backend::{
     Access, FeedItem, MatchState, MatchView, Report, TicketStage,
 };
 use muster_cluster::matchmaker::{Allocator, Dedicated, Matchmaker, Mode, Webhook};
 use muster_cluster::model::{Outcome, SearchEnd, SearchView};
-use muster_cluster::store::Store;
+use muster_cluster::store::{Setting, Store};
+use muster_cluster::{KeyRing, Refusal};
 use muster_fault_sim::{Blueprint, World};
 use muster_game::Ending;
 use muster_types::MatchId;
@@ -153,6 +153,43 @@ fn a_credential_is_good_for_its_own_match_alone() {
         panic!("{state:?}")
     };
     renew(&mut world, Access::Credential(credential), other).unwrap();
+}
+
+#[test]
+fn a_match_keeps_its_key_through_a_rotation_and_a_failover_until_the_overlap_ends() {
+    let mut world = World::new(allocated(&[], |duel| {
+        duel.dedicated.as_mut().unwrap().lease = seconds(300);
+    }));
+    let keys = |world: &mut World| world.on_matchmaker(|it, _| it.join_keys()).unwrap();
+    let header = |world: &mut World, name| {
+        let token = get(world, name).unwrap().players.remove(0).join_token.unwrap();
+        token.split('.').next().unwrap().to_owned()
+    };
+    let id = start_duel(&mut world).spec.id;
+    let (old, old_header, access) =
+        (keys(&mut world).current, header(&mut world, "a"), credential(&world, id));
+    let (version, mut ring) = Setting::JoinKeys.read::<KeyRing>(world.store()).unwrap();
+    ring.rotate(world.store().now(), [7; 32], seconds(5), seconds(30)).unwrap();
+    assert!(Setting::JoinKeys.replace(world.store(), version, &ring).unwrap());
+
+    world.run(seconds(2));
+    let published = keys(&mut world);
+    let new = published.valid[1];
+    assert_eq!((published.current, published.valid), (old, vec![old, new]));
+    world.restart_matchmaker();
+    world.run(seconds(10));
+    create(&mut world, order("c", "cat")).unwrap();
+    create(&mut world, order("d", "dan")).unwrap();
+    await_stage(&mut world, "c", assigned);
+    assert_eq!(world.allocator.requests.last().unwrap().join_key, new);
+    assert_ne!(header(&mut world, "c"), old_header);
+    assert_eq!(header(&mut world, "a"), old_header);
+    renew(&mut world, access.clone(), id).unwrap();
+
+    world.run(seconds(25));
+    assert_eq!(keys(&mut world).valid, [new]);
+    assert_eq!(header(&mut world, "a"), header(&mut world, "c"));
+    assert_eq!(renew(&mut world, access, id), Err(Refusal::InvalidToken));
 }
 
 #[test]

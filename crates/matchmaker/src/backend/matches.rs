@@ -108,11 +108,11 @@ impl MatchService for Backend {
 
     async fn get_join_key(&self, _: Request<pb::GetJoinKeyRequest>) -> Rpc<pb::GetJoinKeyResponse> {
         respond(async {
-            let key = self.matchmaker.with(|it, _| it.join_key()).await?;
+            let keys = self.matchmaker.with(|it, _| it.join_keys()).await?;
             Ok(pb::GetJoinKeyResponse {
-                raw: key.0.to_vec().into(),
-                pem: key.pem(),
-                jwks: key.jwks(),
+                raw: keys.current.0.to_vec().into(),
+                pem: keys.current.pem(),
+                jwks: keys.jwks(),
             })
         })
         .await

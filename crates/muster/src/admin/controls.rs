@@ -64,6 +64,17 @@ pub(crate) enum Command {
         #[command(flatten)]
         target: Target,
     },
+    /// Replaces the key of dedicated servers' join tokens and credentials
+    RotateJoinKey {
+        /// How long the new key is published before new matches get it; 0s after a leak
+        #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "10m")]
+        notice: Duration,
+        /// How long after that running matches keep the older keys; 0s after a leak
+        #[arg(long, value_name = "DURATION", value_parser = parse_duration, default_value = "1d")]
+        overlap: Duration,
+        #[command(flatten)]
+        target: Target,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -118,14 +129,21 @@ impl Command {
             Self::RotateKeys { overlap, target } => {
                 let request = pb::RotateKeysRequest { overlap_ms: millis(overlap) };
                 let response = target.call(async |it| it.rotate_keys(request).await).await?;
-                let [notice, overlap] =
-                    [Duration::from_millis(response.notice_ms), overlap].map(format_duration);
-                print_line(format!(
-                    "a new key signs in {notice}; the older ones end {overlap} later"
-                ))
+                print_rotation(Duration::from_millis(response.notice_ms), overlap)
+            }
+            Self::RotateJoinKey { notice, overlap, target } => {
+                let (notice_ms, overlap_ms) = (millis(notice), millis(overlap));
+                let request = pb::RotateJoinKeyRequest { notice_ms, overlap_ms };
+                target.call(async |it| it.rotate_join_key(request).await).await?;
+                print_rotation(notice, overlap)
             }
         }
     }
+}
+
+fn print_rotation(notice: Duration, overlap: Duration) -> Result<(), Failure> {
+    let [notice, overlap] = [notice, overlap].map(format_duration);
+    print_line(format!("a new key signs in {notice}; the older ones end {overlap} later"))
 }
 
 async fn drain(server: &ServerName, wait: bool, target: &Target) -> Result<(), Failure> {

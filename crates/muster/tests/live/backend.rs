@@ -20,7 +20,7 @@ use serde_json::Value;
 use tonic::Code;
 use tonic::service::interceptor::InterceptedService;
 
-use crate::harness::{Folder, Process, await_event, lightly};
+use crate::harness::{Folder, Process, await_event, lightly, succeeded};
 
 /// A caller of one backend listener.
 pub(crate) struct Studio {
@@ -249,6 +249,41 @@ fn a_client_and_a_backend_s_player_meet_on_a_dedicated_server() {
         let ended = await_event!(session,
             Event::Search(v1::SearchState { stage: Some(Search::Ended(it)) }) => it);
         assert_eq!(ended.cause(), Cause::MatchEnded);
+    });
+}
+
+#[test]
+fn a_rotation_of_the_join_key_refuses_no_token_under_way() {
+    lightly(async {
+        let folder = Folder::new();
+        let (_up, studio) = (folder.up("--servers 1", ""), Studio::of(&folder));
+        let published = async || {
+            studio.matches().get_join_key(pb::GetJoinKeyRequest {}).await.unwrap().into_inner()
+        };
+        let old = published().await;
+        for name in ["ann", "bob"] {
+            studio.create(solo(name, "dedicated-1v1")).await;
+        }
+        studio.assignment("ann").await;
+        let said = succeeded(folder.muster("rotate-join-key --notice 0s"));
+        assert_eq!(said, "a new key signs in 0s; the older ones end 1day later\n");
+        while published().await.pem == old.pem {
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+        }
+        for name in ["cat", "dan"] {
+            studio.create(solo(name, "dedicated-1v1")).await;
+        }
+
+        let new = published().await;
+        let all: JwkSet = serde_json::from_str(&new.jwks).unwrap();
+        for (name, pem) in [("ann", old.pem), ("cat", new.pem)] {
+            let (found, player) = studio.assignment(name).await;
+            let kid = jsonwebtoken::decode_header(&player.join_token).unwrap().kid.unwrap();
+            let by_kid = DecodingKey::from_jwk(all.find(&kid).unwrap()).unwrap();
+            for key in [by_kid, DecodingKey::from_ed_pem(pem.as_bytes()).unwrap()] {
+                assert!(admit(&key, &found.id, &player.join_token).is_some(), "{name}");
+            }
+        }
     });
 }
 

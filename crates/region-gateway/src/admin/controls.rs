@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use muster_cluster::Refusal;
-use muster_cluster::gateway::{Controls, KeyRing, Maintenance};
+use muster_cluster::gateway::{Controls, Maintenance};
 use muster_cluster::matchmaker::Mode;
 use muster_cluster::model::Listing;
 use muster_cluster::store::{Setting, Store};
+use muster_cluster::{KeyRing, Refusal};
 use muster_proto::admin::v1 as pb;
 use muster_proto::cluster::v1::DrainRequest;
 use muster_runtime::config::Config;
@@ -29,6 +29,19 @@ impl Service {
             Ok(())
         };
         self.shared.edit(Setting::Controls, change).await
+    }
+
+    async fn rotate(
+        &self,
+        keys: Setting,
+        notice: Duration,
+        overlap: Duration,
+    ) -> Result<(), Refusal> {
+        let secret = random().map_err(|cause| Refusal::Unavailable(cause.to_string().into()))?;
+        let rotate = move |ring: &mut KeyRing, now| ring.rotate(now, secret, notice, overlap);
+        self.shared.edit(keys, rotate).await?;
+        tracing::info!(?keys, ?overlap, "an operator rotated keys");
+        Ok(())
     }
 
     async fn listing(&self, name: ServerName) -> Result<Listing, Refusal> {
@@ -146,9 +159,15 @@ pub(super) async fn rotate_keys(
     // A gateway learns of the key with its next look, and a listed server has reported since.
     let notice = timing.server_timeout + 2 * timing.report_interval;
     let overlap = Duration::from_millis(request.overlap_ms);
-    let secret = random().map_err(|cause| Refusal::Unavailable(cause.to_string().into()))?;
-    let rotate = move |ring: &mut KeyRing, now| ring.rotate(now, secret, notice, overlap);
-    service.shared.edit(Setting::SigningKeys, rotate).await?;
-    tracing::info!(?overlap, "an operator rotated the signing keys");
+    service.rotate(Setting::SigningKeys, notice, overlap).await?;
     Ok(pb::RotateKeysResponse { notice_ms: millis(notice) })
+}
+
+pub(super) async fn rotate_join_key(
+    service: &Service,
+    request: pb::RotateJoinKeyRequest,
+) -> Result<pb::RotateJoinKeyResponse, Refusal> {
+    let [notice, overlap] = [request.notice_ms, request.overlap_ms].map(Duration::from_millis);
+    service.rotate(Setting::JoinKeys, notice, overlap).await?;
+    Ok(pb::RotateJoinKeyResponse {})
 }

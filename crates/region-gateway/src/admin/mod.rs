@@ -52,4 +52,5 @@ rpcs! {
         = controls::set_minimum_build;
     apply_rules(ApplyRulesRequest) -> ApplyRulesResponse = controls::apply_rules;
     rotate_keys(RotateKeysRequest) -> RotateKeysResponse = controls::rotate_keys;
+    rotate_join_key(RotateJoinKeyRequest) -> RotateJoinKeyResponse = controls::rotate_join_key;
 }

@@ -14,8 +14,8 @@ use muster_admission::Priority;
 use muster_cluster::model::{Listing, MatchResult, SessionId};
 use muster_cluster::store::{
     Account, Ban, Change, Directory, FeedPage, Identity, IdentityKind, LeaseClaim, Lobby,
-    MatchRecord, NewRating, PlayerRecord, Receipts, Setting, Store, StoreError, StoreResult,
-    Tenure, Totals, Versioned,
+    MatchRecord, NewRating, PlayerRecord, Receipts, Setting, Store, StoreResult, Tenure, Totals,
+    Versioned,
 };
 use muster_types::{Epoch, MatchId, PlayerId, ServerName, Timestamp};
 
@@ -24,14 +24,6 @@ use crate::sql::{Document, Plain, Transaction};
 impl Store for Transaction<'_> {
     fn now(&self) -> Timestamp {
         self.now
-    }
-
-    fn secret(&mut self, name: &str, candidate: [u8; 32]) -> StoreResult<[u8; 32]> {
-        let insert = "INSERT INTO secrets VALUES (?1, ?2) ON CONFLICT DO NOTHING";
-        self.write(insert, (name.to_owned(), candidate.to_vec()));
-        let value = self.row("SELECT value FROM secrets WHERE name = ?1", name.to_owned())?;
-        (value.and_then(|value: Vec<u8>| value.try_into().ok()))
-            .ok_or_else(|| StoreError::Failed(format!("the secret {name} is damaged")))
     }
 
     fn setting(&mut self, name: Setting) -> StoreResult<Versioned> {

@@ -1,7 +1,7 @@
 use super::*;
 
 on_every_store!(
-    the_first_key_and_the_first_account_stay,
+    the_first_account_stays,
     a_generation_is_taken_once,
     a_setting_is_replaced_only_by_who_has_seen_it,
     studio_players_are_found_and_made_in_bulk,
@@ -11,10 +11,7 @@ on_every_store!(
     only_idle_test_players_are_given_ratings,
 );
 
-async fn the_first_key_and_the_first_account_stay(mut subject: Subject) {
-    assert_eq!(subject.ok(|store| store.secret("key", [1; 32])).await, [1; 32]);
-    assert_eq!(subject.ok(|store| store.secret("key", [2; 32])).await, [1; 32]);
-
+async fn the_first_account_stays(mut subject: Subject) {
     let first = Account { player: BOB, password_hash: Some("hash".into()) };
     for candidate in [first.clone(), Account { player: ANN, password_hash: None }] {
         assert_eq!(

@@ -52,7 +52,7 @@ impl Leader {
         let Some(record) = self.running(id).or_else(|| self.allocations.record(id)) else {
             return self.read_result(id, reply, MatchState::Ended);
         };
-        let credential = record.hosting.as_ref().map(|_| self.keys.credential(id));
+        let credential = record.hosting.as_ref().map(|it| self.keys.of(it).credential(id));
         let state = MatchState::Running { view: self.match_view(record), credential };
         self.journal.answer(reply, Ok(state));
     }

@@ -80,7 +80,14 @@ impl Leader {
     ) {
         let Dedicated { lease, token_lifetime, .. } = *terms;
         let spec = self.draw_up(id, &proposal);
-        let hosting = Some(Hosting { address: None, lease, token_lifetime, left: BTreeSet::new() });
+        let join_key = self.keys.current().join_key();
+        let hosting = Some(Hosting {
+            address: None,
+            lease,
+            token_lifetime,
+            key: join_key.id(),
+            left: BTreeSet::new(),
+        });
         let record = MatchRecord { hosting, ..self.record_for(spec, &proposal) };
         let Some(allocator) = terms.allocator.clone() else {
             return self.assign(now, &proposal, record);
@@ -93,9 +100,9 @@ impl Leader {
             allocator,
             timeout: terms.request_timeout,
             r#match: self.match_view(&record),
-            credential: self.keys.credential(id),
+            credential: self.keys.current().credential(id),
             lease,
-            join_key: self.keys.join_key(),
+            join_key,
         };
         let (attempt, deadline) = (Recurring::DueAt(now), now + terms.allocation_timeout);
         let allocation =

@@ -1,4 +1,7 @@
 //! Join tokens, which anyone can check, and match credentials, which only a matchmaker can.
+//!
+//! A match's server is given one public key. So a match keeps its key through a rotation, until that
+//! key ends.
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD as BASE64};
@@ -7,7 +10,11 @@ use hmac::{Hmac, KeyInit, Mac};
 use muster_types::MatchId;
 use serde::Serialize;
 use serde_json::json;
-use sha2::{Digest, Sha256};
+use sha2::Sha256;
+
+use crate::KeyRing;
+use crate::model::{Hosting, JoinKeyId};
+use crate::store::{Setting, Store, StoreError, StoreResult};
 
 /// What precedes an Ed25519 key in its `SubjectPublicKeyInfo` (RFC 8410).
 const KEY_INFO_PREFIX: [u8; 12] = [0x30, 0x2a, 0x30, 5, 6, 3, 0x2b, 0x65, 0x70, 3, 0x21, 0];
@@ -22,15 +29,28 @@ impl JoinKey {
         format!("-----BEGIN PUBLIC KEY-----\n{info}\n-----END PUBLIC KEY-----\n")
     }
 
-    /// A JSON Web Key Set of this one key (RFC 8037).
-    pub fn jwks(&self) -> String {
-        let (x, kid) = (BASE64.encode(self.0), self.id());
-        let key = json!({"kty": "OKP", "crv": "Ed25519", "alg": "EdDSA", "kid": kid, "x": x});
-        json!({"keys": [key]}).to_string()
+    /// As a JSON Web Key (RFC 8037).
+    fn jwk(&self) -> serde_json::Value {
+        let (x, kid) = (BASE64.encode(self.0), self.id().to_string());
+        json!({"kty": "OKP", "crv": "Ed25519", "alg": "EdDSA", "kid": kid, "x": x})
     }
 
-    fn id(&self) -> String {
-        BASE64.encode(&Sha256::digest(self.0)[..6])
+    pub(super) fn id(&self) -> JoinKeyId {
+        JoinKeyId(u64::from_be_bytes(std::array::from_fn(|index| self.0[index])))
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct JoinKeys {
+    /// That of new matches.
+    pub current: JoinKey,
+    /// With those of older matches, and any that is to come.
+    pub valid: Vec<JoinKey>,
+}
+
+impl JoinKeys {
+    pub fn jwks(&self) -> String {
+        json!({"keys": Vec::from_iter(self.valid.iter().map(JoinKey::jwk))}).to_string()
     }
 }
 
@@ -48,24 +68,83 @@ pub(super) struct JoinClaims {
     pub(super) team: u16,
 }
 
-/// Made from one stored secret, so every leader has the same.
+/// The stored ring as it stands at one moment.
+#[derive(Clone, PartialEq, Eq)]
+pub(in crate::matchmaker) struct Secrets {
+    current: [u8; 32],
+    valid: Vec<[u8; 32]>,
+}
+
+impl Secrets {
+    /// The first leader ever starts the ring with its `candidate`.
+    pub(in crate::matchmaker) fn read(
+        store: &mut dyn Store,
+        candidate: [u8; 32],
+    ) -> StoreResult<Self> {
+        let ((version, mut ring), now) = (Setting::JoinKeys.read::<KeyRing>(store)?, store.now());
+        ring.start(candidate);
+        let is_stored = version > 0 || Setting::JoinKeys.replace(store, version, &ring)?;
+        let current = ring.signing(now).filter(|_| is_stored);
+        let current =
+            *current.ok_or(StoreError::Failed("the join keys were just changed".into()))?;
+        Ok(Self { current, valid: ring.valid(now).copied().collect() })
+    }
+}
+
+/// Made from the stored secrets, so every leader has the same.
 pub(in crate::matchmaker) struct Keys {
+    secrets: Secrets,
+    current: Key,
+    valid: Vec<Key>,
+}
+
+impl Keys {
+    pub(in crate::matchmaker) fn new(secrets: Secrets) -> Self {
+        let valid = secrets.valid.iter().map(Key::new).collect();
+        Self { current: Key::new(&secrets.current), valid, secrets }
+    }
+
+    pub(in crate::matchmaker) fn follow(&mut self, secrets: Secrets) {
+        if secrets != self.secrets {
+            *self = Self::new(secrets);
+        }
+    }
+
+    pub(super) fn current(&self) -> &Key {
+        &self.current
+    }
+
+    /// A match whose own key has ended gets the current one.
+    pub(in crate::matchmaker) fn of(&self, hosting: &Hosting) -> &Key {
+        self.valid.iter().find(|key| key.join_key().id() == hosting.key).unwrap_or(&self.current)
+    }
+
+    pub(super) fn public(&self) -> JoinKeys {
+        let valid = self.valid.iter().map(Key::join_key).collect();
+        JoinKeys { current: self.current.join_key(), valid }
+    }
+
+    pub(super) fn is_credential(&self, id: MatchId, claimed: &str) -> bool {
+        let made = |tag: Vec<u8>| self.valid.iter().any(|it| it.tag(id).verify_slice(&tag).is_ok());
+        BASE64.decode(claimed).is_ok_and(made)
+    }
+}
+
+pub(in crate::matchmaker) struct Key {
     join: SigningKey,
     /// The first part of every join token.
     header: String,
     credentials: Hmac<Sha256>,
 }
 
-impl Keys {
-    pub(in crate::matchmaker) const SECRET_NAME: &str = "dedicated-servers";
-
-    pub(in crate::matchmaker) fn new(secret: &[u8; 32]) -> Self {
+impl Key {
+    fn new(secret: &[u8; 32]) -> Self {
         let keyed = |key: &[u8]| Hmac::<Sha256>::new_from_slice(key).expect("any length will do");
         let derive = |purpose: &str| -> [u8; 32] {
             keyed(secret).chain_update(purpose).finalize().into_bytes().into()
         };
         let join = SigningKey::from_bytes(&derive("join tokens"));
-        let kid = JoinKey(join.verifying_key().to_bytes()).id();
+        let kid = JoinKey(join.verifying_key().to_bytes()).id().to_string();
         let header = BASE64.encode(json!({"alg": "EdDSA", "typ": "JWT", "kid": kid}).to_string());
         Self { join, header, credentials: keyed(&derive("match credentials")) }
     }
@@ -83,10 +162,6 @@ impl Keys {
     /// It is computed and not kept, so it still answers for a match that has ended.
     pub(in crate::matchmaker) fn credential(&self, id: MatchId) -> String {
         BASE64.encode(self.tag(id).finalize().into_bytes())
-    }
-
-    pub(super) fn is_credential(&self, id: MatchId, claimed: &str) -> bool {
-        BASE64.decode(claimed).is_ok_and(|tag| self.tag(id).verify_slice(&tag).is_ok())
     }
 
     fn tag(&self, id: MatchId) -> Hmac<Sha256> {

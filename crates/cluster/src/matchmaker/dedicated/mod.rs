@@ -12,8 +12,8 @@ use std::time::Duration;
 
 pub use allocation::AllocationRequest;
 pub(super) use allocation::Allocations;
-pub use keys::JoinKey;
-pub(super) use keys::Keys;
+pub use keys::{JoinKey, JoinKeys};
+pub(super) use keys::{Keys, Secrets};
 use muster_types::{MatchId, Time};
 pub(super) use running::Running;
 pub use settings::{Agones, Allocator, Dedicated, Webhook};
@@ -63,7 +63,7 @@ impl Matchmaker {
         });
     }
 
-    pub fn join_key(&self) -> Result<JoinKey, Refusal> {
-        self.leader.as_ref().map(|leader| leader.keys.join_key()).ok_or(NOT_LEADING)
+    pub fn join_keys(&self) -> Result<JoinKeys, Refusal> {
+        self.leader.as_ref().map(|leader| leader.keys.public()).ok_or(NOT_LEADING)
     }
 }

@@ -154,7 +154,7 @@ impl Leader {
         let MatchRecord { spec, hosting, .. } = &self.dedicated.get(&id)?.record;
         let hosting = hosting.as_ref().filter(|hosting| !hosting.left.contains(&player))?;
         let seat = spec.seats.iter().position(|seat| seat.player == player)?;
-        Some(self.keys.join_token(&JoinClaims {
+        Some(self.keys.of(hosting).join_token(&JoinClaims {
             iss: ISSUER,
             aud: id.to_string(),
             sub: player.to_string(),

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
 
-/// Every one of them goes to every game server, with each briefing.
+/// Every one of them goes to everyone who checks tokens.
 const MAX_KEYS: usize = 8;
 
 /// Oldest first. It has no `Debug`, so that it cannot be logged.
