@@ -41,7 +41,13 @@ impl Batch {
                 ..Default::default()
             };
             let modes = vec![backend.load.mode.to_string()];
-            pb::CreateTicketRequest { id, players: vec![entrant], modes, ..Default::default() }
+            pb::CreateTicketRequest {
+                id,
+                players: vec![entrant],
+                modes,
+                test: true,
+                ..Default::default()
+            }
         };
         let requests = numbers.map(request).collect();
         Self { backend, due, requests, open: HashSet::new(), reporting: JoinSet::new() }

@@ -51,6 +51,13 @@ pub struct Account {
     pub password_hash: Option<String>,
 }
 
+/// The player that a studio id is to get, if it has none.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Newcomer {
+    pub player: PlayerId,
+    pub is_test: bool,
+}
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct PlayerRecord {
     /// The subject of the player's first studio identity.

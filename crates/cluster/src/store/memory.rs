@@ -7,8 +7,8 @@ use muster_types::{Epoch, MatchId, PartyId, PlayerId, ServerName, TicketId, Time
 
 use super::{
     Account, Ban, Change, DELETED_PLAYER, Directory, FeedEntry, FeedPage, Identity, IdentityKind,
-    LeaseClaim, Lobby, MatchRecord, MemberRecord, NewRating, PartyRecord, PlayerRecord, Receipts,
-    Setting, Store, StoreError, StoreResult, Tenure, TicketRecord, Totals, Versioned,
+    LeaseClaim, Lobby, MatchRecord, MemberRecord, NewRating, Newcomer, PartyRecord, PlayerRecord,
+    Receipts, Setting, Store, StoreError, StoreResult, Tenure, TicketRecord, Totals, Versioned,
 };
 use crate::model::{Listing, MatchResult, SessionId};
 
@@ -147,13 +147,14 @@ impl Store for MemoryStore {
 
     fn studio_players(
         &mut self,
-        subjects: &[(String, Option<PlayerId>)],
+        subjects: &[(String, Option<Newcomer>)],
     ) -> StoreResult<Vec<Option<(PlayerId, PlayerRecord)>>> {
-        for (subject, player) in subjects.iter().filter_map(|(it, id)| Some((it, (*id)?))) {
-            self.create_account(
-                &Identity::studio(subject),
-                &Account { player, password_hash: None },
-            )?;
+        for (subject, newcomer) in subjects {
+            let Some(Newcomer { player, is_test }) = *newcomer else { continue };
+            let ours = Account { player, password_hash: None };
+            if self.create_account(&Identity::studio(subject), &ours)? == ours && is_test {
+                self.mark_as_test(&[player])?;
+            }
         }
         let find = |(subject, _): &(String, _)| {
             let player = self.accounts.get(&Identity::studio(subject))?.player;

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 pub(crate) use accounts::with_reason;
 pub use accounts::{
-    Account, Ban, DELETED_PLAYER, Identity, IdentityKind, NewRating, Opener, PlayerRecord,
-    PoolRating, Tenure,
+    Account, Ban, DELETED_PLAYER, Identity, IdentityKind, NewRating, Newcomer, Opener,
+    PlayerRecord, PoolRating, Tenure,
 };
 pub use memory::MemoryStore;
 use muster_admission::Priority;
@@ -59,7 +59,7 @@ pub trait Store {
     /// The players with these studio ids, in order. An unknown one is created if it has a candidate.
     fn studio_players(
         &mut self,
-        subjects: &[(String, Option<PlayerId>)],
+        subjects: &[(String, Option<Newcomer>)],
     ) -> StoreResult<Vec<Option<(PlayerId, PlayerRecord)>>>;
 
     /// Lets the identity lead to an existing player, unless it has an account. Gives the one that it

@@ -42,7 +42,7 @@ fn entrant(player: PlayerRef) -> Entrant {
 
 pub(crate) fn order(name: &str, player: &str) -> Order {
     let players = vec![entrant(studio(player))];
-    Order { name: name.into(), fingerprint: 1, players, search: search("duel") }
+    Order { name: name.into(), fingerprint: 1, players, search: search("duel"), is_test: false }
 }
 
 pub(crate) fn create(world: &mut World, order: Order) -> Result<TicketView, Refusal> {

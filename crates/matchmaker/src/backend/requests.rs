@@ -45,6 +45,7 @@ pub(super) fn order(request: pb::CreateTicketRequest) -> Result<Order, Refusal> 
         max_window,
         no_widening,
         maps,
+        test,
     } = request;
     let search =
         v1::FindMatchRequest { modes, attributes, properties, max_window, no_widening, maps };
@@ -53,6 +54,7 @@ pub(super) fn order(request: pb::CreateTicketRequest) -> Result<Order, Refusal> 
         fingerprint: u64::from_be_bytes(std::array::from_fn(|index| digest[index])),
         players: players.into_iter().map(entrant).collect::<Result<_, _>>()?,
         search: Search::from_wire(search)?,
+        is_test: test,
     })
 }
 

@@ -191,6 +191,11 @@ fn tickets_are_timed_from_their_creation_to_their_matches() {
         ["assignment_ms.count", "still_waiting_ms.count"].map(|it| figure(&report, it));
     assert!(assigned > 80.0 && left >= 1.0 && assigned + left == 101.0, "{report:#}");
     assert_eq!(figure(&folder.status(), "matches_recorded"), assigned / 2.0);
+    succeeded(folder.muster("purge-test-players"));
+    // A match can form just as the run ends, and nobody reports that one.
+    let status = folder.status();
+    let playing = 2.0 * figure(&status, "matchmaker.matches_running");
+    assert!(figure(&status, "players_registered") == playing && playing <= left, "{status:#}");
     let wrong_key = format!("{run} --key-file muster-data/admin.token");
     assert_eq!(folder.program("loadgen", &wrong_key).output().unwrap().status.code(), Some(2));
 }

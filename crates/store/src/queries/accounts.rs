@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_cluster::store::{
-    Account, DELETED_PLAYER, Identity, IdentityKind, PlayerRecord, StoreError, StoreResult,
+    Account, DELETED_PLAYER, Identity, IdentityKind, Newcomer, PlayerRecord, StoreError,
+    StoreResult,
 };
 use muster_types::PlayerId;
 
@@ -32,27 +33,34 @@ pub(super) fn find(db: &mut Transaction<'_>, identity: &Identity) -> StoreResult
 }
 
 /// Gives each identity its account, unless it has one. Gives what they have now, by name.
-fn claim(
+fn claim<'a>(
     db: &mut Transaction<'_>,
-    wanted: &BTreeMap<Vec<u8>, (&Identity, &Account)>,
+    wanted: impl Iterator<Item = (&'a Vec<u8>, &'a Account)> + Clone,
 ) -> StoreResult<BTreeMap<Vec<u8>, Account>> {
-    let rows = wanted.iter().map(|(name, (_, it))| (name, it.player, &it.password_hash));
+    let rows = wanted.clone().map(|(name, it)| (name, it.player, &it.password_hash));
     db.write_each("INSERT INTO identities VALUES {rows} ON CONFLICT DO NOTHING", rows);
-    find_all(db, wanted.keys())
+    find_all(db, wanted.map(|(name, _)| name))
+}
+
+struct Candidate {
+    identity: Identity,
+    account: Account,
+    is_test: bool,
 }
 
 /// Of several candidates for one identity, the first counts.
 fn create_all(
     db: &mut Transaction<'_>,
-    candidates: &[(Identity, Account)],
+    candidates: &[Candidate],
 ) -> StoreResult<BTreeMap<Vec<u8>, Account>> {
-    let wanted = candidates.iter().rev().map(|(identity, it)| (name_of(identity), (identity, it)));
-    let wanted = wanted.collect();
-    let (accounts, now) = (claim(db, &wanted)?, db.now);
-    let created = wanted.iter().filter(|(name, (_, ours))| accounts.get(*name) == Some(*ours));
+    let wanted: BTreeMap<_, _> =
+        candidates.iter().rev().map(|it| (name_of(&it.identity), it)).collect();
+    let (accounts, now) = (claim(db, wanted.iter().map(|(name, it)| (name, &it.account)))?, db.now);
+    let created = wanted.iter().filter(|(name, ours)| accounts.get(*name) == Some(&ours.account));
     db.write_each(
-        "INSERT INTO players (id, created_at, studio_id) VALUES {rows} ON CONFLICT DO NOTHING",
-        created.map(|(_, (identity, account))| (account.player, now, studio_id(identity))),
+        "INSERT INTO players (id, created_at, studio_id, is_test) VALUES {rows}
+         ON CONFLICT DO NOTHING",
+        created.map(|(_, it)| (it.account.player, now, studio_id(&it.identity), it.is_test)),
     );
     Ok(accounts)
 }
@@ -62,19 +70,22 @@ pub(super) fn create(
     identity: &Identity,
     account: &Account,
 ) -> StoreResult<Account> {
-    let account = create_all(db, &[(identity.clone(), account.clone())])?.into_values().next();
+    let ours = Candidate { identity: identity.clone(), account: account.clone(), is_test: false };
+    let account = create_all(db, &[ours])?.into_values().next();
     account.ok_or(StoreError::Failed("the account was deleted as it was read".into()))
 }
 
 pub(super) fn studio_players(
     db: &mut Transaction<'_>,
-    subjects: &[(String, Option<PlayerId>)],
+    subjects: &[(String, Option<Newcomer>)],
 ) -> StoreResult<Vec<Option<(PlayerId, PlayerRecord)>>> {
     let names: Vec<_> = subjects.iter().map(|(it, _)| name_of(&Identity::studio(it))).collect();
     let mut accounts = find_all(db, &names)?;
     let unknown = subjects.iter().zip(&names).filter(|(_, name)| !accounts.contains_key(*name));
-    let candidates = unknown.filter_map(|((subject, candidate), _)| {
-        Some((Identity::studio(subject), Account { player: (*candidate)?, password_hash: None }))
+    let candidates = unknown.filter_map(|((subject, newcomer), _)| {
+        let Newcomer { player, is_test } = (*newcomer)?;
+        let account = Account { player, password_hash: None };
+        Some(Candidate { identity: Identity::studio(subject), account, is_test })
     });
     let candidates: Vec<_> = candidates.collect();
     accounts.extend(create_all(db, &candidates)?);
@@ -96,8 +107,7 @@ pub(super) fn link(
     if db.row::<PlayerId>(lock, account.player)?.is_none() {
         return Ok(None);
     }
-    let linked =
-        claim(db, &[(name_of(identity), (identity, account))].into())?.into_values().next();
+    let linked = claim(db, [(&name_of(identity), account)].into_iter())?.into_values().next();
     if linked.as_ref().is_some_and(|linked| linked.player == account.player) {
         let sql = "UPDATE players SET studio_id = coalesce(studio_id, ?2) WHERE id = ?1";
         db.write(sql, (account.player, studio_id(identity)));

@@ -14,8 +14,8 @@ use muster_admission::Priority;
 use muster_cluster::model::{Listing, MatchResult, SessionId};
 use muster_cluster::store::{
     Account, Ban, Change, Directory, FeedPage, Identity, IdentityKind, LeaseClaim, Lobby,
-    MatchRecord, NewRating, PlayerRecord, Receipts, Setting, Store, StoreResult, Tenure, Totals,
-    Versioned,
+    MatchRecord, NewRating, Newcomer, PlayerRecord, Receipts, Setting, Store, StoreResult, Tenure,
+    Totals, Versioned,
 };
 use muster_types::{Epoch, MatchId, PlayerId, ServerName, Timestamp};
 
@@ -49,7 +49,7 @@ impl Store for Transaction<'_> {
 
     fn studio_players(
         &mut self,
-        subjects: &[(String, Option<PlayerId>)],
+        subjects: &[(String, Option<Newcomer>)],
     ) -> StoreResult<Vec<Option<(PlayerId, PlayerRecord)>>> {
         accounts::studio_players(self, subjects)
     }

@@ -66,7 +66,8 @@ async fn a_setting_is_replaced_only_by_who_has_seen_it(mut subject: Subject) {
 
 async fn studio_players_are_found_and_made_in_bulk(mut subject: Subject) {
     let name = |number: u64| format!("studio's \0 {}", number % 300);
-    let mut subjects: Vec<_> = (1..=400).map(|it| (name(it), Some(PlayerId(it)))).collect();
+    let newcomer = |it| Newcomer { player: PlayerId(it), is_test: it >= 300 };
+    let mut subjects: Vec<_> = (1..=400).map(|it| (name(it), Some(newcomer(it)))).collect();
     subjects.push(("nobody".into(), None));
     let found = subject.ok(move |store| store.studio_players(&subjects)).await;
     let found: Vec<_> = found.into_iter().map(|it| it.map(|(id, it)| (id, it.studio_id))).collect();
@@ -75,6 +76,7 @@ async fn studio_players_are_found_and_made_in_bulk(mut subject: Subject) {
     let login = subject.ok(move |store| store.account(&Identity::studio(&name(7)))).await;
     assert_eq!(login.unwrap().player, PlayerId(7));
     assert_eq!(subject.ok(|store| store.totals()).await.players, 300);
+    assert_eq!(subject.ok(|store| store.test_players(9)).await, [PlayerId(300)]);
 }
 
 async fn an_identity_is_linked_to_one_player(mut subject: Subject) {

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::PlayerRef;
 use crate::matchmaker::Effect;
 use crate::matchmaker::leader::Leader;
-use crate::store::{Directory, PlayerRecord, Query, Store, StoreResult};
+use crate::store::{Directory, Newcomer, PlayerRecord, Query, Store, StoreResult};
 use crate::{Refusal, Reply};
 
 /// With so many players waiting to be read, requests are refused.
@@ -23,7 +23,7 @@ const PLAYERS_PER_QUERY: usize = 2048;
 /// What becomes of a studio id that no player has.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum IfNew {
-    Create,
+    Create { is_test: bool },
     Skip,
 }
 
@@ -32,7 +32,7 @@ pub(super) struct Found(BTreeMap<PlayerRef, (PlayerId, PlayerRecord)>);
 impl Found {
     fn read(
         store: &mut dyn Store,
-        subjects: &[(String, Option<PlayerId>)],
+        subjects: &[(String, Option<Newcomer>)],
         ids: &[PlayerId],
     ) -> StoreResult<Self> {
         let by_subject = (subjects.iter().zip(store.studio_players(subjects)?))
@@ -144,8 +144,9 @@ impl Leader {
                 PlayerRef::Id(id) => _ = ids.insert(*id),
                 PlayerRef::Studio(subject) => {
                     let candidate = subjects.entry(subject.clone()).or_insert(None);
-                    if *if_new == IfNew::Create {
-                        *candidate = Some(PlayerId(self.rng.random_range(1..=u64::MAX)));
+                    if let IfNew::Create { is_test } = *if_new {
+                        let player = PlayerId(self.rng.random_range(1..=u64::MAX));
+                        *candidate = Some(Newcomer { player, is_test });
                     }
                 }
             }

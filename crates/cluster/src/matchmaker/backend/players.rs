@@ -20,7 +20,8 @@ impl Leader {
     }
 
     pub(super) fn import_ratings(&mut self, imports: Vec<Import>, reply: Reply<()>) {
-        let wanted = imports.iter().map(|import| (import.player.clone(), IfNew::Create)).collect();
+        let if_new = IfNew::Create { is_test: false };
+        let wanted = imports.iter().map(|import| (import.player.clone(), if_new)).collect();
         self.look_up(wanted, reply, |leader, _, found, reply| {
             let outcome = leader.set_ratings(imports, found);
             leader.journal.answer(reply, outcome);

@@ -49,6 +49,8 @@ pub struct Order {
     pub fingerprint: u64,
     pub players: Vec<Entrant>,
     pub search: Search,
+    /// A player whom it creates is a test account.
+    pub is_test: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -54,9 +54,11 @@ impl Leader {
         let bounded = |order: Order| order.check_bounds().map(|()| order);
         let orders: Vec<_> = orders.into_iter().map(|order| order.and_then(bounded)).collect();
         let mut wanted = Vec::new();
-        for entrant in orders.iter().flatten().flat_map(|order| &order.players) {
-            wanted.push((entrant.player.clone(), IfNew::Create));
-            wanted.extend(entrant.blocked.iter().map(|it| (it.clone(), IfNew::Skip)));
+        for &Order { ref players, is_test, .. } in orders.iter().flatten() {
+            for entrant in players {
+                wanted.push((entrant.player.clone(), IfNew::Create { is_test }));
+                wanted.extend(entrant.blocked.iter().map(|it| (it.clone(), IfNew::Skip)));
+            }
         }
         self.look_up(wanted, reply, |leader, now, found, reply| {
             let create = |order: Result<Order, Refusal>| {
@@ -74,7 +76,7 @@ impl Leader {
         order: Order,
         found: &Found,
     ) -> Result<TicketId, Refusal> {
-        let Order { name, fingerprint, players: entrants, search } = order;
+        let Order { name, fingerprint, players: entrants, search, .. } = order;
         if let Some(id) = self.desk.ask(now, &name) {
             let is_retry =
                 self.desk.entry(id).is_some_and(|it| it.ticket.fingerprint == fingerprint);
