@@ -394,6 +394,11 @@ fn the_feed_resumes_across_a_failover_and_forgets_a_deleted_account() {
     assert!(matches!(profile(&mut world, "ann"), Err(Refusal::NotFound(_))));
     let feed = read(&mut world, 0).unwrap();
     assert!(!format!("{feed:?}").contains("\"ann\"") && format!("{feed:?}").contains("\"bob\""));
+    let FeedItem::Match(formed) = &feed.items[0].1 else { panic!("the match comes first") };
+    for (seat, view) in formed.spec.seats.iter().zip(&formed.seats) {
+        let is_ann = view.studio_id.is_none();
+        assert_eq!((seat.player == DELETED_PLAYER, view.ticket.is_none()), (is_ann, is_ann));
+    }
     let FeedItem::Result(view) = &feed.items[1].1 else { panic!("the result comes second") };
     assert!(view.result.players.iter().any(|it| it.player == DELETED_PLAYER));
 }

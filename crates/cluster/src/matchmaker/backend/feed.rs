@@ -1,6 +1,7 @@
 //! The feed of matches and results. The store writes it with each commit; this reads it.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use muster_types::{PlayerId, Time};
@@ -8,7 +9,8 @@ use muster_types::{PlayerId, Time};
 use super::{FeedItem, FeedView, MatchView, ResultView};
 use crate::matchmaker::Effect;
 use crate::matchmaker::leader::Leader;
-use crate::store::{FeedEntry, Query, Store, StoreResult};
+use crate::model::Properties;
+use crate::store::{DELETED_PLAYER, FeedEntry, MatchRecord, Query, Store, StoreResult};
 use crate::{Refusal, Reply};
 
 const PAGE: usize = 256;
@@ -88,7 +90,10 @@ fn read_page(store: &mut dyn Store, after: u64) -> StoreResult<Option<FeedView>>
     let profiles: BTreeMap<_, _> = players.iter().copied().zip(store.players(&players)?).collect();
     let studio_id = |player: PlayerId| profiles.get(&player)?.as_ref()?.studio_id.clone();
     let item = |entry| match entry {
-        FeedEntry::Match(record) => FeedItem::Match(MatchView::new(&record, studio_id)),
+        FeedEntry::Match(mut record) => {
+            anonymize(&mut record, |player| profiles.get(&player).is_some_and(Option::is_none));
+            FeedItem::Match(MatchView::new(&record, studio_id))
+        }
         FeedEntry::Result(result) => FeedItem::Result(ResultView {
             studio_ids: result.players.iter().map(|it| studio_id(it.player)).collect(),
             result: result.into(),
@@ -99,4 +104,16 @@ fn read_page(store: &mut dyn Store, after: u64) -> StoreResult<Option<FeedView>>
         items: entries.into_iter().map(|(position, entry)| (position, item(entry))).collect(),
         missed: after < page.forgotten,
     }))
+}
+
+/// Takes deleted accounts out of a roster. No index leads from a player to their entries, so this is
+/// done as they are read.
+fn anonymize(record: &mut MatchRecord, is_deleted: impl Fn(PlayerId) -> bool) {
+    let seats = Arc::make_mut(&mut record.spec).seats.iter_mut();
+    for seat in seats.filter(|seat| is_deleted(seat.player)) {
+        seat.player = DELETED_PLAYER;
+        (seat.properties, seat.ticket_properties) = (Properties::default(), Properties::default());
+        // A ticket's id may well be made from a player's.
+        record.backend_tickets.remove(&seat.ticket);
+    }
 }
