@@ -3,7 +3,9 @@
 use std::net::IpAddr;
 
 use muster_cluster::Refusal;
-use muster_cluster::gateway::{Claims, Client, Credentials, Gateway, LoggedIn, Login, Password};
+use muster_cluster::gateway::{
+    Claims, Client, Credentials, Gateway, LoggedIn, Login, Password, PasswordChange,
+};
 use muster_proto::v1::auth_service_server::AuthService;
 use muster_proto::v1::{self, link_request, login_request};
 use muster_runtime::wire::{invalid, millis, present, respond};
@@ -107,6 +109,23 @@ impl AuthService for Service {
                 gateway.link(now, player, credentials, address, reply);
             };
             self.gateway.ask(link).await.map(|()| v1::LinkResponse {})
+        })
+        .await
+    }
+
+    async fn change_password(
+        &self,
+        request: Request<v1::ChangePasswordRequest>,
+    ) -> Rpc<v1::ChangePasswordResponse> {
+        respond(async {
+            let address = self.limited_address(&request);
+            let (Claims { player, .. }, request) = self.caller(request).await?;
+            let (old, new) = (Password(request.old_password), Password(request.new_password));
+            let change = PasswordChange { name: request.name, old, new };
+            let change = move |gateway: &mut Gateway, now, reply| {
+                gateway.change_password(now, player, change, address, reply);
+            };
+            self.gateway.ask(change).await.map(|()| v1::ChangePasswordResponse {})
         })
         .await
     }

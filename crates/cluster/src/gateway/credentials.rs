@@ -58,7 +58,7 @@ impl Credentials {
                 require_length("sub", subject, 1..=256).map(|()| Identity::studio(subject))
             }
             Self::Password { name, password, .. } => {
-                require_length("password", &password.0, 8..=256).and_then(|()| named(name))
+                require_password("password", password).and_then(|()| named(name))
             }
         }
     }
@@ -85,6 +85,10 @@ pub fn named(name: &str) -> Result<Identity, Refusal> {
         return Err(Refusal::Invalid(rule.into()));
     }
     Ok(Identity { kind: IdentityKind::Password, subject: name.into() })
+}
+
+pub(super) fn require_password(field: &str, password: &Password) -> Result<(), Refusal> {
+    require_length(field, &password.0, 8..=256)
 }
 
 pub(super) fn require_length(

@@ -167,6 +167,18 @@ impl Store for MemoryStore {
         Ok(self.players.contains_key(&account.player).then(|| self.claim(identity, account)))
     }
 
+    fn replace_password(
+        &mut self,
+        identity: &Identity,
+        seen: &str,
+        hash: &str,
+    ) -> StoreResult<bool> {
+        let current = self.accounts.get_mut(identity).and_then(|it| it.password_hash.as_mut());
+        let Some(current) = current.filter(|current| *current == seen) else { return Ok(false) };
+        hash.clone_into(current);
+        Ok(true)
+    }
+
     fn identities(&mut self, player: PlayerId) -> StoreResult<Vec<IdentityKind>> {
         let own = self.accounts.iter().filter(|(_, account)| account.player == player);
         Ok(own.map(|(identity, _)| identity.kind).collect())

@@ -66,6 +66,14 @@ pub trait Store {
     /// now has, or nothing if there is no such player.
     fn link(&mut self, identity: &Identity, account: &Account) -> StoreResult<Option<Account>>;
 
+    /// Stores the hash of a new password, if the identity's current one is `seen`.
+    fn replace_password(
+        &mut self,
+        identity: &Identity,
+        seen: &str,
+        hash: &str,
+    ) -> StoreResult<bool>;
+
     /// The kind of each of a player's identities, in order.
     fn identities(&mut self, player: PlayerId) -> StoreResult<Vec<IdentityKind>>;
 

@@ -1,4 +1,4 @@
-use muster_cluster::gateway::{Claims, Credentials, Login, Password};
+use muster_cluster::gateway::{Claims, Credentials, Login, Password, PasswordChange};
 use muster_cluster::store::Store;
 
 use super::*;
@@ -32,6 +32,34 @@ fn a_name_belongs_to_whoever_knows_its_password() {
     ] {
         assert_eq!(log_in(&mut world, credentials).map(|claims| claims.player), expected);
     }
+}
+
+#[test]
+fn a_password_is_changed_by_its_owner_who_knows_it_and_that_is_safe_to_repeat() {
+    let mut world = roomy();
+    let [ann, bob] = ["ann", "bob"]
+        .map(|name| log_in(&mut world, named(name, "the old one", true)).unwrap().player);
+    let too_short = Refusal::Invalid("new_password: must be 8 to 256 bytes".into());
+    for (player, old, new, expected) in [
+        (bob, "the old one", "bob's choice", Err(Refusal::WrongCredentials)),
+        (ann, "a wrong guess", "the new one", Err(Refusal::WrongCredentials)),
+        (ann, "the old one", "short", Err(too_short)),
+        (ann, "the old one", "the new one", Ok(())),
+        (ann, "the old one", "the new one", Ok(())),
+        (ann, "the old one", "yet another", Err(Refusal::WrongCredentials)),
+    ] {
+        let (old, new) = (Password(old.into()), Password(new.into()));
+        let change = PasswordChange { name: "Ann".into(), old, new };
+        let outcome = world.ask_gateway(move |it, now, reply| {
+            it.change_password(now, player, change, None, reply)
+        });
+        assert_eq!(outcome, expected);
+    }
+    let mut with = |password| log_in(&mut world, named("ann", password, false)).map(|it| it.player);
+    assert_eq!(
+        [with("the old one"), with("the new one")],
+        [Err(Refusal::WrongCredentials), Ok(ann)]
+    );
 }
 
 #[test]

@@ -153,6 +153,30 @@ fn logins_are_limited_by_address_and_by_account_behind_a_proxy() {
 }
 
 #[test]
+fn a_changed_password_takes_the_place_of_the_old_one() {
+    lightly(async {
+        let folder = Folder::new();
+        let up = folder.up("--servers 1", "");
+        let mut client = AuthServiceClient::new(channel(&up.gateway).await);
+        let ann = client.login(by_password("ann", true)).await.unwrap().into_inner();
+        let mut change = Request::new(v1::ChangePasswordRequest {
+            name: "ann".into(),
+            old_password: "any password".into(),
+            new_password: "a better one".into(),
+        });
+        let bearer = format!("Bearer {}", ann.token).parse().unwrap();
+        change.metadata_mut().insert("authorization", bearer);
+        client.change_password(change).await.unwrap();
+
+        let old = client.login(by_password("ann", false)).await.map_err(Error::from);
+        assert_eq!(refusal(old), Reason::WrongCredentials);
+        let gateway = Gateway::new(&up.gateway).unwrap();
+        let again = gateway.login(Credentials::register("ann", "a better one")).await.unwrap();
+        assert_eq!(again.player_id(), ann.player_id);
+    });
+}
+
+#[test]
 fn a_rush_of_passwords_is_turned_away_and_guests_are_not() {
     lightly(async {
         let folder = Folder::new();

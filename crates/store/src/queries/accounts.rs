@@ -115,6 +115,17 @@ pub(super) fn link(
     Ok(linked)
 }
 
+pub(super) fn replace_password(
+    db: &mut Transaction<'_>,
+    identity: &Identity,
+    seen: &str,
+    hash: &str,
+) -> StoreResult<bool> {
+    let sql = "UPDATE identities SET password_hash = ?3
+               WHERE name = ?1 AND password_hash = ?2 RETURNING player";
+    Ok(db.row::<PlayerId>(sql, (name_of(identity), seen.to_owned(), hash.to_owned()))?.is_some())
+}
+
 pub(super) fn kinds(db: &mut Transaction<'_>, player: PlayerId) -> StoreResult<Vec<IdentityKind>> {
     let names: Vec<Vec<u8>> =
         db.rows("SELECT name FROM identities WHERE player = ?1 ORDER BY name", player)?;

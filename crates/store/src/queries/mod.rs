@@ -58,6 +58,15 @@ impl Store for Transaction<'_> {
         accounts::link(self, identity, account)
     }
 
+    fn replace_password(
+        &mut self,
+        identity: &Identity,
+        seen: &str,
+        hash: &str,
+    ) -> StoreResult<bool> {
+        accounts::replace_password(self, identity, seen, hash)
+    }
+
     fn identities(&mut self, player: PlayerId) -> StoreResult<Vec<IdentityKind>> {
         accounts::kinds(self, player)
     }

@@ -6,6 +6,7 @@ on_every_store!(
     a_setting_is_replaced_only_by_who_has_seen_it,
     studio_players_are_found_and_made_in_bulk,
     an_identity_is_linked_to_one_player,
+    a_password_is_replaced_only_by_who_has_seen_it,
     a_ban_is_kept_until_it_is_lifted,
     a_deleted_account_leaves_an_anonymous_history,
     only_idle_test_players_are_given_ratings,
@@ -90,6 +91,16 @@ async fn an_identity_is_linked_to_one_player(mut subject: Subject) {
     assert_eq!(kinds, [IdentityKind::Guest, IdentityKind::Studio]);
     let records = subject.ok(|store| store.players(&[BOB, ANN])).await.into_iter().flatten();
     assert_eq!(records.map(|it| it.studio_id).collect::<Vec<_>>(), [None, Some("ann".into())]);
+}
+
+async fn a_password_is_replaced_only_by_who_has_seen_it(mut subject: Subject) {
+    let account = |hash: &str| Account { player: ANN, password_hash: Some(hash.into()) };
+    subject.ok(move |store| store.create_account(&guest(ANN), &account("a"))).await;
+    for (seen, hash, replaced) in [("b", "c", false), ("a", "b", true), ("a", "c", false)] {
+        let replace = move |store: &mut dyn Store| store.replace_password(&guest(ANN), seen, hash);
+        assert_eq!(subject.ok(replace).await, replaced);
+    }
+    assert_eq!(subject.ok(|store| store.account(&guest(ANN))).await, Some(account("b")));
 }
 
 async fn a_ban_is_kept_until_it_is_lifted(mut subject: Subject) {

@@ -40,6 +40,7 @@ impl World {
             password: "password".into(),
             create: true,
         };
+        let caller = Caller::new(&self.up.gateway).log_in(&self.name()).await.1;
         let request = match (call.method.split_once('/')?.1, call.kind) {
             ("Login", Some("guest")) => login(Login::Guest(device(&name))),
             ("Login", Some("password")) => login(Login::Password(password)),
@@ -47,6 +48,13 @@ impl World {
             ("Link", Some("guest")) => link(Link::Guest(device(&name))),
             ("Link", Some("password")) => link(Link::Password(password)),
             ("Link", Some("studio")) => link(Link::Studio(self.studio_token())),
+            ("ChangePassword", None) => {
+                let (old_password, new_password) =
+                    (password.password.clone(), "another one".into());
+                let credentials = Some(Link::Password(password));
+                caller.tell("AuthService/Link", v1::LinkRequest { credentials }).await;
+                encoded(v1::ChangePasswordRequest { name, old_password, new_password })
+            }
             ("Refresh", None) => encoded(v1::RefreshRequest { client: client_info() }),
             ("Connect", None) => encoded(v1::ConnectRequest {
                 demand_thousandths: 500,
@@ -57,7 +65,6 @@ impl World {
             ("DeleteAccount" | "ListServers" | "GetProfile" | "ListMatches", None) => Bytes::new(),
             _ => return None,
         };
-        let caller = Caller::new(&self.up.gateway).log_in(&self.name()).await.1;
         Some(Scene { listener: Listener::Gateway, caller, request, after: None, players: vec![] })
     }
 
