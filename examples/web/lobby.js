@@ -47,7 +47,7 @@ async function attend(server, mode) {
       } else if (event) {
         const { 2: queue, 3: admitted, 4: move, 7: match } = decode(event);
         if (queue) showPlace(queue);
-        if (move) return move;
+        if (move) return decode(move)[1];
         if (match) return showMatch(match);
         if (admitted) {
           await unary(server, "MatchmakingService/FindMatch", { 1: mode });

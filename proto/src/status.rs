@@ -44,7 +44,7 @@ fn code(reason: Reason) -> Code {
         Reason::SessionUnknown | Reason::NotFound => Code::NotFound,
         Reason::Superseded | Reason::Kicked => Code::Aborted,
         Reason::SessionExpired => Code::DeadlineExceeded,
-        Reason::NotLeader | Reason::Banned => Code::PermissionDenied,
+        Reason::NotPartyLeader | Reason::Banned => Code::PermissionDenied,
         Reason::UnsupportedVersion
         | Reason::UpdateRequired
         | Reason::DemandTooLarge

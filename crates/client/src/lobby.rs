@@ -67,9 +67,14 @@ impl Session {
         call!(Party, self.channel(), leave_party, v1::LeavePartyRequest {}).await.map(drop)
     }
 
-    pub async fn kick(&self, player_id: &str) -> Result<(), Error> {
-        call!(Party, self.channel(), kick, v1::KickRequest { player_id: player_id.into() })
-            .await
-            .map(drop)
+    pub async fn remove_member(&self, player_id: &str) -> Result<(), Error> {
+        call!(
+            Party,
+            self.channel(),
+            remove_member,
+            v1::RemoveMemberRequest { player_id: player_id.into() }
+        )
+        .await
+        .map(drop)
     }
 }

@@ -35,7 +35,7 @@ pub enum Refusal {
     #[error("{0}")]
     InMatch(String),
     #[error("only the party's leader may do this")]
-    NotLeader,
+    NotPartyLeader,
     #[error("the party has no room")]
     PartyFull,
     #[error("{0}")]

@@ -26,12 +26,12 @@ function teamTables({ players, heroes }, names) {
   return teams.slice(0, TEAMS_SHOWN).map(table);
 }
 
-function playerRow({ id, name, team, server, rating, hero }) {
+function playerRow({ id, name, team, server, rating, prediction_error, hero }) {
   // `bdi` keeps a right-to-left name from turning its neighbours around.
   const label = element("bdi", "", name);
   label.style.color = teamColour(team);
   const line = row(cell(label), cell(element("span", "chip", server)), numberCell(quiet(rating.toFixed(0))));
-  line.title = id;
+  line.title = prediction_error === null ? id : `${id}: prediction error ${prediction_error.toFixed(1)}`;
   if (hero) {
     const health = bar(hero.health);
     health.style.color = teamColour(team);

@@ -139,14 +139,14 @@ impl Match {
     fn new(running: pb::RunningMatch, seen_on: &Listing) -> Self {
         Self {
             id: MatchId(running.id).to_string(),
+            sync_mode: format!("{:?}", running.sync()).to_lowercase(),
             mode: running.mode,
             game: running.game,
-            sync_mode: running.sync_mode,
             mirrors: running.mirrors,
             seen_on: seen_on.peer.name.clone(),
             players: running.players,
             age_ms: running.age_ms,
-            delay_ms: running.sync_delay_ms,
+            delay_ms: running.sync_delay_us / 1000,
         }
     }
 }

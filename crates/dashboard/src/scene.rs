@@ -35,6 +35,8 @@ struct Player {
     team: u32,
     server: String,
     rating: f64,
+    /// Known for the players of the mirror that was asked.
+    prediction_error: Option<f32>,
 }
 
 #[derive(Serialize)]
@@ -68,19 +70,27 @@ pub(crate) async fn read(
     let found = present("match", peek.r#match)?;
     let world = World::decode(peek.state).map_err(|cause| invalid("state", cause))?;
     let in_ms = |slots| u64::from(slots) * u64::from(found.slot_ms);
+    let errors = (0..).map(|seat| peek.prediction_errors.get(&seat).copied());
     Ok(Json(Scene {
         played_ms: in_ms(peek.played_slots),
         length_ms: in_ms(found.length_slots),
-        players: found.seats.into_iter().map(player).collect(),
+        players: found.seats.into_iter().zip(errors).map(player).collect(),
         heroes: world.heroes.into_iter().map(hero).collect(),
         bases: world.bases.into_iter().map(base).collect(),
     }))
 }
 
-fn player(seat: v1::Seat) -> Player {
+fn player((seat, prediction_error): (v1::Seat, Option<f32>)) -> Player {
     let v1::Properties { mut client, mut backend } = seat.properties.unwrap_or_default();
     let name = backend.remove(NAME).or_else(|| client.remove(NAME));
-    Player { id: seat.player_id, name, team: seat.team, server: seat.server, rating: seat.rating }
+    Player {
+        id: seat.player_id,
+        name,
+        team: seat.team,
+        server: seat.server,
+        rating: seat.rating,
+        prediction_error,
+    }
 }
 
 fn hero(hero: muster_arena::Hero) -> Hero {

@@ -121,7 +121,10 @@ impl PartyService for Node {
         self.command(request, Command::LeaveParty, done).await
     }
 
-    async fn kick(&self, request: Request<v1::KickRequest>) -> Rpc<v1::KickResponse> {
-        self.command(request, Command::Kick, done).await
+    async fn remove_member(
+        &self,
+        request: Request<v1::RemoveMemberRequest>,
+    ) -> Rpc<v1::RemoveMemberResponse> {
+        self.command(request, Command::RemoveMember, done).await
     }
 }

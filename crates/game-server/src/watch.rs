@@ -9,7 +9,7 @@ use muster_cluster::server::GameServer;
 use muster_proto::cluster::v1 as pb;
 use muster_proto::cluster::v1::watch_service_server::WatchService;
 use muster_runtime::Rpc;
-use muster_runtime::wire::{Wire, millis, public_match, respond};
+use muster_runtime::wire::{Wire, micros, millis, public_match, respond};
 use muster_types::MatchId;
 use tonic::Request;
 
@@ -50,13 +50,18 @@ impl WatchService for Node {
         respond(async {
             let gone = || Refusal::no_such("match");
             let hosted = self.matches.get(MatchId(request.get_ref().id)).ok_or_else(gone)?;
-            let look = |hosted: &mut HostedMatch, _| Some((hosted.summary().spec, hosted.peek()?));
-            let (spec, snapshot) = hosted.wait(look).await.ok().flatten().ok_or_else(gone)?;
+            let look = |hosted: &mut HostedMatch, _| Some((hosted.summary(), hosted.peek()?));
+            let (Summary { spec, players, .. }, snapshot) =
+                hosted.wait(look).await.ok().flatten().ok_or_else(gone)?;
             let can_be_drawn = spec.game.as_str() == Arena::NAME;
+            let errors = players
+                .into_iter()
+                .filter_map(|(seat, _, error)| Some((u32::from(seat.0), error?)));
             Ok(pb::PeekMatchResponse {
                 r#match: Some(public_match(&spec)),
                 state: if can_be_drawn { snapshot.game } else { Default::default() },
                 played_slots: snapshot.played,
+                prediction_errors: errors.collect(),
             })
         })
         .await
@@ -71,7 +76,7 @@ fn running_match(Summary { spec, confirmed, sync_delay, .. }: Summary) -> pb::Ru
         mirrors: spec.mirrors.live().map(|(_, mirror)| mirror.name.to_string()).collect(),
         players: spec.seats.len() as u32,
         age_ms: millis(spec.slot * confirmed.0),
-        sync_delay_ms: millis(sync_delay),
-        sync_mode: format!("{:?}", spec.relay.sync).to_lowercase(),
+        sync_delay_us: micros(sync_delay),
+        sync: spec.relay.sync.to_wire().into(),
     }
 }

@@ -3,13 +3,13 @@
 use muster_cluster::Refusal;
 use muster_cluster::gateway::{Claims, Connect, Fixed, Gateway, Profile};
 use muster_cluster::model::Side;
-use muster_cluster::store::{IdentityKind, PoolRating};
 use muster_proto::v1;
 use muster_proto::v1::auth_service_server::AuthServiceServer;
 use muster_proto::v1::gateway_service_server::{GatewayService, GatewayServiceServer};
 use muster_proto::v1::profile_service_server::{ProfileService, ProfileServiceServer};
 use muster_runtime::wire::{
-    Wire, client_pass, invalid, parse, parse_all, respond, round_trips, to_all,
+    Wire, client_pass, identity_kind, invalid, parse, parse_all, pool_rating, respond, round_trips,
+    to_all,
 };
 use muster_runtime::{CalledAs, Routes, Rpc};
 use muster_types::Generation;
@@ -116,16 +116,9 @@ impl ProfileService for Service {
             let profile =
                 self.gateway.ask(move |gateway, _, reply| gateway.profile(player, reply)).await?;
             let Profile { record, identities } = profile.ok_or(Refusal::InvalidToken)?;
-            let identities = identities.into_iter().map(|kind| match kind {
-                IdentityKind::Guest => v1::IdentityKind::Guest,
-                IdentityKind::Password => v1::IdentityKind::Password,
-                IdentityKind::Studio => v1::IdentityKind::Studio,
-            });
+            let identities = identities.into_iter().map(identity_kind);
             let ratings =
-                record.ratings.into_iter().map(|(pool, PoolRating { skill, matches })| {
-                    let (rating, uncertainty) = (skill.rating.points(), skill.uncertainty);
-                    (pool.to_string(), v1::PoolRating { rating, uncertainty, matches })
-                });
+                record.ratings.iter().map(|(pool, it)| (pool.to_string(), pool_rating(it)));
             Ok(v1::GetProfileResponse {
                 player_id: player.to_string(),
                 ratings: ratings.collect(),

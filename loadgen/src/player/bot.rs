@@ -64,8 +64,8 @@ impl Bot {
                 newest: start.slot(),
             }));
         }
-        let winner = found.seed % u64::from(found.teams.max(1));
-        let ranks = (0..found.teams).map(|team| if u64::from(team) == winner { 1 } else { 2 });
+        let winner = found.seed % u64::from(found.team_count.max(1));
+        let ranks = (0..found.team_count).map(|team| if u64::from(team) == winner { 1 } else { 2 });
         let seats = found.seats.len().max(1) as u32;
         Self::Passthrough { seats, length: found.length_slots, unreported: Some(ranks.collect()) }
     }

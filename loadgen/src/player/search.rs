@@ -119,7 +119,9 @@ async fn attempt(presence: &Presence<'_>, ready_at: Instant) -> Result<Attempt, 
 fn judge(presence: &Presence<'_>, error: Error) -> Result<Attempt, Error> {
     let player = presence.player;
     match error.reason() {
-        Reason::NotAdmitted | Reason::SessionUnknown | Reason::NotLeader => Ok(Attempt::AwaitEvent),
+        Reason::NotAdmitted | Reason::SessionUnknown | Reason::NotPartyLeader => {
+            Ok(Attempt::AwaitEvent)
+        }
         // It may be a friend's match, whose end this player is not told.
         Reason::InMatch => Ok(Attempt::Retry(PAUSE)),
         Reason::Unavailable if player.phone.explains_a_loss() => Ok(Attempt::Retry(PAUSE)),

@@ -42,7 +42,7 @@ impl Batch {
             };
             let modes = vec![backend.load.mode.to_string()];
             pb::CreateTicketRequest {
-                id,
+                studio_ticket_id: id,
                 players: vec![entrant],
                 modes,
                 test: true,
@@ -68,7 +68,11 @@ impl Batch {
         self.open.iter().for_each(|_| lock(&backend.report).still_waiting.record_ms(waited));
         for id in self.open {
             // One that cannot be cancelled has just found its match, or will expire.
-            _ = backend.tickets.clone().cancel_ticket(pb::CancelTicketRequest { id }).await;
+            _ = backend
+                .tickets
+                .clone()
+                .cancel_ticket(pb::CancelTicketRequest { studio_ticket_id: id })
+                .await;
         }
         self.reporting.join_all().await;
     }
@@ -81,7 +85,7 @@ impl Batch {
             match outcome {
                 Outcome::Ticket(ticket) => {
                     report.creation.record_ms(self.due.elapsed());
-                    self.open.insert(ticket.id);
+                    self.open.insert(ticket.studio_ticket_id);
                 }
                 Outcome::Refusal(refusal) => report.refuse(refusal.message, 1),
             }
@@ -93,18 +97,19 @@ impl Batch {
         if self.open.is_empty() {
             return Ok(());
         }
-        let request = pb::WatchTicketsRequest { ids: self.open.iter().cloned().collect() };
+        let request =
+            pb::WatchTicketsRequest { studio_ticket_ids: self.open.iter().cloned().collect() };
         let mut news = self.backend.tickets.clone().watch_tickets(request).await?.into_inner();
         while let Some(news) = news.message().await? {
             news.tickets.into_iter().for_each(|ticket| self.note(ticket));
-            for _ in news.unknown_ids.iter().filter(|&id| self.open.remove(id)) {
+            for _ in news.unknown_studio_ticket_ids.iter().filter(|&id| self.open.remove(id)) {
                 lock(&self.backend.report).errors.error("a ticket was forgotten");
             }
         }
         Ok(())
     }
 
-    fn note(&mut self, pb::Ticket { id, stage, .. }: pb::Ticket) {
+    fn note(&mut self, pb::Ticket { studio_ticket_id: id, stage, .. }: pb::Ticket) {
         if !matches!(stage, Some(Stage::Assigned(_) | Stage::Ended(_))) || !self.open.remove(&id) {
             return;
         }
@@ -116,7 +121,7 @@ impl Batch {
             }
             // Its first seat speaks for a match.
             Some(Stage::Assigned(found))
-                if found.seats.first().is_some_and(|it| it.ticket_id == id) =>
+                if found.seats.first().is_some_and(|it| it.studio_ticket_id == id) =>
             {
                 report.matches += 1;
                 if self.backend.load.report_results {
@@ -130,7 +135,7 @@ impl Batch {
 }
 
 async fn report_result(backend: Arc<Backend>, found: pb::Match) {
-    let (asked_at, ranks) = (Instant::now(), (1..=found.teams).collect());
+    let (asked_at, ranks) = (Instant::now(), (1..=found.team_count).collect());
     let request = pb::ReportResultRequest { match_id: found.id, ranks, ..Default::default() };
     match backend.matches.clone().report_result(request).await {
         Ok(_) => {

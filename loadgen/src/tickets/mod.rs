@@ -129,7 +129,7 @@ impl Backend {
         let (mut tickets, url) = (self.tickets.clone(), &self.load.backend.0);
         let asked = timeout(
             PROBE_TIMEOUT,
-            tickets.get_ticket(GetTicketRequest { id: self.run_id.clone() }),
+            tickets.get_ticket(GetTicketRequest { studio_ticket_id: self.run_id.clone() }),
         );
         let cause = match asked.await {
             Ok(Err(refused)) if refused.code() == Code::Unauthenticated => {

@@ -197,7 +197,10 @@ impl Keeper {
                 },
             };
             let event = match item {
-                Some(Item::Event(v1::SessionEvent { kind: Some(Kind::Move(pass)), .. })) => {
+                Some(Item::Event(v1::SessionEvent {
+                    kind: Some(Kind::Move(v1::Move { pass: Some(pass) })),
+                    ..
+                })) => {
                     return Ok(pass);
                 }
                 Some(Item::Event(v1::SessionEvent { number, kind })) => {

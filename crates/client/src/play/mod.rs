@@ -142,7 +142,7 @@ impl Play {
 
     /// Gives the player's account of the result: a rank for each team, lowest best.
     pub fn report(&self, ranks: Vec<u32>) -> Result<(), Error> {
-        if ranks.len() != self.found.teams as usize {
+        if ranks.len() != self.found.team_count as usize {
             return Err(Error::new(Reason::InvalidRequest, "ranks: one for each team"));
         }
         self.shared.post(|outbox, _| outbox.declare(Kind::Report(v1::Report { ranks })))
@@ -197,9 +197,9 @@ impl Play {
 }
 
 fn replica(found: &v1::Match, games: &Registry, snapshot: &Snapshot) -> Result<Replica, Error> {
-    let v1::Match { game, teams, seed, length_slots, .. } = found;
+    let v1::Match { game, team_count, seed, length_slots, .. } = found;
     let seats = snapshot.seats.clone();
-    let setup = Setup { seats, teams: *teams as u16, seed: *seed, length: *length_slots };
+    let setup = Setup { seats, teams: *team_count as u16, seed: *seed, length: *length_slots };
     let started = game.parse().ok().and_then(|name| games.start(&name, &setup));
     let missing = || Error::new(Reason::NotFound, format!("this client has no game `{game}`"));
     Replica::new(started.ok_or_else(missing)?, snapshot).map_err(|_| Error::malformed("snapshot"))

@@ -229,7 +229,7 @@ impl Leader {
         let mut standings: Vec<_> =
             ranks.iter().map(|&rank| Standing { rank, players: Vec::new() }).collect();
         let mut rated: Vec<_> =
-            result.players.iter_mut().filter(|it| it.outcome != Outcome::Void).collect();
+            result.players.iter_mut().filter(|it| it.outcome.counts()).collect();
         // The new skills come team by team.
         rated.sort_by_key(|player| player.team);
         let stored = |leader: &Self, player| {

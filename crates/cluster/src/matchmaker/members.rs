@@ -241,7 +241,7 @@ impl Leader {
             }
             Command::Cancel => self.cancel(now, player),
             Command::AnswerReadyCheck { id, accept } => self.answer_check(now, player, id, accept),
-            Command::Invite(other) | Command::Kick(other) if other == player => {
+            Command::Invite(other) | Command::RemoveMember(other) if other == player => {
                 Err(Refusal::Invalid("player_id: must be another player's".into()))
             }
             Command::Invite(invitee) => self.invite(now, player, invitee),
@@ -249,7 +249,7 @@ impl Leader {
                 self.answer_invitation(now, player, party, accept)
             }
             Command::LeaveParty => self.leave_party(now, player),
-            Command::Kick(unwanted) => self.kick(now, player, unwanted),
+            Command::RemoveMember(unwanted) => self.remove_member(now, player, unwanted),
         }
         .map(|()| CommandOutcome::Done)
     }

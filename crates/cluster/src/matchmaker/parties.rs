@@ -61,7 +61,11 @@ impl Leader {
     fn party_led_by(&mut self, player: PlayerId) -> Result<&PartyRecord, Refusal> {
         let party = self.member(player)?.party.and_then(|id| self.parties.get(&id));
         let party = party.ok_or_else(|| Refusal::NotFound("the player is in no party".into()))?;
-        if party.members.first() == Some(&player) { Ok(party) } else { Err(Refusal::NotLeader) }
+        if party.members.first() == Some(&player) {
+            Ok(party)
+        } else {
+            Err(Refusal::NotPartyLeader)
+        }
     }
 
     pub(super) fn invite(
@@ -207,7 +211,7 @@ impl Leader {
         Ok(())
     }
 
-    pub(super) fn kick(
+    pub(super) fn remove_member(
         &mut self,
         now: Time,
         leader: PlayerId,

@@ -21,7 +21,7 @@ pub enum Command {
     ShareCode,
     JoinParty(String),
     LeaveParty,
-    Kick(PlayerId),
+    RemoveMember(PlayerId),
 }
 
 impl Command {

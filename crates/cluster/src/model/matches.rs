@@ -139,10 +139,11 @@ impl MatchResult {
         let player = |(seat, occupant): (Seat, &SeatSpec)| PlayerResult {
             player: occupant.player,
             team: occupant.team,
-            outcome: if seat.index() < seats && !absentees.contains(&seat) {
-                Outcome::of(&verdict.ranks, occupant.team, leavers.contains(&seat))
-            } else {
-                Outcome::Void
+            outcome: match Outcome::of(&verdict.ranks, occupant.team) {
+                Outcome::Void => Outcome::Void,
+                _ if seat.index() >= seats || absentees.contains(&seat) => Outcome::Absent,
+                _ if leavers.contains(&seat) => Outcome::Left,
+                outcome => outcome,
             },
             before: occupant.rating,
             after: occupant.rating,
@@ -170,19 +171,26 @@ pub struct PlayerResult {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Outcome {
-    /// The match has no ranks, or the player never came in.
-    Void,
     Win,
     Loss,
     Draw,
     Left,
+    /// The player never came in, or their server failed them.
+    Absent,
+    /// The match has no ranks. A later release's outcome is read as this too.
+    #[serde(other)]
+    Void,
 }
 
 impl Outcome {
-    fn of(ranks: &[u32], team: Team, left: bool) -> Self {
+    /// Whether it goes into the player's rating.
+    pub fn counts(self) -> bool {
+        !matches!(self, Self::Absent | Self::Void)
+    }
+
+    fn of(ranks: &[u32], team: Team) -> Self {
         let Some(rank) = ranks.get(team.index()) else { return Self::Void };
         match ranks.iter().filter(|&other| other <= rank).count() {
-            _ if left => Self::Left,
             _ if ranks.iter().any(|other| other < rank) => Self::Loss,
             1 => Self::Win,
             _ => Self::Draw,

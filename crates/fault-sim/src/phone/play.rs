@@ -142,7 +142,7 @@ impl World {
         self.check_result(result);
         let phone = &mut self.phones[at];
         let own = result.players.iter().find(|it| Some(it.player) == phone.id);
-        let has_played = own.is_some_and(|it| !matches!(it.outcome, Outcome::Void | Outcome::Left));
+        let has_played = own.is_some_and(|it| it.outcome.counts() && it.outcome != Outcome::Left);
         // A match can end before the phone has heard of it.
         let ticket = self.referee.as_ref().and_then(|it| it.ticket_of(result.id, phone.id?));
         ticket.into_iter().for_each(|ticket| phone.app.lobby.close(ticket));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use muster_cluster::model::{MatchResult, Outcome};
+use muster_cluster::model::MatchResult;
 use muster_cluster::store::{FeedEntry, Lobby, MemoryStore, Store};
 use muster_types::{MatchId, PlayerId, Rating};
 
@@ -67,7 +67,7 @@ fn check_engagements(seed: u64, lobby: &Lobby) {
 impl Referee {
     fn take_result(&mut self, seed: u64, result: MatchResult) {
         let id = result.id;
-        for rated in result.players.iter().filter(|it| it.outcome != Outcome::Void) {
+        for rated in result.players.iter().filter(|it| it.outcome.counts()) {
             let (rating, matches) =
                 self.ratings.entry(rated.player).or_insert((Rating::INITIAL, 0));
             assert_eq!(

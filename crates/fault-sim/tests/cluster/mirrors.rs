@@ -59,7 +59,10 @@ fn assert_played_out(world: &mut World, players: &[Player]) {
     for &player in players {
         let result = world[player].results.last().unwrap().clone();
         assert!(matches!(result.verdict.ending, Ending::TimeLimit | Ending::Victory), "{result:?}");
-        assert!(!matches!(own(world, &result, player).outcome, Outcome::Left | Outcome::Void));
+        assert!(matches!(
+            own(world, &result, player).outcome,
+            Outcome::Win | Outcome::Loss | Outcome::Draw
+        ));
         assert_eq!(rated_matches(world, player), 1);
     }
 }
@@ -93,7 +96,7 @@ fn a_player_whose_server_died_and_who_stays_away_is_no_leaver() {
     world.kill_server(1);
     await_result(&mut world, &[survivor]);
     let result = world[survivor].results[0].clone();
-    assert_eq!(own(&world, &result, lost).outcome, Outcome::Void);
+    assert_eq!(own(&world, &result, lost).outcome, Outcome::Absent);
     assert_eq!([survivor, lost].map(|player| rated_matches(&mut world, player)), [1, 0]);
 }
 

@@ -49,8 +49,11 @@ fn a_code_works_in_any_case_until_it_expires_or_someone_is_kicked() {
     };
     let join = share(&mut world);
     world.command(guest, join.clone()).unwrap();
-    assert_eq!(world.command(guest, Command::Kick(world[host].id())), Err(Refusal::NotLeader));
-    world.command(host, Command::Kick(world[guest].id())).unwrap();
+    assert_eq!(
+        world.command(guest, Command::RemoveMember(world[host].id())),
+        Err(Refusal::NotPartyLeader)
+    );
+    world.command(host, Command::RemoveMember(world[guest].id())).unwrap();
     assert!(matches!(world.command(guest, join), Err(Refusal::NotFound(_))));
 
     let join = share(&mut world);
@@ -117,7 +120,7 @@ fn case_10_when_the_leader_and_a_member_leave_at_once_the_rest_agree_on_a_new_le
         world.run(seconds(1));
         assert_eq!(world[heir].party.members, ids(&world, &[heir, last]), "seed {seed}");
         assert_eq!(world[last].party, world[heir].party, "seed {seed}");
-        assert_eq!(find(&mut world, last, "5v5"), Err(Refusal::NotLeader));
+        assert_eq!(find(&mut world, last, "5v5"), Err(Refusal::NotPartyLeader));
         find(&mut world, heir, "5v5").unwrap();
     }
 }
@@ -172,7 +175,9 @@ fn a_leader_cannot_invite_or_kick_themselves() {
     let mut world = roomy();
     let [leader] = arrive(&mut world);
     form_party(&mut world, &[leader]);
-    for command in [Command::Invite, Command::Kick].map(|command| command(world[leader].id())) {
+    for command in
+        [Command::Invite, Command::RemoveMember].map(|command| command(world[leader].id()))
+    {
         assert!(matches!(world.command(leader, command), Err(Refusal::Invalid(_))));
     }
 }

@@ -158,7 +158,7 @@ fn a_player_whose_server_died_is_no_leaver_under_the_next_leader_either() {
     world.restart_matchmaker();
     await_result(&mut world, &[survivor]);
     let result = world[survivor].results[0].clone();
-    assert_eq!(own(&world, &result, lost).outcome, Outcome::Void);
+    assert_eq!(own(&world, &result, lost).outcome, Outcome::Absent);
 }
 
 #[test]

@@ -96,7 +96,7 @@ async fn exchange(
     }
 }
 
-/// The match has the fields of `muster.backend.v1.Match`.
+/// The match has those fields of `muster.backend.v1.Match` that are known before it runs.
 fn describe(request: &AllocationRequest) -> Value {
     let MatchView { spec, seats, .. } = &request.r#match;
     let seat = |(seat, view): (&SeatSpec, &SeatView)| {
@@ -104,8 +104,8 @@ fn describe(request: &AllocationRequest) -> Value {
             "player_id": seat.player.to_string(),
             "studio_id": view.studio_id.as_deref().unwrap_or_default(),
             "team": seat.team.0,
-            "party": seat.ticket.to_string(),
-            "ticket_id": view.ticket.as_deref().unwrap_or_default(),
+            "ticket_id": seat.ticket.to_string(),
+            "studio_ticket_id": view.ticket.as_deref().unwrap_or_default(),
             "rating": seat.rating,
             "role": seat.role.as_deref().unwrap_or_default(),
             "properties": seat.properties,
@@ -119,10 +119,10 @@ fn describe(request: &AllocationRequest) -> Value {
             "map": spec.map.as_deref().unwrap_or_default(),
             // As text, since many readers of JSON would round it.
             "seed": spec.seed.to_string(),
-            "teams": spec.teams,
+            "team_count": spec.teams,
             "seats": spec.seats.iter().zip(seats).map(seat).collect::<Value>(),
-            "bots": spec.bots,
-            "properties": spec.properties.backend,
+            "bots_per_team": spec.bots,
+            "properties": spec.properties,
         },
         "credential": request.credential,
         "lease_ms": millis(request.lease),

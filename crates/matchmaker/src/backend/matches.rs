@@ -84,10 +84,25 @@ impl MatchService for Backend {
     ) -> Rpc<pb::RequestBackfillResponse> {
         respond(async {
             let (access, request) = self.open(request)?;
-            let (id, wanted) = (parse("match_id", &request.match_id)?, !request.cancel);
+            let id = parse("match_id", &request.match_id)?;
             let open = (self.matchmaker)
-                .ask(move |it, now, reply| it.set_backfill(now, &access, id, wanted, reply));
+                .ask(move |it, now, reply| it.set_backfill(now, &access, id, true, reply));
             Ok(pb::RequestBackfillResponse { open_places: open.await? as u32 })
+        })
+        .await
+    }
+
+    async fn cancel_backfill(
+        &self,
+        request: Request<pb::CancelBackfillRequest>,
+    ) -> Rpc<pb::CancelBackfillResponse> {
+        respond(async {
+            let (access, request) = self.open(request)?;
+            let id = parse("match_id", &request.match_id)?;
+            (self.matchmaker)
+                .ask(move |it, now, reply| it.set_backfill(now, &access, id, false, reply))
+                .await?;
+            Ok(pb::CancelBackfillResponse {})
         })
         .await
     }

@@ -1,8 +1,7 @@
 use muster_proto::backend::v1 as pb;
 use muster_proto::backend::v1::player_service_server::PlayerService;
-use muster_proto::v1;
 use muster_runtime::Rpc;
-use muster_runtime::wire::{invalid, respond};
+use muster_runtime::wire::{invalid, pool_rating, respond};
 use tonic::Request;
 
 use super::{Backend, requests};
@@ -17,10 +16,8 @@ impl PlayerService for Backend {
             let player = requests::player("player", request.into_inner().player)?;
             let (id, record) =
                 self.matchmaker.ask(|it, now, reply| it.player(now, player, reply)).await?;
-            let ratings = record.ratings.iter().map(|(pool, rated)| {
-                let (rating, uncertainty) = (rated.skill.rating.points(), rated.skill.uncertainty);
-                (pool.to_string(), v1::PoolRating { rating, uncertainty, matches: rated.matches })
-            });
+            let ratings =
+                record.ratings.iter().map(|(pool, it)| (pool.to_string(), pool_rating(it)));
             Ok(pb::GetPlayerResponse {
                 player_id: id.to_string(),
                 ratings: ratings.collect(),
@@ -47,14 +44,14 @@ impl PlayerService for Backend {
         .await
     }
 
-    async fn delete_account(
+    async fn delete_player(
         &self,
-        request: Request<pb::DeleteAccountRequest>,
-    ) -> Rpc<pb::DeleteAccountResponse> {
+        request: Request<pb::DeletePlayerRequest>,
+    ) -> Rpc<pb::DeletePlayerResponse> {
         respond(async {
             let player = requests::player("player", request.into_inner().player)?;
             self.matchmaker.ask(|it, now, reply| it.delete_account(now, player, reply)).await?;
-            Ok(pb::DeleteAccountResponse {})
+            Ok(pb::DeletePlayerResponse {})
         })
         .await
     }

@@ -37,7 +37,7 @@ pub(super) fn order(request: pb::CreateTicketRequest) -> Result<Order, Refusal> 
     // Maps are kept in order, so equal requests have equal encodings.
     let digest = Sha256::digest(request.encode_to_vec());
     let pb::CreateTicketRequest {
-        id,
+        studio_ticket_id,
         players,
         modes,
         attributes,
@@ -50,7 +50,7 @@ pub(super) fn order(request: pb::CreateTicketRequest) -> Result<Order, Refusal> 
     let search =
         v1::FindMatchRequest { modes, attributes, properties, max_window, no_widening, maps };
     Ok(Order {
-        name: id.into(),
+        name: studio_ticket_id.into(),
         fingerprint: u64::from_be_bytes(std::array::from_fn(|index| digest[index])),
         players: players.into_iter().map(entrant).collect::<Result<_, _>>()?,
         search: Search::from_wire(search)?,
@@ -80,7 +80,7 @@ pub(super) fn report(request: pb::ReportResultRequest) -> Result<Report, Refusal
     Ok(Report {
         id: parse("match_id", &request.match_id)?,
         verdict: Verdict { ending, ranks: request.ranks },
-        seats: (request.seats > 0).then_some(request.seats as usize),
+        seats: request.known_seats.map(|seats| seats as usize),
         leavers: players("leavers", request.leavers)?,
         absentees: players("absentees", request.absentees)?,
         statistics: request.statistics,

@@ -7,7 +7,7 @@ use muster_cluster::matchmaker::backend::{CheckAnswer, Watched};
 use muster_proto::backend::v1 as pb;
 use muster_proto::backend::v1::creation::Outcome;
 use muster_proto::backend::v1::ticket_service_server::TicketService;
-use muster_runtime::wire::{parse, present, respond, to_status};
+use muster_runtime::wire::{millis, parse, present, respond, to_status};
 use muster_runtime::{Mailbox, Rpc};
 use prost::Message;
 use tonic::{Request, Status};
@@ -58,7 +58,7 @@ impl TicketService for Backend {
         request: Request<pb::GetTicketRequest>,
     ) -> Rpc<pb::GetTicketResponse> {
         respond(async {
-            let id = request.into_inner().id;
+            let id = request.into_inner().studio_ticket_id;
             let view = self.matchmaker.ask(move |it, now, reply| it.ticket(now, &id, reply));
             Ok(pb::GetTicketResponse { ticket: Some(views::ticket(view.await?)) })
         })
@@ -72,7 +72,8 @@ impl TicketService for Backend {
         request: Request<pb::WatchTicketsRequest>,
     ) -> Rpc<Self::WatchTicketsStream> {
         respond(async {
-            let unsettled = requests::batch("ids", request.into_inner().ids)?.into_iter().collect();
+            let ids = request.into_inner().studio_ticket_ids;
+            let unsettled = requests::batch("studio_ticket_ids", ids)?.into_iter().collect();
             let watch = Watch { matchmaker: self.matchmaker.clone(), unsettled, seen: 0 };
             let news = stream::try_unfold(watch, Watch::next);
             Ok(news.map_ok(|news| stream::iter(split(news)).map(Ok)).try_flatten().boxed())
@@ -85,7 +86,7 @@ impl TicketService for Backend {
         request: Request<pb::CancelTicketRequest>,
     ) -> Rpc<pb::CancelTicketResponse> {
         respond(async {
-            let id = request.into_inner().id;
+            let id = request.into_inner().studio_ticket_id;
             let view = self.matchmaker.ask(move |it, now, reply| it.cancel_ticket(now, &id, reply));
             Ok(pb::CancelTicketResponse { ticket: Some(views::ticket(view.await?)) })
         })
@@ -97,12 +98,12 @@ impl TicketService for Backend {
         request: Request<pb::AnswerReadyCheckRequest>,
     ) -> Rpc<pb::AnswerReadyCheckResponse> {
         respond(async {
-            let pb::AnswerReadyCheckRequest { ticket_id, match_id, accept, player } =
+            let pb::AnswerReadyCheckRequest { studio_ticket_id: id, match_id, accept, player } =
                 request.into_inner();
             let player = player.map(|it| requests::player("player", Some(it))).transpose()?;
             let answer = CheckAnswer { id: parse("match_id", &match_id)?, accept, player };
             let view = (self.matchmaker)
-                .ask(move |it, now, reply| it.answer_ready_check(now, &ticket_id, &answer, reply));
+                .ask(move |it, now, reply| it.answer_ready_check(now, &id, &answer, reply));
             Ok(pb::AnswerReadyCheckResponse { ticket: Some(views::ticket(view.await?)) })
         })
         .await
@@ -111,8 +112,12 @@ impl TicketService for Backend {
 
 fn creation(outcome: Result<pb::Ticket, Refusal>) -> pb::Creation {
     let refused = |refusal: Refusal| {
-        let reason = muster_proto::reason_of(&to_status(&refusal)).into();
-        Outcome::Refusal(pb::Refusal { reason, message: refusal.to_string() })
+        let status = to_status(&refusal);
+        Outcome::Refusal(pb::Refusal {
+            reason: muster_proto::reason_of(&status).into(),
+            message: refusal.to_string(),
+            retry_after_ms: muster_proto::retry_delay_of(&status).map(millis),
+        })
     };
     pb::Creation { outcome: Some(outcome.map_or_else(refused, Outcome::Ticket)) }
 }
@@ -144,7 +149,8 @@ impl Watch {
 
 fn split(Watched { changed, unknown, .. }: Watched) -> Vec<pb::WatchTicketsResponse> {
     let (mut responses, mut bytes) = (Vec::new(), 0);
-    let mut response = pb::WatchTicketsResponse { tickets: Vec::new(), unknown_ids: unknown };
+    let mut response =
+        pb::WatchTicketsResponse { tickets: Vec::new(), unknown_studio_ticket_ids: unknown };
     for ticket in changed.into_iter().map(views::ticket) {
         bytes += ticket.encoded_len();
         response.tickets.push(ticket);

@@ -15,7 +15,7 @@ pub(super) fn ticket(TicketView { name, players, stage }: TicketView) -> pb::Tic
         join_token: join_token.unwrap_or_default(),
     };
     let players = players.into_iter().map(player).collect();
-    pb::Ticket { id: name.to_string(), players, stage: Some(ticket_stage(stage)) }
+    pb::Ticket { studio_ticket_id: name.to_string(), players, stage: Some(ticket_stage(stage)) }
 }
 
 fn ticket_stage(stage: TicketStage) -> Stage {
@@ -50,8 +50,8 @@ pub(super) fn running(MatchView { spec, address, seats }: MatchView) -> pb::Matc
         player_id: seat.player.to_string(),
         studio_id: view.studio_id.unwrap_or_default(),
         team: seat.team.0.into(),
-        party: seat.ticket.to_string(),
-        ticket_id: view.ticket.as_deref().unwrap_or_default().into(),
+        ticket_id: seat.ticket.to_string(),
+        studio_ticket_id: view.ticket.as_deref().unwrap_or_default().into(),
         rating: seat.rating.points(),
         role: seat.role.clone().unwrap_or_default(),
         properties: Some(seat.properties.to_wire()),
@@ -64,10 +64,10 @@ pub(super) fn running(MatchView { spec, address, seats }: MatchView) -> pb::Matc
         mode: spec.mode.to_string(),
         map: spec.map.clone().unwrap_or_default(),
         seed: spec.seed,
-        teams: spec.teams.into(),
+        team_count: spec.teams.into(),
         seats: spec.seats.iter().zip(seats).map(seat).collect(),
-        bots: spec.bots.clone(),
-        properties: spec.properties.backend.clone().into(),
+        bots_per_team: spec.bots.clone(),
+        properties: Some(spec.properties.to_wire()),
         address: address.unwrap_or_default(),
     }
 }

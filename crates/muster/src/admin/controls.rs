@@ -147,8 +147,9 @@ fn print_rotation(notice: Duration, overlap: Duration) -> Result<(), Failure> {
 }
 
 async fn drain(server: &ServerName, wait: bool, target: &Target) -> Result<(), Failure> {
-    let (admin, request) = (target.connect()?, pb::DrainRequest { server: server.to_string() });
-    admin.call(async |it| it.drain(request).await).await?;
+    let (admin, request) =
+        (target.connect()?, pb::DrainServerRequest { server: server.to_string() });
+    admin.call(async |it| it.drain_server(request).await).await?;
     print_line(format!("{server} is draining"))?;
     if !wait {
         return Ok(());

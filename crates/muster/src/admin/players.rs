@@ -92,7 +92,7 @@ impl Command {
                 let request = pb::ExplainSearchRequest { player_id: player.to_string() };
                 let response = target.call(async |it| it.explain_search(request).await).await?;
                 let mut obstacles = response.obstacles.iter();
-                obstacles.try_for_each(|(mode, obstacle)| print_line(format!("{mode}: {obstacle}")))
+                obstacles.try_for_each(|it| print_line(format!("{}: {}", it.mode, it.description)))
             }
             Self::Priority { whom: Whom { player, target }, priority } => {
                 let (player_id, priority) = (player.to_string(), priority.into());
@@ -103,23 +103,26 @@ impl Command {
             Self::Kick { whom: Whom { player, target }, reason } => {
                 let (player_id, reason) = (player.to_string(), reason.unwrap_or_default());
                 target
-                    .call(async |it| it.kick(pb::KickRequest { player_id, reason }).await)
+                    .call(async |it| {
+                        it.kick_player(pb::KickPlayerRequest { player_id, reason }).await
+                    })
                     .await?;
                 print_line(format!("{player} has no session now"))
             }
             Self::Ban { whom: Whom { player, target }, reason, length } => {
                 let terms = pb::BanTerms {
                     reason: reason.unwrap_or_default(),
-                    length_ms: length.map(millis),
+                    expires_in_ms: length.map(millis),
                 };
                 let line = format!("{player} is banned {}", how_long(&terms));
-                let request = pb::BanRequest { player_id: player.to_string(), terms: Some(terms) };
-                target.call(async |it| it.ban(request).await).await?;
+                let request =
+                    pb::BanPlayerRequest { player_id: player.to_string(), terms: Some(terms) };
+                target.call(async |it| it.ban_player(request).await).await?;
                 print_line(line)
             }
             Self::Unban(Whom { player, target }) => {
-                let request = pb::UnbanRequest { player_id: player.to_string() };
-                target.call(async |it| it.unban(request).await).await?;
+                let request = pb::UnbanPlayerRequest { player_id: player.to_string() };
+                target.call(async |it| it.unban_player(request).await).await?;
                 print_line(format!("{player} is not banned"))
             }
             Self::DeletePlayer(Whom { player, target }) => {
@@ -133,7 +136,7 @@ impl Command {
 }
 
 fn how_long(ban: &pb::BanTerms) -> String {
-    ban.length_ms.map_or("until that is lifted".into(), |length| {
+    ban.expires_in_ms.map_or("until that is lifted".into(), |length| {
         format!("for {}", format_duration(Duration::from_secs(length.div_ceil(1000))))
     })
 }
@@ -141,10 +144,12 @@ fn how_long(ban: &pb::BanTerms) -> String {
 /// What others wrote is quoted and escaped, so that it cannot steer the terminal.
 fn describe(player: pb::GetPlayerResponse) -> Result<(), Failure> {
     let ratings =
-        player.ratings.iter().map(|(pool, it)| Some(format!("rating in {pool}: {it:.0}")));
+        player.ratings.iter().map(|(pool, it)| Some(format!("rating in {pool}: {:.0}", it.rating)));
+    let identities: Vec<_> =
+        player.identities().map(|kind| format!("{kind:?}").to_lowercase()).collect();
     let lines = [
         Some(format!("player: {}", player.player_id)),
-        Some(format!("identities: {}", player.identities.join(", "))),
+        Some(format!("identities: {}", identities.join(", "))),
         player.studio_id.map(|id| format!("studio id: {id:?}")),
         player.test.then(|| "test account: yes".into()),
         Some(format!("priority: {}", player.priority)),

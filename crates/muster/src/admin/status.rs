@@ -35,21 +35,24 @@ fn state(server: &ServerStatus) -> &'static str {
     match server.state() {
         ServerState::Serving => "serving",
         ServerState::Draining => "draining",
-        ServerState::Silent | ServerState::Unspecified => "silent",
+        ServerState::Silent => "silent",
+        ServerState::Unspecified => "unknown",
     }
 }
 
 fn to_json(status: &GetStatusResponse) -> Value {
     let server = |server: &ServerStatus| {
-        let ([capacity, used], ServerStatus { name, waiting, endpoint, .. }) =
+        let ([capacity, used], ServerStatus { name, waiting, public_url, .. }) =
             (shares(server), server);
-        json!({"name": name, "capacity": capacity, "used": used, "waiting": waiting, "endpoint": endpoint, "state": state(server)})
+        json!({"name": name, "capacity": capacity, "used": used, "waiting": waiting, "public_url": public_url, "state": state(server)})
     };
     json!({
         "servers": status.servers.iter().map(server).collect::<Value>(),
         "players_registered": status.players_registered,
         "matches_recorded": status.matches_recorded,
-        "maintenance": status.maintenance.as_ref().map(|it| &it.message),
+        "maintenance": status.maintenance.as_ref().map(|it| {
+            json!({"message": it.message, "retry_after_ms": it.retry_after_ms})
+        }),
         "minimum_build": status.minimum_build,
         "rules_version": status.rules_version,
         "matchmaker": status.matchmaker.map(|it| {
@@ -59,13 +62,13 @@ fn to_json(status: &GetStatusResponse) -> Value {
 }
 
 fn to_text(status: &GetStatusResponse) -> String {
-    let mut servers = Table::new(["server", "state", "endpoint", "capacity", "used", "waiting"]);
-    for server @ ServerStatus { name, endpoint, waiting, .. } in &status.servers {
+    let mut servers = Table::new(["server", "state", "url", "capacity", "used", "waiting"]);
+    for server @ ServerStatus { name, public_url, waiting, .. } in &status.servers {
         let [capacity, used] = shares(server).map(|shares| shares.to_string());
         servers.row([
             name.as_str(),
             state(server),
-            endpoint,
+            public_url,
             &capacity,
             &used,
             &waiting.to_string(),

@@ -241,10 +241,10 @@ fn no_call_reaches_what_belongs_to_other_players() {
             refusal(outsider.answer_ready_check(&played[0].match_id, false).await),
             Reason::NotFound
         );
-        assert_eq!(refusal(member.kick(&leader_id).await), Reason::NotLeader);
-        assert_eq!(refusal(member.share_code().await), Reason::NotLeader);
-        assert_eq!(refusal(member.find_match("arena-5v5").await), Reason::NotLeader);
-        assert!(outsider.kick(&member_id).await.is_err());
+        assert_eq!(refusal(member.remove_member(&leader_id).await), Reason::NotPartyLeader);
+        assert_eq!(refusal(member.share_code().await), Reason::NotPartyLeader);
+        assert_eq!(refusal(member.find_match("arena-5v5").await), Reason::NotPartyLeader);
+        assert!(outsider.remove_member(&member_id).await.is_err());
         outsider.cancel_search().await.unwrap();
         outsider.leave_party().await.unwrap();
         stranger.delete().await.unwrap();

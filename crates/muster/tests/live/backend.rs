@@ -80,7 +80,7 @@ impl Studio {
 
     /// Watches a ticket until its stream ends.
     pub(crate) async fn assignment(&self, id: &str) -> (pb::Match, pb::TicketPlayer) {
-        let request = pb::WatchTicketsRequest { ids: vec![id.into()] };
+        let request = pb::WatchTicketsRequest { studio_ticket_ids: vec![id.into()] };
         let mut stream = self.tickets().watch_tickets(request).await.unwrap().into_inner();
         let mut last = None;
         while let Some(mut news) = stream.message().await.unwrap() {
@@ -125,7 +125,7 @@ fn named(studio_id: &str) -> Option<pb::PlayerRef> {
 pub(crate) fn solo(name: &str, mode: &str) -> pb::CreateTicketRequest {
     let players = vec![pb::Entrant { player: named(name), ..Default::default() }];
     pb::CreateTicketRequest {
-        id: name.into(),
+        studio_ticket_id: name.into(),
         players,
         modes: vec![mode.into()],
         ..Default::default()
@@ -150,12 +150,16 @@ fn a_backend_keeps_its_tickets_through_a_standby_when_the_leader_is_killed() {
             direct.matches().get_join_key(pb::GetJoinKeyRequest {}).await.unwrap().into_inner();
         let (_standby, studio) = matchmaker(&folder, "");
         assert_eq!(studio.create(solo("ann", "dedicated-1v1")).await.players, ann.players);
-        let missing = studio.tickets().get_ticket(pb::GetTicketRequest { id: "bob".into() }).await;
+        let missing = studio
+            .tickets()
+            .get_ticket(pb::GetTicketRequest { studio_ticket_id: "bob".into() })
+            .await;
         assert_eq!(muster_proto::reason_of(&missing.unwrap_err()), Reason::NotFound);
 
-        let request = pb::WatchTicketsRequest { ids: vec!["ann".into(), "bob".into()] };
+        let request =
+            pb::WatchTicketsRequest { studio_ticket_ids: vec!["ann".into(), "bob".into()] };
         let mut watch = studio.tickets().watch_tickets(request).await.unwrap().into_inner();
-        assert_eq!(watch.message().await.unwrap().unwrap().unknown_ids, ["bob"]);
+        assert_eq!(watch.message().await.unwrap().unwrap().unknown_studio_ticket_ids, ["bob"]);
         drop(leader);
         assert_eq!(watch.message().await.unwrap_err().code(), Code::Unavailable);
 

@@ -51,13 +51,13 @@ impl Service {
 
 pub(super) async fn drain(
     service: &Service,
-    request: pb::DrainRequest,
-) -> Result<pb::DrainResponse, Refusal> {
+    request: pb::DrainServerRequest,
+) -> Result<pb::DrainServerResponse, Refusal> {
     let listing = service.listing(parse("server", &request.server)?).await?;
     let mut server = service.peers.game_server(&listing.peer.address)?;
     Peers::answer(server.drain(DrainRequest {})).await?;
     tracing::info!(server = request.server, "an operator began a drain");
-    Ok(pb::DrainResponse {})
+    Ok(pb::DrainServerResponse {})
 }
 
 pub(super) async fn set_capacity(

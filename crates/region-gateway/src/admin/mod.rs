@@ -36,16 +36,16 @@ rpcs! {
 
     get_player(GetPlayerRequest) -> GetPlayerResponse = players::find;
     set_priority(SetPriorityRequest) -> SetPriorityResponse = players::set_priority;
-    kick(KickRequest) -> KickResponse = players::kick;
-    ban(BanRequest) -> BanResponse = players::ban;
-    unban(UnbanRequest) -> UnbanResponse = players::unban;
+    kick_player(KickPlayerRequest) -> KickPlayerResponse = players::kick;
+    ban_player(BanPlayerRequest) -> BanPlayerResponse = players::ban;
+    unban_player(UnbanPlayerRequest) -> UnbanPlayerResponse = players::unban;
     delete_player(DeletePlayerRequest) -> DeletePlayerResponse = players::delete;
     enroll_test_players(EnrollTestPlayersRequest) -> EnrollTestPlayersResponse
         = players::enroll_test_players;
     purge_test_players(PurgeTestPlayersRequest) -> PurgeTestPlayersResponse
         = players::purge_test_players;
 
-    drain(DrainRequest) -> DrainResponse = controls::drain;
+    drain_server(DrainServerRequest) -> DrainServerResponse = controls::drain;
     set_capacity(SetCapacityRequest) -> SetCapacityResponse = controls::set_capacity;
     set_maintenance(SetMaintenanceRequest) -> SetMaintenanceResponse = controls::set_maintenance;
     set_minimum_build(SetMinimumBuildRequest) -> SetMinimumBuildResponse

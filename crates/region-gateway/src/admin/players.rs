@@ -8,7 +8,7 @@ use muster_cluster::gateway::{Profile, named};
 use muster_cluster::store::{Identity, PoolRating, Store};
 use muster_proto::admin::v1 as pb;
 use muster_proto::admin::v1::get_player_request::Key;
-use muster_runtime::wire::{Wire, invalid, millis, parse, present};
+use muster_runtime::wire::{Wire, identity_kind, invalid, millis, parse, pool_rating, present};
 use muster_types::{PlayerId, Rating};
 
 use crate::Service;
@@ -38,11 +38,10 @@ pub(super) async fn find(
     let profile = service.gateway.ask(move |it, _, reply| it.profile(player, reply)).await?;
     let Profile { record, identities } = profile.ok_or_else(|| Refusal::no_such("player"))?;
     let now = service.shared.transact(|store| Ok(store.now())).await?;
-    let ratings =
-        record.ratings.iter().map(|(pool, it)| (pool.to_string(), it.skill.rating.points()));
+    let ratings = record.ratings.iter().map(|(pool, it)| (pool.to_string(), pool_rating(it)));
     Ok(pb::GetPlayerResponse {
         player_id: player.to_string(),
-        identities: identities.iter().map(|kind| kind.name().into()).collect(),
+        identities: identities.into_iter().map(|kind| identity_kind(kind).into()).collect(),
         ratings: ratings.collect(),
         studio_id: record.studio_id,
         test: record.is_test,
@@ -50,7 +49,7 @@ pub(super) async fn find(
         last_server: record.server.map(|name| name.to_string()),
         ban: record.ban.filter(|ban| ban.holds_at(now)).map(|ban| pb::BanTerms {
             reason: ban.reason,
-            length_ms: ban.until.map(|until| millis(until.since(now))),
+            expires_in_ms: ban.until.map(|until| millis(until.since(now))),
         }),
     })
 }
@@ -67,33 +66,33 @@ pub(super) async fn set_priority(
 
 pub(super) async fn kick(
     service: &Service,
-    request: pb::KickRequest,
-) -> Result<pb::KickResponse, Refusal> {
+    request: pb::KickPlayerRequest,
+) -> Result<pb::KickPlayerResponse, Refusal> {
     let player = id(&request.player_id)?;
     service.gateway.ask(move |it, _, reply| it.kick(player, request.reason, reply)).await?;
     tracing::info!(%player, "an operator kicked a player");
-    Ok(pb::KickResponse {})
+    Ok(pb::KickPlayerResponse {})
 }
 
 pub(super) async fn ban(
     service: &Service,
-    request: pb::BanRequest,
-) -> Result<pb::BanResponse, Refusal> {
+    request: pb::BanPlayerRequest,
+) -> Result<pb::BanPlayerResponse, Refusal> {
     let (player, terms) = (id(&request.player_id)?, request.terms.unwrap_or_default());
-    let (length, reason) = (terms.length_ms.map(Duration::from_millis), terms.reason);
+    let (length, reason) = (terms.expires_in_ms.map(Duration::from_millis), terms.reason);
     service.gateway.ask(move |it, now, reply| it.ban(now, player, length, reason, reply)).await?;
     tracing::info!(%player, ?length, "an operator banned a player");
-    Ok(pb::BanResponse {})
+    Ok(pb::BanPlayerResponse {})
 }
 
 pub(super) async fn unban(
     service: &Service,
-    request: pb::UnbanRequest,
-) -> Result<pb::UnbanResponse, Refusal> {
+    request: pb::UnbanPlayerRequest,
+) -> Result<pb::UnbanPlayerResponse, Refusal> {
     let player = id(&request.player_id)?;
     service.gateway.ask(move |it, _, reply| it.unban(player, reply)).await?;
     tracing::info!(%player, "an operator lifted a ban");
-    Ok(pb::UnbanResponse {})
+    Ok(pb::UnbanPlayerResponse {})
 }
 
 pub(super) async fn delete(

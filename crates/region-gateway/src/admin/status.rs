@@ -42,7 +42,10 @@ pub(super) async fn explain_search(
     let PlayerId(player) = parse("player_id", &request.player_id)?;
     let mut matchmaker = service.matchmaker().await?;
     let response = Peers::answer(matchmaker.explain(cluster::ExplainRequest { player })).await?;
-    Ok(pb::ExplainSearchResponse { obstacles: response.obstacles })
+    let obstacle = |(mode, description)| pb::Obstacle { mode, description };
+    Ok(pb::ExplainSearchResponse {
+        obstacles: response.obstacles.into_iter().map(obstacle).collect(),
+    })
 }
 
 impl Service {
@@ -65,7 +68,7 @@ impl Service {
             self.inspect(&server, None).await.unwrap_or((server.load, pb::ServerState::Silent));
         pb::ServerStatus {
             name: server.peer.name.to_string(),
-            endpoint: server.endpoints.public.to_string(),
+            public_url: server.endpoints.public.to_string(),
             capacity_thousandths: load.capacity.thousandths(),
             used_thousandths: load.used.thousandths(),
             waiting: load.waiting as u64,

@@ -22,29 +22,59 @@ impl Wire for Briefing {
         pb::ReportResponse {
             assignment: self.assignment.to_string(),
             fleet: to_all(&self.fleet),
-            leader: self.leader.as_ref().map(Address::to_string),
+            leader_url: self.leader.as_ref().map(Address::to_string),
             public_keys: self.public_keys.iter().map(|key| key.to_vec().into()).collect(),
-            queue_json: self
-                .orders
-                .queue
-                .as_ref()
-                .and_then(|queue| serde_json::to_string(queue).ok()),
+            queue: self.orders.queue.as_ref().map(Wire::to_wire),
             capacity_thousandths: self.orders.capacity.map(Shares::thousandths),
         }
     }
 
     fn from_wire(response: pb::ReportResponse) -> Result<Self, Refusal> {
         let keys = response.public_keys.iter().map(|key| convert("public_keys", &key[..]));
-        let queue = response.queue_json.as_deref().map(serde_json::from_str).transpose();
+        // Under a later release's rule nobody may be moved, so there is no server to move them to.
+        let (assignment, fleet) = match response.assignment.parse() {
+            Ok(assignment) => (assignment, from_all(response.fleet)?),
+            Err(_) => Default::default(),
+        };
         Ok(Self {
-            assignment: parse("assignment", &response.assignment)?,
-            fleet: from_all(response.fleet)?,
-            leader: response.leader.as_deref().map(Address::new),
+            assignment,
+            fleet,
+            leader: response.leader_url.as_deref().map(Address::new),
             public_keys: keys.collect::<Result<_, _>>()?,
             orders: Orders {
-                queue: queue.map_err(|cause| invalid("queue_json", cause))?,
+                queue: response.queue.map(Wire::from_wire).transpose()?,
                 capacity: response.capacity_thousandths.map(Shares::from_thousandths),
             },
+        })
+    }
+}
+
+impl Wire for muster_admission::Settings {
+    type Message = pb::QueueSettings;
+
+    fn to_wire(&self) -> pb::QueueSettings {
+        pb::QueueSettings {
+            discipline: self.discipline.to_string(),
+            aging_limit_us: micros(self.aging_limit),
+            aging_basis: self.aging_basis.to_string(),
+            seat_hold_us: micros(self.seat_hold),
+            place_hold_us: micros(self.place_hold),
+            max_length: self.max_queue_length as u64,
+            retry_after_us: micros(self.retry_after),
+            max_admissions_per_second: self.max_admissions_per_second,
+        }
+    }
+
+    fn from_wire(queue: pb::QueueSettings) -> Result<Self, Refusal> {
+        Ok(Self {
+            discipline: queue.discipline.parse().unwrap_or_default(),
+            aging_limit: Duration::from_micros(queue.aging_limit_us),
+            aging_basis: queue.aging_basis.parse().unwrap_or_default(),
+            seat_hold: Duration::from_micros(queue.seat_hold_us),
+            place_hold: Duration::from_micros(queue.place_hold_us),
+            max_queue_length: convert("max_length", queue.max_length)?,
+            retry_after: Duration::from_micros(queue.retry_after_us),
+            max_admissions_per_second: queue.max_admissions_per_second,
         })
     }
 }

@@ -47,7 +47,7 @@ impl Wire for Search {
             modes: texts(&self.modes),
             maps: texts(&self.maps),
             attributes: attributes
-                .map(|(name, it)| (name.clone(), v1::Values { values: texts(it) }))
+                .map(|(name, it)| (name.clone(), v1::AttributeValues { values: texts(it) }))
                 .collect(),
             properties: self.properties.clone().into(),
             max_window: self.max_window,
@@ -99,7 +99,9 @@ impl Wire for Command {
                 Request::JoinParty(v1::JoinPartyRequest { code: code.clone() })
             }
             Self::LeaveParty => Request::LeaveParty(v1::LeavePartyRequest {}),
-            Self::Kick(player) => Request::Kick(v1::KickRequest { player_id: player.to_string() }),
+            Self::RemoveMember(player) => {
+                Request::RemoveMember(v1::RemoveMemberRequest { player_id: player.to_string() })
+            }
         }
     }
 
@@ -120,7 +122,7 @@ impl Wire for Command {
             Request::ShareCode(_) => Self::ShareCode,
             Request::JoinParty(it) => Self::JoinParty(it.code),
             Request::LeaveParty(_) => Self::LeaveParty,
-            Request::Kick(it) => Self::Kick(parse("player_id", &it.player_id)?),
+            Request::RemoveMember(it) => Self::RemoveMember(parse("player_id", &it.player_id)?),
         })
     }
 }
@@ -133,7 +135,7 @@ impl Wire for PlayerCommand {
         pb::CommandRequest {
             origin,
             session,
-            demand: self.demand.to_wire(),
+            demand_thousandths: self.demand.to_wire(),
             arrival: self.arrival.to_wire(),
             command: Some(self.command.to_wire()),
         }
@@ -143,7 +145,7 @@ impl Wire for PlayerCommand {
         Ok(Self {
             origin: required("origin", request.origin)?,
             session: required("session", request.session)?,
-            demand: Wire::from_wire(request.demand)?,
+            demand: Wire::from_wire(request.demand_thousandths)?,
             arrival: Wire::from_wire(request.arrival)?,
             command: required("command", request.command)?,
         })

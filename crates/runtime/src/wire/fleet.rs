@@ -15,12 +15,12 @@ impl Wire for Peer {
     type Message = pb::Peer;
 
     fn to_wire(&self) -> pb::Peer {
-        let (name, address) = (self.name.to_string(), self.address.to_string());
-        pb::Peer { name, incarnation: self.incarnation.0, address }
+        let (name, cluster_url) = (self.name.to_string(), self.address.to_string());
+        pb::Peer { name, incarnation: self.incarnation.0, cluster_url }
     }
 
-    fn from_wire(pb::Peer { name, incarnation, address }: pb::Peer) -> Result<Self, Refusal> {
-        let (incarnation, address) = (Incarnation(incarnation), Address::new(&address));
+    fn from_wire(pb::Peer { name, incarnation, cluster_url }: pb::Peer) -> Result<Self, Refusal> {
+        let (incarnation, address) = (Incarnation(incarnation), Address::new(&cluster_url));
         Ok(Self { name: parse("name", &name)?, incarnation, address })
     }
 }
@@ -30,13 +30,19 @@ impl Wire for VersionedLoad {
 
     fn to_wire(&self) -> pb::Load {
         let Load { capacity, used, waiting } = self.load;
-        let (capacity, used) = (capacity.thousandths(), used.thousandths());
-        pb::Load { capacity, used, waiting: waiting as u64, version: self.version }
+        pb::Load {
+            capacity_thousandths: capacity.thousandths(),
+            used_thousandths: used.thousandths(),
+            waiting: waiting as u64,
+            version: self.version,
+        }
     }
 
-    fn from_wire(pb::Load { capacity, used, waiting, version }: pb::Load) -> Result<Self, Refusal> {
-        let [capacity, used] = [capacity, used].map(Shares::from_thousandths);
-        Ok(Self { version, load: Load { capacity, used, waiting: convert("waiting", waiting)? } })
+    fn from_wire(it: pb::Load) -> Result<Self, Refusal> {
+        let [capacity, used] =
+            [it.capacity_thousandths, it.used_thousandths].map(Shares::from_thousandths);
+        let load = Load { capacity, used, waiting: convert("waiting", it.waiting)? };
+        Ok(Self { version: it.version, load })
     }
 }
 
@@ -174,11 +180,13 @@ impl Wire for Pass {
     fn to_wire(&self) -> pb::Pass {
         let Grant { session, server, endpoint } = &self.grant;
         let (session, server) = (Some(session.to_wire()), Some(server.to_wire()));
-        pb::Pass { session, server, endpoint: endpoint.to_string(), token: self.token.clone() }
+        pb::Pass { session, server, public_url: endpoint.to_string(), token: self.token.clone() }
     }
 
-    fn from_wire(pb::Pass { session, server, endpoint, token }: pb::Pass) -> Result<Self, Refusal> {
+    fn from_wire(
+        pb::Pass { session, server, public_url, token }: pb::Pass,
+    ) -> Result<Self, Refusal> {
         let (session, server) = (required("session", session)?, required("server", server)?);
-        Ok(Self { grant: Grant { session, server, endpoint: Address::new(&endpoint) }, token })
+        Ok(Self { grant: Grant { session, server, endpoint: Address::new(&public_url) }, token })
     }
 }

@@ -36,13 +36,13 @@ pub fn public_match(spec: &MatchSpec) -> v1::Match {
         game: spec.game.to_string(),
         map: spec.map.clone().unwrap_or_default(),
         seed: spec.seed,
-        teams: spec.teams.into(),
+        team_count: spec.teams.into(),
         seats: spec.seats.iter().map(|seat| seat.to_wire().0).collect(),
         slot_ms: millis(spec.slot) as u32,
         length_slots: spec.length_slots,
         loading_slots: spec.loading_slots,
         properties: Some(spec.properties.to_wire()),
-        bots: spec.bots.clone(),
+        bots_per_team: spec.bots.clone(),
         sync: spec.relay.sync.to_wire().into(),
         late_events: spec.relay.late_events.to_wire().into(),
     }
@@ -113,7 +113,7 @@ impl Wire for MatchSpec {
 
     fn from_wire(hosted: pb::HostedMatch) -> Result<Self, Refusal> {
         let public = present("match", hosted.r#match)?;
-        if public.slot_ms == 0 || public.seats.iter().any(|seat| seat.team >= public.teams) {
+        if public.slot_ms == 0 || public.seats.iter().any(|seat| seat.team >= public.team_count) {
             return Err(invalid("match", "a slot of no length, or a seat without a team"));
         }
         if hosted.founders as usize > hosted.mirrors.len() {
@@ -131,9 +131,9 @@ impl Wire for MatchSpec {
             game: parse("game", &public.game)?,
             map: unless_empty(public.map),
             seed: public.seed,
-            teams: convert("teams", public.teams)?,
+            teams: convert("team_count", public.team_count)?,
             seats: from_all(public.seats.into_iter().zip(hosted.whereabouts).collect())?,
-            bots: public.bots,
+            bots: public.bots_per_team,
             slot: Duration::from_millis(public.slot_ms.into()),
             length_slots: public.length_slots,
             loading_slots: public.loading_slots,
@@ -215,7 +215,8 @@ impl Wire for PlayerResult {
 
     fn to_wire(&self) -> v1::PlayerResult {
         let outcome = match self.outcome {
-            Outcome::Void => v1::Outcome::Unspecified,
+            Outcome::Void => v1::Outcome::Void,
+            Outcome::Absent => v1::Outcome::Absent,
             Outcome::Win => v1::Outcome::Win,
             Outcome::Loss => v1::Outcome::Loss,
             Outcome::Draw => v1::Outcome::Draw,
@@ -235,7 +236,8 @@ impl Wire for PlayerResult {
             player: parse("player_id", &result.player_id)?,
             team: Team(convert("team", result.team)?),
             outcome: match result.outcome() {
-                v1::Outcome::Unspecified => Outcome::Void,
+                v1::Outcome::Void | v1::Outcome::Unspecified => Outcome::Void,
+                v1::Outcome::Absent => Outcome::Absent,
                 v1::Outcome::Win => Outcome::Win,
                 v1::Outcome::Loss => Outcome::Loss,
                 v1::Outcome::Draw => Outcome::Draw,

@@ -6,6 +6,7 @@ mod fleet;
 mod matches;
 mod mirrors;
 mod play;
+mod profile;
 mod refusal;
 mod relay;
 mod views;
@@ -17,6 +18,7 @@ use std::time::Duration;
 pub use matches::{client_pass, public_match};
 use muster_cluster::Refusal;
 pub use play::{play_message, play_response, resume};
+pub use profile::{identity_kind, pool_rating};
 pub use refusal::{from_status, respond, to_status};
 pub use relay::Addressed;
 pub use views::{round_trips, session_item};
@@ -73,11 +75,11 @@ pub fn millis(duration: Duration) -> u64 {
     duration.as_millis().try_into().unwrap_or(u64::MAX)
 }
 
-fn micros(duration: Duration) -> u64 {
+pub fn micros(duration: Duration) -> u64 {
     duration.as_micros().try_into().unwrap_or(u64::MAX)
 }
 
 /// The protocol writes a missing name as an empty one.
-pub fn unless_empty(text: String) -> Option<String> {
+fn unless_empty(text: String) -> Option<String> {
     (!text.is_empty()).then_some(text)
 }

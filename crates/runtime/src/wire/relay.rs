@@ -128,23 +128,23 @@ impl Wire for Timing {
 
     fn to_wire(&self) -> pb::Timing {
         pb::Timing {
-            sent_at: self.sent_at.as_micros(),
-            echo: self.echo.map(|(sent_at, _)| sent_at.as_micros()),
-            echo_held: self.echo.map_or(0, |(_, held)| micros(held)),
-            elapsed: micros(self.elapsed),
-            reach: micros(self.reach),
-            delay: micros(self.delay),
+            sent_at_us: self.sent_at.as_micros(),
+            echo_us: self.echo.map(|(sent_at, _)| sent_at.as_micros()),
+            echo_held_us: self.echo.map_or(0, |(_, held)| micros(held)),
+            elapsed_us: micros(self.elapsed),
+            reach_us: micros(self.reach),
+            delay_us: micros(self.delay),
         }
     }
 
     fn from_wire(timing: pb::Timing) -> Result<Self, Refusal> {
-        let held = Duration::from_micros(timing.echo_held);
+        let held = Duration::from_micros(timing.echo_held_us);
         Ok(Self {
-            sent_at: Time::from_micros(timing.sent_at),
-            echo: timing.echo.map(|sent_at| (Time::from_micros(sent_at), held)),
-            elapsed: Duration::from_micros(timing.elapsed),
-            reach: Duration::from_micros(timing.reach),
-            delay: Duration::from_micros(timing.delay),
+            sent_at: Time::from_micros(timing.sent_at_us),
+            echo: timing.echo_us.map(|sent_at| (Time::from_micros(sent_at), held)),
+            elapsed: Duration::from_micros(timing.elapsed_us),
+            reach: Duration::from_micros(timing.reach_us),
+            delay: Duration::from_micros(timing.delay_us),
         })
     }
 }

@@ -99,7 +99,9 @@ impl Leader {
             (spec.seats.iter().filter(|it| !it.backfilled).count(), spec.seats.len());
         let seats = seats.unwrap_or(all);
         if !(first..=all).contains(&seats) {
-            return Err(Refusal::Invalid(format!("seats: this match has had {first} to {all}")));
+            return Err(Refusal::Invalid(format!(
+                "known_seats: this match has had {first} to {all}"
+            )));
         }
         let seats_of = |names: &[PlayerRef]| -> Result<Vec<_>, _> {
             names.iter().map(|name| self.seat_named(spec, name)).collect()

@@ -71,7 +71,7 @@ impl Order {
         let (name, players) = (self.name.len(), self.players.len());
         require(
             (1..=MAX_NAME_BYTES).contains(&name),
-            format_args!("id: 1 to {MAX_NAME_BYTES} bytes"),
+            format_args!("studio_ticket_id: 1 to {MAX_NAME_BYTES} bytes"),
         )?;
         require((1..=MAX_PARTY).contains(&players), format_args!("players: 1 to {MAX_PARTY}"))?;
         for entrant in &self.players {

@@ -80,7 +80,8 @@ impl Leader {
         if let Some(id) = self.desk.ask(now, &name) {
             let is_retry =
                 self.desk.entry(id).is_some_and(|it| it.ticket.fingerprint == fingerprint);
-            let reused = || Refusal::Invalid("id: a different ticket has this id".into());
+            let reused =
+                || Refusal::Invalid("studio_ticket_id: a different ticket has this id".into());
             return is_retry.then_some(id).ok_or_else(reused);
         }
         let in_session = search.modes.iter().any(|mode| self.settings.needs_sessions(mode));

@@ -34,8 +34,9 @@ fn assert_in_step([one, other]: &[Seen; 2]) {
         "{:?}",
         one.result
     );
-    let is_rated =
-        |it: &v1::PlayerResult| !matches!(it.outcome(), Outcome::Left | Outcome::Unspecified);
+    let is_rated = |it: &v1::PlayerResult| {
+        matches!(it.outcome(), Outcome::Win | Outcome::Loss | Outcome::Draw)
+    };
     assert!(one.result.players.iter().all(is_rated), "{mode}");
     let shared: Vec<_> = one.hashes.keys().filter(|slot| other.hashes.contains_key(slot)).collect();
     assert!(shared.len() >= 3, "{mode}");

@@ -111,9 +111,12 @@ impl World {
                 let answer = v1::AnswerInvitationRequest { party_id, accept: true };
                 by_first([friend, leader], encoded(answer))
             }
-            "Kick" => {
+            "RemoveMember" => {
                 friend.server.tell("PartyService/JoinParty", join).await;
-                by_first([leader, friend], encoded(v1::KickRequest { player_id: invite.player_id }))
+                by_first(
+                    [leader, friend],
+                    encoded(v1::RemoveMemberRequest { player_id: invite.player_id }),
+                )
             }
             _ => return None,
         })
@@ -149,7 +152,8 @@ impl World {
             "GetMatch" => encoded(pb::GetMatchRequest { match_id }),
             "RenewLease" => encoded(pb::RenewLeaseRequest { match_id }),
             "ReportLeaver" => encoded(pb::ReportLeaverRequest { match_id, player: Some(player) }),
-            "RequestBackfill" => encoded(pb::RequestBackfillRequest { match_id, cancel: false }),
+            "RequestBackfill" => encoded(pb::RequestBackfillRequest { match_id }),
+            "CancelBackfill" => encoded(pb::CancelBackfillRequest { match_id }),
             "ReportResult" => encoded(pb::ReportResultRequest {
                 match_id,
                 ranks: vec![1, 2],
@@ -169,21 +173,30 @@ impl World {
             "CreateTickets" => {
                 encoded(pb::CreateTicketsRequest { tickets: vec![picky_ticket(&self.name())] })
             }
-            "GetTicket" => encoded(pb::GetTicketRequest { id: searching().await }),
-            "WatchTickets" => encoded(pb::WatchTicketsRequest { ids: vec![searching().await] }),
-            "CancelTicket" => encoded(pb::CancelTicketRequest { id: searching().await }),
+            "GetTicket" => encoded(pb::GetTicketRequest { studio_ticket_id: searching().await }),
+            "WatchTickets" => {
+                encoded(pb::WatchTicketsRequest { studio_ticket_ids: vec![searching().await] })
+            }
+            "CancelTicket" => {
+                encoded(pb::CancelTicketRequest { studio_ticket_id: searching().await })
+            }
             "AnswerReadyCheck" => {
                 let ticket = self.matched_ticket("checked").await;
                 let Some(pb::ticket::Stage::ReadyCheck(check)) = ticket.stage else { return None };
-                let (player, match_id) = (Some(named(&ticket.id)), check.match_id);
-                let ticket_id = ticket.id;
-                encoded(pb::AnswerReadyCheckRequest { ticket_id, match_id, accept: true, player })
+                let (player, match_id) = (Some(named(&ticket.studio_ticket_id)), check.match_id);
+                let studio_ticket_id = ticket.studio_ticket_id;
+                encoded(pb::AnswerReadyCheckRequest {
+                    studio_ticket_id,
+                    match_id,
+                    accept: true,
+                    player,
+                })
             }
             "GetPlayer" => {
                 encoded(pb::GetPlayerRequest { player: Some(named(&searching().await)) })
             }
-            "DeleteAccount" => {
-                encoded(pb::DeleteAccountRequest { player: Some(named(&searching().await)) })
+            "DeletePlayer" => {
+                encoded(pb::DeletePlayerRequest { player: Some(named(&searching().await)) })
             }
             "ImportRatings" => {
                 let (player, rating) = (Some(named(&searching().await)), Some(1600.0));
@@ -242,9 +255,9 @@ fn picky_ticket(name: &str) -> pb::CreateTicketRequest {
         blocked: vec![named("nobody")],
         properties: properties.clone(),
     };
-    let (id, players) = (name.into(), vec![entrant]);
+    let (studio_ticket_id, players) = (name.into(), vec![entrant]);
     pb::CreateTicketRequest {
-        id,
+        studio_ticket_id,
         players,
         modes,
         attributes,

@@ -99,7 +99,7 @@ impl World {
         let at = self.name();
         let ids = vec![self.ticket(mode, &at).await];
         self.ticket(mode, &at).await;
-        let watch = tokio_stream::once(encoded(pb::WatchTicketsRequest { ids }));
+        let watch = tokio_stream::once(encoded(pb::WatchTicketsRequest { studio_ticket_ids: ids }));
         let mut news = self.backend.open("TicketService/WatchTickets", watch).await.unwrap();
         loop {
             let next = news.message().await.unwrap().unwrap();
@@ -116,7 +116,11 @@ impl World {
         let ticket = self.matched_ticket("away").await;
         let Some(pb::ticket::Stage::Assigned(found)) = ticket.stage else { unreachable!() };
         let credential = self.get_match(&found.id).await.credential;
-        Dedicated { id: found.id, player: ticket.id, server: self.backend.presenting(&credential) }
+        Dedicated {
+            id: found.id,
+            player: ticket.studio_ticket_id,
+            server: self.backend.presenting(&credential),
+        }
     }
 
     pub(super) async fn get_match(&self, id: &str) -> pb::GetMatchResponse {
@@ -126,6 +130,6 @@ impl World {
     }
 }
 
-pub(super) fn table(name: &str) -> BTreeMap<String, v1::Values> {
-    [("table".into(), v1::Values { values: vec![name.into()] })].into()
+pub(super) fn table(name: &str) -> BTreeMap<String, v1::AttributeValues> {
+    [("table".into(), v1::AttributeValues { values: vec![name.into()] })].into()
 }
