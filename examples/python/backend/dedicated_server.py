@@ -98,8 +98,8 @@ class DedicatedServer:
 
 
 def judge(match: Match, rolls: dict[int, int]) -> ReportResultRequest:
-    report = ReportResultRequest(match_id=match.id, seats=len(match.seats))
-    scores = [0] * match.teams
+    report = ReportResultRequest(match_id=match.id, known_seats=len(match.seats))
+    scores = [0] * match.team_count
     for number, seat in enumerate(match.seats):
         if number in rolls:
             scores[seat.team] += rolls[number]

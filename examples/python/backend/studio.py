@@ -39,10 +39,11 @@ class Studio:
     async def find_match(self, account: str, mode: str) -> Ticket:
         """Opens a ticket, and returns it once it is assigned."""
         entrant = Entrant(player=PlayerRef(studio_id=account))
-        create = CreateTicketRequest(id=str(uuid.uuid4()), players=[entrant], modes=[mode])
+        ticket_id = str(uuid.uuid4())
+        create = CreateTicketRequest(studio_ticket_id=ticket_id, players=[entrant], modes=[mode])
         await retry("open a ticket", lambda: self._tickets.CreateTicket(create, metadata=self._key))
 
-        watch = WatchTicketsRequest(ids=[create.id])
+        watch = WatchTicketsRequest(studio_ticket_ids=[ticket_id])
         async for update in follow(
             "watch a ticket", lambda: self._tickets.WatchTickets(watch, metadata=self._key)
         ):
