@@ -41,9 +41,8 @@ fn code(reason: Reason) -> Code {
         Reason::QueueFull | Reason::LimitExceeded | Reason::TooManyLogins => {
             Code::ResourceExhausted
         }
-        Reason::SessionUnknown | Reason::NotFound => Code::NotFound,
+        Reason::SessionUnknown | Reason::SessionExpired | Reason::NotFound => Code::NotFound,
         Reason::Superseded | Reason::Kicked => Code::Aborted,
-        Reason::SessionExpired => Code::DeadlineExceeded,
         Reason::NotPartyLeader | Reason::Banned => Code::PermissionDenied,
         Reason::UnsupportedVersion
         | Reason::UpdateRequired

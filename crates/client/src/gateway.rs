@@ -215,7 +215,7 @@ impl Account {
     /// Gets a seat on a game server, or a place in its queue.
     pub async fn connect(&self, request: v1::ConnectRequest) -> Result<Session, Error> {
         let connect = authorized!(GatewayServiceClient, connect, request.clone(), self.token());
-        let pass = self.lines.persist(connect).await?.pass.unwrap_or_default();
+        let pass = self.lines.persist(connect).await?.session_pass.unwrap_or_default();
         let (region, token) = (self.lines.region.clone(), self.token.clone());
         Session::start(
             pass,
@@ -249,6 +249,6 @@ impl WayBack {
         let token = self.token.borrow().clone();
         let request = v1::ConnectRequest { lost_generation, ..self.request.clone() };
         let connect = authorized!(GatewayServiceClient, connect, request, token);
-        Ok(self.region.lines().round(connect).await?.pass.unwrap_or_default())
+        Ok(self.region.lines().round(connect).await?.session_pass.unwrap_or_default())
     }
 }

@@ -101,7 +101,7 @@ impl Backfill {
             && map.is_none_or(|map| entry.maps >> map & 1 == 1)
             && server.is_none_or(|it| fit::round_trip_within_limit(rules, now, entry, it).is_some())
             && entry.ticket.players().all(|player| !self.barred.contains(&player))
-            && (!rules.blocks || wishes.blocked.is_disjoint(&self.players))
+            && (!rules.honour_blocks || wishes.blocked.is_disjoint(&self.players))
             && self.roles_for(rules, entry).is_some()
     }
 
@@ -120,7 +120,7 @@ impl Backfill {
         }
         self.seats -= entry.size;
         self.players.extend(entry.ticket.players());
-        if rules.blocks {
+        if rules.honour_blocks {
             self.barred.extend(&entry.wishes().blocked);
         }
         for name in &rules.overlap {

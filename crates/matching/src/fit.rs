@@ -25,7 +25,7 @@ impl<'a> Rule<'a> {
             rules.premade_only_against_premade.then_some(Self::Premade),
             (rules.maps.len() > 1).then_some(Self::Maps),
             rules.round_trip.map(|_| Self::RoundTrip),
-            rules.blocks.then_some(Self::Blocks),
+            rules.honour_blocks.then_some(Self::Blocks),
         ];
         let equal = rules.equal.iter().map(|name| Self::Equal(name));
         let overlap = rules.overlap.iter().map(|name| Self::Overlap(name));

@@ -10,8 +10,8 @@ pub(crate) async fn read(matchmaker: Mailbox<Matchmaker>) -> Result<Sheet, Refus
     sheet.gauge("muster_leader", "1 while this matchmaker holds the lease.", activity.is_some());
     let Some(Activity { tickets, matches, modes, counters }) = activity else { return Ok(sheet) };
 
-    sheet.gauge("muster_tickets", "Open tickets.", tickets as f64);
-    sheet.gauge("muster_matches", "Matches without a result yet.", matches as f64);
+    sheet.gauge("muster_tickets_searching", "Open tickets.", tickets as f64);
+    sheet.gauge("muster_matches_running", "Matches without a result yet.", matches as f64);
     for (name, help, count) in [
         ("muster_tickets_opened", "Searches begun.", counters.tickets_opened),
         ("muster_tickets_unmatched", "Searches ended without a match.", counters.tickets_unmatched),

@@ -24,7 +24,7 @@ struct Recording {
 impl Recorder {
     /// Starts a new file for each mode, if the configuration asks for a recording.
     pub(crate) fn start(config: &Config) -> Result<Option<Self>, Failure> {
-        let Some(folder) = &config.matchmaker.record_tickets else { return Ok(None) };
+        let Some(folder) = &config.matchmaker.ticket_log_dir else { return Ok(None) };
         let mut recordings = create(folder, config).map_err(|error| {
             Failure::because(format!("cannot record in {}", folder.display()), &error)
         })?;

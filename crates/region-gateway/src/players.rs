@@ -75,7 +75,7 @@ impl GatewayService for Service {
             let grant =
                 self.gateway.ask(move |gateway, _, reply| gateway.connect(player, request, reply));
             let grant = grant.await?;
-            Ok(v1::ConnectResponse { pass: Some(client_pass(&keys.signer.pass(grant))) })
+            Ok(v1::ConnectResponse { session_pass: Some(client_pass(&keys.signer.pass(grant))) })
         })
         .await
     }

@@ -32,7 +32,7 @@ impl GatewayService for Service {
             let grant =
                 self.gateway.ask(|gateway, _, reply| gateway.transfer(transfer, reply)).await?;
             Ok(pb::TransferResponse {
-                pass: grant.map(|grant| self.shared.keys().signer.pass(grant).to_wire()),
+                session_pass: grant.map(|grant| self.shared.keys().signer.pass(grant).to_wire()),
             })
         })
         .await

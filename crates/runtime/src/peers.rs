@@ -111,7 +111,8 @@ impl Peers {
                 then.with(outcome)
             }
             Call::Transfer(transfer, then) => {
-                let read = |it: pb::TransferResponse| it.pass.map(Wire::from_wire).transpose();
+                let read =
+                    |it: pb::TransferResponse| it.session_pass.map(Wire::from_wire).transpose();
                 then.with(rpc!(self.gateway(), transfer, transfer.to_wire(), read))
             }
             Call::Reserve(to, request, then) => {

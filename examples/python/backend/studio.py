@@ -1,4 +1,4 @@
-"""The calls that a studio's backend makes with the service key."""
+"""The calls that a studio's backend makes with the backend token."""
 
 import uuid
 

@@ -37,8 +37,7 @@ class Account:
         answer = await self._call(
             "connect", lambda: gateway.Connect(request, metadata=self._token), longest_pause
         )
-        pass_: Pass = getattr(answer, "pass")  # The field's name is a keyword in Python.
-        return pass_
+        return answer.session_pass
 
     async def result_of(self, match_id: str) -> MatchResult | None:
         profile = ProfileServiceStub(self._gateway)

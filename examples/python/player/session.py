@@ -99,7 +99,7 @@ class Session:
         async def listen() -> Pass:
             async for response in stream:
                 if response.event.HasField("move"):
-                    return getattr(response.event.move, "pass")
+                    return response.event.move.session_pass
                 if response.HasField("event"):
                     await self._note(response.event, state)
             raise Broken("the server closed the stream")

@@ -39,9 +39,9 @@ pub struct TicketLoad {
     /// The leading matchmaker's backend listener
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:7404")]
     backend: Url,
-    /// The service key
+    /// The backend token
     #[arg(long, value_name = "FILE", default_value = "muster-data/backend.token")]
-    key_file: PathBuf,
+    backend_token_file: PathBuf,
     /// Tickets a second, each for one player
     #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
     rate: u32,
@@ -89,7 +89,7 @@ impl TicketLoad {
         if self.duration.is_zero() {
             return Err(Failure::usage("--duration: must be more than zero"));
         }
-        let key = Secret::read(&self.key_file)?;
+        let key = Secret::read(&self.backend_token_file)?;
         let channel = connect(&self.backend.0).map_err(Failure::usage)?;
         let backend = Arc::new(Backend {
             load: self,
@@ -133,7 +133,9 @@ impl Backend {
         );
         let cause = match asked.await {
             Ok(Err(refused)) if refused.code() == Code::Unauthenticated => {
-                return Err(Failure::usage(format!("{url} refuses the key in --key-file")));
+                return Err(Failure::usage(format!(
+                    "{url} refuses the token in --backend-token-file"
+                )));
             }
             Ok(Err(refused)) if refused.code() != Code::NotFound => {
                 muster_client::Error::from(refused).to_string()

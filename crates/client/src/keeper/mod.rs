@@ -198,7 +198,7 @@ impl Keeper {
             };
             let event = match item {
                 Some(Item::Event(v1::SessionEvent {
-                    kind: Some(Kind::Move(v1::Move { pass: Some(pass) })),
+                    kind: Some(Kind::Move(v1::Move { session_pass: Some(pass) })),
                     ..
                 })) => {
                     return Ok(pass);

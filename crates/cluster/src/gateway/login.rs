@@ -112,8 +112,12 @@ impl Gateway {
     ) -> Result<Identity, Refusal> {
         let (identity, limits) = (credentials.identity()?, self.settings.logins);
         if let Some(address) = address {
-            self.by_address.take(now, &Subscriber::at(address).0, limits.per_address)?;
-            self.by_account.take(now, &throttle::account(&identity), limits.per_account)?;
+            self.by_address.take(now, &Subscriber::at(address).0, limits.per_address_per_minute)?;
+            self.by_account.take(
+                now,
+                &throttle::account(&identity),
+                limits.per_account_per_minute,
+            )?;
         }
         Ok(identity)
     }

@@ -27,17 +27,17 @@ pub struct Settings {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct LoginLimits {
     /// Attempts a minute.
-    pub per_address: NonZero<u32>,
-    pub per_account: NonZero<u32>,
+    pub per_address_per_minute: NonZero<u32>,
+    pub per_account_per_minute: NonZero<u32>,
     /// Passwords that are being hashed, or wait for that. Past it, a login is told to try again.
     pub max_hashing: NonZero<u32>,
 }
 
 impl Default for LoginLimits {
     fn default() -> Self {
-        let [per_address, per_account, max_hashing] =
+        let [per_address_per_minute, per_account_per_minute, max_hashing] =
             [300, 10, 64].map(|limit| NonZero::new(limit).expect("none of them is zero"));
-        Self { per_address, per_account, max_hashing }
+        Self { per_address_per_minute, per_account_per_minute, max_hashing }
     }
 }
 

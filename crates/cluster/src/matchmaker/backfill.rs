@@ -55,7 +55,7 @@ impl Leader {
         // A mode that has moved to other servers has tickets that this match cannot take.
         let is_current = hosting.is_some() == mode.dedicated.is_some();
         let (has_room, blocks) =
-            (spec.seats.len() < MAX_GROWTH * mode.matching.seats(), mode.matching.blocks);
+            (spec.seats.len() < MAX_GROWTH * mode.matching.seats(), mode.matching.honour_blocks);
         let takes_players = has_room && is_current && !self.roll_call.doubts(spec.id);
         self.cancel_backfill(spec);
         for team in (0..spec.teams).map(Team).filter(|_| takes_players) {

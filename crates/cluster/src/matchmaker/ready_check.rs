@@ -22,7 +22,7 @@ pub(super) struct ReadyCheck {
 impl Leader {
     pub(super) fn propose(&mut self, now: Time, proposal: Proposal) {
         let id = MatchId(self.next_id());
-        let Some(limit) = self.settings.modes[&proposal.mode].ready_check else {
+        let Some(limit) = self.settings.modes[&proposal.mode].ready_check_timeout else {
             return self.confirm(now, id, proposal);
         };
         let silent: BTreeSet<_> = proposal.tickets().flat_map(|ticket| ticket.players()).collect();

@@ -82,7 +82,7 @@ pub struct Mode {
     pub loading_limit: Duration,
     /// How long players have to accept a match. Without it, they are not asked.
     #[serde(with = "humantime_serde")]
-    pub ready_check: Option<Duration>,
+    pub ready_check_timeout: Option<Duration>,
     /// How long one who fails a ready check may not search.
     #[serde(with = "humantime_serde")]
     pub dodge_penalty: Duration,
@@ -121,7 +121,7 @@ impl Default for Mode {
             match_length: Duration::from_mins(5),
             slot: Duration::from_millis(50),
             loading_limit: Duration::from_secs(30),
-            ready_check: None,
+            ready_check_timeout: None,
             dodge_penalty: Duration::from_mins(1),
             sync,
             late_events,

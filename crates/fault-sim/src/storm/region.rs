@@ -67,7 +67,7 @@ fn mode(rng: &mut ChaCha8Rng, team_size: usize) -> Mode {
         match_length: seconds(rng.random_range(3..=10)),
         slot: Duration::from_millis(pick(rng, &[200, 250])),
         loading_limit: seconds(5),
-        ready_check: rng.random_bool(0.2).then_some(seconds(4)),
+        ready_check_timeout: rng.random_bool(0.2).then_some(seconds(4)),
         dodge_penalty: seconds(2),
         sync: pick(
             rng,

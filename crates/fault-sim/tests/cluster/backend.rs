@@ -258,7 +258,7 @@ fn a_ticket_expires_unless_it_is_watched_and_is_then_forgotten() {
 
 #[test]
 fn the_backend_answers_ready_checks_for_its_players() {
-    let mut world = World::new(with_duel(&[], |duel| duel.ready_check = Some(seconds(10))));
+    let mut world = World::new(with_duel(&[], |duel| duel.ready_check_timeout = Some(seconds(10))));
     let check =
         |stage| if let TicketStage::ReadyCheck { id, .. } = stage { Some(id) } else { None };
     let answer = |world: &mut World, name: &'static str, id, accept| {

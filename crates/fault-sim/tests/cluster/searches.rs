@@ -32,7 +32,7 @@ fn reach_ready_check(world: &mut World, searchers: &[Player]) -> MatchId {
 }
 
 fn with_ready_check() -> World {
-    world_where("2v2", |mode| mode.ready_check = Some(seconds(10)))
+    world_where("2v2", |mode| mode.ready_check_timeout = Some(seconds(10)))
 }
 
 #[test]
@@ -216,7 +216,7 @@ fn a_match_tells_its_roles_map_and_properties_and_who_set_them() {
 #[test]
 fn attributes_blocks_and_round_trips_keep_players_apart() {
     let mut world = world_where("1v1", |mode| {
-        (mode.matching.equal, mode.matching.blocks) = (vec!["build".into()], true);
+        (mode.matching.equal, mode.matching.honour_blocks) = (vec!["build".into()], true);
         mode.matching.round_trip = Some(RoundTripLimit::default());
     });
     let [seeker, old_build, blocked, far, suitable] = arrive(&mut world);

@@ -53,7 +53,7 @@ pub struct Rules {
     /// A party that fills a team meets only other such parties.
     pub premade_only_against_premade: bool,
     /// Whether tickets' block lists are honoured.
-    pub blocks: bool,
+    pub honour_blocks: bool,
     /// Whether a running match may ask for players.
     pub backfill: bool,
     pub round_trip: Option<RoundTripLimit>,
@@ -83,7 +83,7 @@ impl Default for Rules {
             overlap: Vec::new(),
             roles: BTreeMap::new(),
             premade_only_against_premade: false,
-            blocks: false,
+            honour_blocks: false,
             backfill: false,
             round_trip: None,
             short_handed: None,

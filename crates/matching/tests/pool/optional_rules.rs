@@ -110,7 +110,7 @@ fn a_premade_team_waits_for_another() {
 
 #[test]
 fn a_block_works_in_both_directions() {
-    for mut lobby in duels("blocks = true") {
+    for mut lobby in duels("honour_blocks = true") {
         let pest = lobby.party(&[1500.0]);
         let blocked = [leader(pest)].into();
         lobby.party_with(&[1500.0], Preferences { blocked, ..Preferences::default() });

@@ -10,7 +10,7 @@ use tonic::Request;
 use super::{Backend, requests, views};
 
 impl Backend {
-    /// What is not the service key may be a match's credential, which only the leader can tell.
+    /// What is not the backend token may be a match's credential, which only the leader can tell.
     fn open<T>(&self, request: Request<T>) -> Result<(Access, T), Refusal> {
         let token = bearer(request.metadata()).ok_or(Refusal::InvalidToken)?;
         let access = if self.key.accepts(token) {

@@ -129,7 +129,7 @@ fn logins_are_limited_by_address_and_by_account_behind_a_proxy() {
         let folder = Folder::new();
         let config = "trusted_proxies = ['127.0.0.1/32']\n\
                       limits.exempt = ['192.0.2.9/32']\n\
-                      gateway.logins = { per_address = 3, per_account = 2 }";
+                      gateway.logins = { per_address_per_minute = 3, per_account_per_minute = 2 }";
         let up = folder.up("--servers 1", config);
         let client = AuthServiceClient::new(channel(&up.gateway).await);
         for (name, address, expected) in [
@@ -221,7 +221,8 @@ fn test_players_are_given_ratings_and_purged() {
 fn no_call_reaches_what_belongs_to_other_players() {
     lightly(async {
         let folder = Folder::new();
-        let up = folder.up("--servers 1 --match-length 1s", "modes.arena-5v5.ready_check = '1m'");
+        let up = folder
+            .up("--servers 1 --match-length 1s", "modes.arena-5v5.ready_check_timeout = '1m'");
         let mut leader = duel(&up, "leader", "rival").await;
         let ((member, member_id), (outsider, _)) =
             (up.seated("member").await, up.seated("x").await);

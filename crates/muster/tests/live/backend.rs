@@ -187,7 +187,7 @@ fn the_backend_api_refuses_wrong_keys_and_bad_input_and_loses_nothing() {
         let (_process, studio) = matchmaker(&folder, "");
         studio.create(solo("ann", "dedicated-1v1")).await;
 
-        let stranger = studio.presenting("not the service key");
+        let stranger = studio.presenting("not the backend token");
         let get_ann = pb::GetPlayerRequest { player: named("ann") };
         let refusals = [
             stranger.tickets().create_ticket(solo("bob", "dedicated-1v1")).await.unwrap_err(),

@@ -134,7 +134,7 @@ fn a_configuration_is_checked_without_a_server() {
     };
     let valid = succeeded(check("store.url = 'postgres://ann:hunter2@127.0.0.1:1/muster'"));
     assert!(valid.contains("store: postgres://127.0.0.1:1/muster\n"), "{valid}");
-    assert_fails(check("\ngateway.logins.per_account = 0"), 2, "c.toml, line 2");
+    assert_fails(check("\ngateway.logins.per_account_per_minute = 0"), 2, "c.toml, line 2");
     assert_fails(check("store.url = 'mysql://x'"), 2, "store.url");
     assert_fails(check("store = { url = 'postgres://x', password_file = 'gone' }"), 2, "gone");
     let no_pem = "tls.players = { certificate_file = 'c.toml', key_file = 'c.toml' }";

@@ -196,7 +196,7 @@ fn tickets_are_timed_from_their_creation_to_their_matches() {
     let status = folder.status();
     let playing = 2.0 * figure(&status, "matchmaker.matches_running");
     assert!(figure(&status, "players_registered") == playing && playing <= left, "{status:#}");
-    let wrong_key = format!("{run} --key-file muster-data/admin.token");
+    let wrong_key = format!("{run} --backend-token-file muster-data/admin.token");
     assert_eq!(folder.program("loadgen", &wrong_key).output().unwrap().status.code(), Some(2));
 }
 

@@ -57,7 +57,7 @@ fn a_password_account_keeps_its_rating_and_history_through_a_restart() {
 fn friends_on_two_servers_pass_a_ready_check_and_play_on_one_team() {
     lightly(async {
         let folder = Folder::new();
-        let up = folder.up("--set modes.duos.ready_check=30s", DUOS);
+        let up = folder.up("--set modes.duos.ready_check_timeout=30s", DUOS);
         let [
             (mut host, host_id),
             (mut friend, friend_id),
@@ -153,7 +153,7 @@ fn a_newcomer_takes_a_leavers_place_and_plays() {
 fn an_operator_asks_why_a_ticket_waits_and_replays_the_recording() {
     lightly(async {
         let folder = Folder::new();
-        let up = folder.up("", "matchmaker.record_tickets = 'tickets'");
+        let up = folder.up("", "matchmaker.ticket_log_dir = 'tickets'");
         let (mut one, id) = up.seated("one").await;
         one.find_match("arena-1v1").await.unwrap();
         let searching = await_event!(one, Event::Search(SearchState { stage: Some(Stage::Searching(it)) }) => it);

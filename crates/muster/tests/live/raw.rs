@@ -152,7 +152,7 @@ impl Player {
     pub(crate) async fn connect(gateway: &Caller, name: &str) -> Result<Self, Status> {
         let (id, gateway) = gateway.log_in(name).await;
         let answer = gateway.send("GatewayService/Connect", Bytes::new()).await?;
-        let pass = v1::ConnectResponse::decode(answer).unwrap().pass.unwrap();
+        let pass = v1::ConnectResponse::decode(answer).unwrap().session_pass.unwrap();
         let server = Caller::new(&pass.endpoint.unwrap().url).presenting(&pass.token);
         let player = Self { id, gateway, server };
         player.state().await;

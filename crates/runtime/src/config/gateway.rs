@@ -41,17 +41,18 @@ pub struct Gateway {
 #[serde(default, deny_unknown_fields)]
 pub struct Logins {
     /// Attempts a minute from one IPv4 address, or one /64 of IPv6.
-    pub per_address: NonZeroU32,
+    pub per_address_per_minute: NonZeroU32,
     /// Attempts a minute with one name, device secret or studio id.
-    pub per_account: NonZeroU32,
+    pub per_account_per_minute: NonZeroU32,
     /// Passwords that may be in line for hashing. Past it, a login is told to try again.
     pub max_hashing: NonZeroU32,
 }
 
 impl Default for Logins {
     fn default() -> Self {
-        let LoginLimits { per_address, per_account, max_hashing } = LoginLimits::default();
-        Self { per_address, per_account, max_hashing }
+        let LoginLimits { per_address_per_minute, per_account_per_minute, max_hashing } =
+            LoginLimits::default();
+        Self { per_address_per_minute, per_account_per_minute, max_hashing }
     }
 }
 
@@ -98,7 +99,7 @@ impl Default for Gateway {
 impl Config {
     pub fn gateway_settings(&self) -> gateway::Settings {
         let own = self.gateway.clone();
-        let Logins { per_address, per_account, max_hashing } = own.logins;
+        let Logins { per_address_per_minute, per_account_per_minute, max_hashing } = own.logins;
         gateway::Settings {
             assignment: own.assignment,
             servers: own.servers,
@@ -106,7 +107,7 @@ impl Config {
             min_demand: own.min_demand,
             token_lifetime: own.token_lifetime,
             login_lifetime: own.login_lifetime,
-            logins: LoginLimits { per_address, per_account, max_hashing },
+            logins: LoginLimits { per_address_per_minute, per_account_per_minute, max_hashing },
             queue: None,
         }
     }

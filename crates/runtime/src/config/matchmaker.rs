@@ -18,7 +18,7 @@ pub struct Matchmaker {
     /// Where a studio's backend and dedicated servers connect: `127.0.0.1:7404` unless it is set,
     /// or a free port if `cluster_listen` takes one.
     pub backend_listen: Option<SocketAddr>,
-    /// The backend's service key: `backend.token` in the data folder, unless it is set.
+    /// The backend's backend token: `backend.token` in the data folder, unless it is set.
     pub backend_token_file: Option<PathBuf>,
     /// A backend's ticket that is left alone for this long expires.
     #[serde(with = "humantime_serde")]
@@ -38,7 +38,7 @@ pub struct Matchmaker {
     #[serde(with = "humantime_serde")]
     pub result_grace: Duration,
     /// A folder in which each mode's tickets are recorded, for `muster replay`.
-    pub record_tickets: Option<PathBuf>,
+    pub ticket_log_dir: Option<PathBuf>,
 }
 
 impl Default for Matchmaker {
@@ -56,7 +56,7 @@ impl Default for Matchmaker {
             code_lifetime: defaults.code_lifetime,
             history_retention: defaults.history_retention,
             result_grace: defaults.result_grace,
-            record_tickets: None,
+            ticket_log_dir: None,
         }
     }
 }

@@ -36,6 +36,10 @@ impl Calls {
     pub(super) fn register(&self, registry: &mut Registry) {
         let Self { counts, durations } = self.clone();
         registry.register("muster_grpc_calls", "Calls answered, and streams begun", counts);
-        registry.register("muster_grpc_call_seconds", "Time to the start of the answer", durations);
+        registry.register(
+            "muster_grpc_call_duration_seconds",
+            "Time to the start of the answer",
+            durations,
+        );
     }
 }

@@ -58,7 +58,7 @@ fn event(event: &SessionEvent) -> Kind {
     match event {
         SessionEvent::Queue(standing) => Kind::Queue(position(*standing)),
         SessionEvent::Admitted => Kind::Admitted(v1::Admitted {}),
-        SessionEvent::Move(pass) => Kind::Move(v1::Move { pass: Some(client_pass(pass)) }),
+        SessionEvent::Move(pass) => Kind::Move(v1::Move { session_pass: Some(client_pass(pass)) }),
         SessionEvent::Party(party) => Kind::Party(party.to_wire()),
         SessionEvent::Search(search) => Kind::Search(search.to_wire()),
         SessionEvent::MatchFound(spec) => Kind::MatchFound(public_match(spec)),

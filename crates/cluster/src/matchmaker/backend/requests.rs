@@ -34,7 +34,7 @@ impl fmt::Display for PlayerRef {
 /// Who makes a call about a match.
 #[derive(Clone)]
 pub enum Access {
-    /// The driver has seen the service key.
+    /// The driver has seen the backend token.
     Backend,
     /// What the caller claims to be the match's credential.
     Credential(String),

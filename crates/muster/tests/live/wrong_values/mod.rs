@@ -57,7 +57,7 @@ impl Trial {
         self.faults.lock().unwrap().push(format!("{call} with {what}: {cause}"));
     }
 
-    /// The service key may see and change anything.
+    /// The backend token may see and change anything.
     fn is_trusted(&self, caller: &Caller) -> bool {
         caller.token == self.world.backend.token
     }
@@ -235,14 +235,14 @@ fn no_call_takes_a_token_that_is_expired_foreign_or_for_something_else() {
             ("an expired login", world.expired_token.clone(), None),
             ("another cluster's login", foreigner.gateway.token, None),
             ("another cluster's pass", foreigner.server.token, None),
-            ("another cluster's service key", key(&abroad, "backend.token"), None),
+            ("another cluster's backend token", key(&abroad, "backend.token"), None),
             ("another match's credential", trial.bystanders.dedicated.server.token.clone(), None),
             ("a studio's token", world.studio_token().token, None),
             ("the admin token", key(&world.folder, "admin.token"), None),
             ("the cluster's token", key(&world.folder, "cluster.token"), None),
             ("a login", native.gateway.token.clone(), Some(Listener::Gateway)),
             ("a pass", native.server.token.clone(), Some(Listener::GameServer)),
-            ("the service key", world.backend.token.clone(), Some(Listener::Backend)),
+            ("the backend token", world.backend.token.clone(), Some(Listener::Backend)),
         ];
         for call in Call::all().iter().filter(|it| !NEED_NO_TOKEN.contains(&it.method.as_str())) {
             trial.send_wrong_tokens(call, &tokens).await;

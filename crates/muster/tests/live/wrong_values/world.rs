@@ -18,7 +18,7 @@ const STUDIO_KEY: &str = "a secret that only this test and its backend know";
 pub(super) struct World {
     pub(super) up: Up,
     pub(super) folder: Folder,
-    /// With the service key.
+    /// With the backend token.
     pub(super) backend: Caller,
     /// A login of this cluster.
     pub(super) expired_token: String,
