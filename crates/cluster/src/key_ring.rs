@@ -2,27 +2,53 @@
 
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
 use muster_types::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_json::{Map, Value};
 
 use crate::Refusal;
 
 /// Every one of them goes to everyone who checks tokens.
 const MAX_KEYS: usize = 8;
 
-/// Oldest first. It has no `Debug`, so that it cannot be logged.
+/// It has no `Debug`, so that it cannot be logged.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct KeyRing(Vec<Key>);
+pub struct KeyRing {
+    /// Oldest first.
+    keys: Vec<Key>,
+    /// What a later release has stored. It is written back as it was.
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Key {
+    #[serde(serialize_with = "to_base64", deserialize_with = "from_base64")]
     secret: [u8; 32],
     signs_from: Timestamp,
     /// Set once it has a successor.
     valid_until: Option<Timestamp>,
+    /// What a later release has stored. It is written back as it was.
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+fn to_base64<S: Serializer>(secret: &[u8; 32], to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(&BASE64.encode(secret))
+}
+
+fn from_base64<'de, D: Deserializer<'de>>(from: D) -> Result<[u8; 32], D::Error> {
+    let bytes = BASE64.decode(String::deserialize(from)?).unwrap_or_default();
+    bytes.try_into().map_err(|_| de::Error::custom("expected 32 bytes in base64"))
 }
 
 impl Key {
+    fn new(secret: [u8; 32], signs_from: Timestamp) -> Self {
+        Self { secret, signs_from, valid_until: None, rest: Map::new() }
+    }
+
     fn is_valid(&self, now: Timestamp) -> bool {
         self.valid_until.is_none_or(|until| now < until)
     }
@@ -31,8 +57,8 @@ impl Key {
 impl KeyRing {
     /// Makes this the first key, unless there is one.
     pub fn start(&mut self, secret: [u8; 32]) {
-        if self.0.is_empty() {
-            self.0.push(Key { secret, signs_from: Timestamp(i64::MIN), valid_until: None });
+        if self.keys.is_empty() {
+            self.keys.push(Key::new(secret, Timestamp(0)));
         }
     }
 
@@ -45,28 +71,28 @@ impl KeyRing {
         notice: Duration,
         overlap: Duration,
     ) -> Result<(), Refusal> {
-        self.0.retain(|key| key.is_valid(now));
+        self.keys.retain(|key| key.is_valid(now));
         // Cutting the overlap short is always possible, since that is what a leak calls for.
-        if self.0.len() >= MAX_KEYS && !overlap.is_zero() {
+        if self.keys.len() >= MAX_KEYS && !overlap.is_zero() {
             let cause =
                 format!("{MAX_KEYS} keys are still valid; rotate with no overlap, or later");
             return Err(Refusal::LimitExceeded(cause.into()));
         }
         let (signs_from, end) = (now + notice, now + notice + overlap);
-        for key in &mut self.0 {
+        for key in &mut self.keys {
             key.valid_until = Some(key.valid_until.map_or(end, |until| until.min(end)));
         }
-        self.0.push(Key { secret, signs_from, valid_until: None });
+        self.keys.push(Key::new(secret, signs_from));
         Ok(())
     }
 
     pub fn signing(&self, now: Timestamp) -> Option<&[u8; 32]> {
-        let current = self.0.iter().rfind(|key| key.signs_from <= now && key.is_valid(now));
-        current.or(self.0.last()).map(|key| &key.secret)
+        let current = self.keys.iter().rfind(|key| key.signs_from <= now && key.is_valid(now));
+        current.or(self.keys.last()).map(|key| &key.secret)
     }
 
     pub fn valid(&self, now: Timestamp) -> impl Iterator<Item = &[u8; 32]> {
-        self.0.iter().filter(move |key| key.is_valid(now)).map(|key| &key.secret)
+        self.keys.iter().filter(move |key| key.is_valid(now)).map(|key| &key.secret)
     }
 }
 
@@ -92,6 +118,15 @@ mod tests {
         assert_eq!(keys(&ring, 9), (1, vec![1, 2]));
         assert_eq!(keys(&ring, 10), (2, vec![1, 2]));
         assert_eq!(keys(&ring, 110), (2, vec![2]));
+    }
+
+    #[test]
+    fn a_rotation_keeps_what_a_later_release_stored() {
+        let key = serde_json::json!({"secret": BASE64.encode([1; 32]), "signs_from": 0, "a": 1});
+        let mut ring = serde_json::from_value(serde_json::json!({"keys": [key], "b": 2})).unwrap();
+        rotate(&mut ring, 0, 2, 100).unwrap();
+        let stored = serde_json::to_value(ring).unwrap();
+        assert_eq!([&stored["keys"][0]["a"], &stored["b"]], [1, 2]);
     }
 
     #[test]

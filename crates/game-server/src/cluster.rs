@@ -8,7 +8,7 @@ use muster_proto::cluster::v1::game_server_service_server::{
     GameServerService, GameServerServiceServer,
 };
 use muster_proto::cluster::v1::watch_service_server::WatchServiceServer;
-use muster_runtime::wire::{Addressed, Wire, from_all, required, respond, to_all};
+use muster_runtime::wire::{Addressed, Wire, legible, required, respond, to_all};
 use muster_runtime::{Routes, Rpc, Secret};
 use muster_types::Shares;
 use tonic::service::interceptor::InterceptedService;
@@ -92,7 +92,7 @@ impl GameServerService for Node {
             while let Some(Ok(Some(message))) =
                 self.stop.run_until_cancelled(messages.message()).await
             {
-                for Addressed(id, batch) in from_all(message.batches)? {
+                for Addressed(id, batch) in legible("batches", message.batches) {
                     // One busy match must not hold up the link, and what it misses is sent again.
                     if let Some(hosted) = self.matches.get(id) {
                         hosted.offer(|hosted, now| hosted.relay(now, batch));

@@ -16,6 +16,7 @@ pub enum Ending {
     /// Everyone left, or no opponent ever came.
     Abandoned,
     /// The cluster could not carry the match to its end.
+    #[serde(other)]
     Aborted,
 }
 

@@ -3,7 +3,7 @@ use muster_proto::cluster::v1 as pb;
 use muster_proto::cluster::v1::matchmaker_service_server::{
     MatchmakerService, MatchmakerServiceServer,
 };
-use muster_runtime::wire::{Wire, from_all, millis, required, respond};
+use muster_runtime::wire::{Wire, legible, millis, required, respond};
 use muster_runtime::{Mailbox, Routes, Rpc, Secret};
 use muster_types::{ModeName, PlayerId};
 use tonic::Request;
@@ -31,7 +31,7 @@ impl MatchmakerService for Service {
     async fn notify(&self, request: Request<pb::NotifyRequest>) -> Rpc<pb::NotifyResponse> {
         respond(async {
             let pb::NotifyRequest { origin, notices } = request.into_inner();
-            let (origin, notices) = (required("origin", origin)?, from_all(notices)?);
+            let (origin, notices) = (required("origin", origin)?, legible("notices", notices));
             self.0
                 .ask(move |matchmaker, now, reply| matchmaker.notify(now, &origin, notices, reply))
                 .await?;

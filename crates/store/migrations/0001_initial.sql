@@ -5,6 +5,7 @@
 CREATE TABLE settings (
     name    TEXT PRIMARY KEY,
     version INTEGER NOT NULL,
+    -- TOML for the rules. The others are JSON, in which capacities are in whole shares.
     content TEXT NOT NULL
 ) STRICT;
 
@@ -110,7 +111,9 @@ CREATE INDEX history ON result_players (player, match_id);
 CREATE TABLE feed (
     position INTEGER PRIMARY KEY,
     added_at INTEGER NOT NULL,
+    -- 'match' or 'result'.
+    kind     TEXT NOT NULL,
     match_id INTEGER NOT NULL,
-    -- The match, as a JSON document. Without it, the entry is the match's result.
+    -- The match, as a JSON document. A result is read from its own table.
     record   TEXT
 ) STRICT;

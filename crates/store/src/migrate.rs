@@ -2,24 +2,36 @@ use muster_cluster::store::{StoreError, StoreResult};
 
 use crate::sql::{Connection, Transaction};
 
+struct Migration {
+    script: &'static str,
+    /// A build that knows this version can still use the schema afterwards. It stays as it was if the
+    /// script only adds tables, indexes, or columns that have a default.
+    oldest_reader: usize,
+}
+
 /// The schema's version is the number of these that have run. A released one never changes.
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_initial.sql")];
+const MIGRATIONS: &[Migration] =
+    &[Migration { script: include_str!("../migrations/0001_initial.sql"), oldest_reader: 1 }];
+
+const LEDGER: &str = "CREATE TABLE IF NOT EXISTS migrations \
+    (version INTEGER PRIMARY KEY, oldest_reader INTEGER NOT NULL) STRICT";
 
 /// Brings the schema up to date. Processes that start together take turns.
 pub(crate) fn migrated(mut connection: Box<dyn Connection>) -> StoreResult<Box<dyn Connection>> {
     let mut db = Transaction::begin(&mut *connection)?;
     db.connection().lock_schema()?;
-    db.connection()
-        .define("CREATE TABLE IF NOT EXISTS migrations (version INTEGER PRIMARY KEY) STRICT")?;
-    let latest: Option<Option<usize>> = db.row("SELECT max(version) FROM migrations", ())?;
-    let (version, known) = (latest.flatten().unwrap_or(0), MIGRATIONS.len());
-    if version > known {
+    db.connection().define(LEDGER)?;
+    let sql = "SELECT coalesce(max(version), 0), coalesce(max(oldest_reader), 0) FROM migrations";
+    let (version, oldest_reader): (usize, usize) = db.row(sql, ())?.unwrap_or_default();
+    let known = MIGRATIONS.len();
+    if oldest_reader > known {
         let cause = format!("its schema is version {version}, and this build knows only {known}");
         return Err(StoreError::Failed(cause));
     }
     for (index, migration) in MIGRATIONS.iter().enumerate().skip(version) {
-        db.connection().define(migration)?;
-        db.write("INSERT INTO migrations VALUES (?1)", index + 1);
+        db.connection().define(migration.script)?;
+        let sql = "INSERT INTO migrations (version, oldest_reader) VALUES (?1, ?2)";
+        db.write(sql, (index + 1, migration.oldest_reader));
     }
     db.flush()?;
     connection.commit().map(|()| connection)

@@ -1,4 +1,4 @@
-use muster_cluster::store::{Setting, StoreResult, Versioned};
+use muster_cluster::store::{Setting, StoreError, StoreResult, Versioned};
 use muster_runtime::config::Config;
 
 use crate::Database;
@@ -12,9 +12,13 @@ pub struct LiveConfig {
 }
 
 impl LiveConfig {
+    /// Fails on rules that this build cannot read, since it would then differ from the others.
     pub async fn read(own: &Config, database: &Database) -> StoreResult<Self> {
         let mut live = Self { own: own.clone(), applied: None, seen: 0 };
-        live.refresh(database).await.map(|_| live)
+        live.take(stored(database).await?).map_err(|cause| {
+            StoreError::Failed(format!("cannot read the applied rules: {cause}"))
+        })?;
+        Ok(live)
     }
 
     /// As the process was started.
@@ -32,24 +36,30 @@ impl LiveConfig {
 
     /// Looks at the store, and says whether the rules have changed.
     pub async fn refresh(&mut self, database: &Database) -> StoreResult<bool> {
-        let Versioned { version, content } =
-            database.transact(|store| store.setting(Setting::Rules)).await?;
-        if std::mem::replace(&mut self.seen, version) == version {
+        let rules = stored(database).await?;
+        let version = rules.version;
+        if version == self.seen {
             return Ok(false);
         }
-        match (!content.is_empty()).then(|| self.own.with_rules(&content)).transpose() {
-            Ok(Some(config)) => {
-                let unlike = config.rules_unlike(&self.own).join(" ");
-                tracing::info!(version, overriding = unlike, "going by the applied rules");
-                self.applied = Some((version, config));
-            }
-            Ok(None) => self.applied = None,
-            // A newer build may have stored them.
-            Err(cause) => {
-                tracing::error!(version, cause, "cannot read the applied rules; keeping the old");
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        // A newer build may have stored them.
+        let taken = self.take(rules).inspect_err(|cause| {
+            tracing::error!(version, cause, "cannot read the applied rules; keeping the old");
+        });
+        Ok(taken.is_ok())
     }
+
+    fn take(&mut self, Versioned { version, content }: Versioned) -> Result<(), String> {
+        self.seen = version;
+        let config = (!content.is_empty()).then(|| self.own.with_rules(&content)).transpose()?;
+        if let Some(config) = &config {
+            let unlike = config.rules_unlike(&self.own).join(" ");
+            tracing::info!(version, overriding = unlike, "going by the applied rules");
+        }
+        self.applied = config.map(|config| (version, config));
+        Ok(())
+    }
+}
+
+async fn stored(database: &Database) -> StoreResult<Versioned> {
+    database.transact(|store| store.setting(Setting::Rules)).await
 }

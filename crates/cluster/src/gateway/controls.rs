@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use muster_types::{ServerName, Shares};
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::MAX_REASON;
 use super::credentials::require_length;
@@ -17,12 +18,16 @@ pub struct Controls {
     pub minimum_build: u32,
     /// In place of those that the servers are configured with.
     pub capacities: BTreeMap<ServerName, Shares>,
+    /// What a later release has stored. It is written back as it was.
+    #[serde(flatten)]
+    pub rest: Map<String, Value>,
 }
 
 /// The region takes no logins and makes no new sessions. Those that it has go on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Maintenance {
     pub message: String,
+    #[serde(rename = "retry_after_us", with = "crate::model::micros")]
     pub retry_after: Duration,
 }
 

@@ -29,7 +29,9 @@ pub struct BackendTicket {
 pub struct Hosting {
     /// Set in a mode with an allocator.
     pub address: Option<String>,
+    #[serde(rename = "lease_us", with = "super::micros")]
     pub lease: Duration,
+    #[serde(rename = "token_lifetime_us", with = "super::micros")]
     pub token_lifetime: Duration,
     /// The key that its server was told of.
     pub key: JoinKeyId,

@@ -79,8 +79,10 @@ pub enum CommandOutcome {
 
 /// What one player brings to every ticket that they are in.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct PlayerOptions {
     pub roles: BTreeSet<String>,
+    #[serde(rename = "round_trips_us", with = "super::micros::by_server")]
     pub round_trips: BTreeMap<ServerName, Duration>,
     pub blocked: Vec<PlayerId>,
     pub properties: PropertyMap,
@@ -88,6 +90,7 @@ pub struct PlayerOptions {
 
 /// What a party's leader is looking for.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Search {
     pub modes: Vec<ModeName>,
     pub maps: BTreeSet<String>,
@@ -154,9 +157,11 @@ pub enum SearchEnd {
     TimedOut,
     PartyChanged,
     Dodged,
-    Interrupted,
     /// The backend that made the ticket stopped asking about it.
     Expired,
     /// It led to a dedicated match, which is over.
     MatchEnded,
+    /// A later release's cause is read as this too.
+    #[serde(other)]
+    Interrupted,
 }

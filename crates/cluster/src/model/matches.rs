@@ -22,6 +22,7 @@ pub struct MatchSpec {
     pub seats: Vec<SeatSpec>,
     /// For each team, the places left for the studio's bots.
     pub bots: Vec<u32>,
+    #[serde(rename = "slot_us", with = "super::micros")]
     pub slot: Duration,
     pub length_slots: u32,
     pub loading_slots: u32,
@@ -126,9 +127,12 @@ pub struct MatchResult {
 #[serde(default)]
 pub struct Migration {
     /// The synchronization delay with every player where they were.
+    #[serde(rename = "delay_before_us", with = "super::micros")]
     pub delay_before: Duration,
+    #[serde(rename = "delay_after_us", with = "super::micros")]
     pub delay_after: Duration,
     pub moved: u32,
+    #[serde(rename = "longest_pause_us", with = "super::micros")]
     pub longest_pause: Duration,
 }
 

@@ -4,6 +4,7 @@ mod backend;
 mod fleet;
 mod lobby;
 mod matches;
+pub(crate) mod micros;
 mod properties;
 mod relay;
 

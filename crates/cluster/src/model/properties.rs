@@ -32,6 +32,7 @@ impl From<PropertyMap> for BTreeMap<String, String> {
 
 /// Properties, kept apart by who set them: a game may trust only the backend's.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Properties {
     pub client: PropertyMap,
     pub backend: PropertyMap,

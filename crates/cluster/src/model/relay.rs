@@ -33,11 +33,14 @@ pub enum LatePolicy {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Relay {
     pub sync: SyncMode,
     pub late_events: LatePolicy,
+    #[serde(rename = "rollback_window_us", with = "super::micros")]
     pub rollback_window: Duration,
     /// The most that near players' inputs are held back, to be even with those of far ones.
+    #[serde(rename = "max_input_delay_us", with = "super::micros")]
     pub max_input_delay: Duration,
 }
 
@@ -54,6 +57,7 @@ impl Default for Relay {
 
 /// Every mirror that a match has had, by [`MirrorId`].
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Mirrors {
     pub all: Vec<MirrorSpec>,
     /// How many of them it began with.
@@ -105,6 +109,7 @@ impl Mirrors {
 
 /// Where a seat's player is. The leader keeps it, and the mirrors follow.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Whereabouts {
     /// The player has changed sessions, or lost a mirror, since they got the seat.
     pub displaced: bool,
@@ -120,6 +125,7 @@ pub enum Departure {
     /// They left, or did not return in time. It counts as a loss.
     Left,
     /// They never heard of the match, or their server failed them. It does not count.
+    #[serde(other)]
     Lost,
 }
 

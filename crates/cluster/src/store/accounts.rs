@@ -89,9 +89,10 @@ pub struct Tenure {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Opener {
-    Client,
     /// That of the session before, by a transfer.
     Server,
+    #[serde(other)]
+    Client,
 }
 
 impl PlayerRecord {

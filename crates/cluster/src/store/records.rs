@@ -101,6 +101,7 @@ pub struct MatchRecord {
 
 /// The leavers of a match, and what those who take their places must agree with.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Vacancies {
     pub left: BTreeSet<PlayerId>,
     /// The leavers whose places are not taken yet, and since when.

@@ -85,6 +85,9 @@ impl Metrics {
         }
         sheet.gauge("muster_ready", "1 while the process takes newcomers.", self.is_ready());
         sheet.gauge("muster_silent_sources", "Parts that did not answer this scrape.", silent);
+        let mut build = Sheet::labelled("version", env!("CARGO_PKG_VERSION"));
+        build.gauge("muster_build_info", "1, with the release as its label.", true);
+        sheet.merge(build);
         for (audience, connections, _) in &self.parts().listeners {
             sheet.merge(read_connections(*audience, connections));
         }

@@ -13,7 +13,7 @@ use muster_proto::cluster::v1::notice;
 use muster_proto::cluster::v1::reserve_request::Wish as WireWish;
 use muster_types::{Epoch, Incarnation, MatchId, Shares};
 
-use super::{Wire, convert, from_all, invalid, micros, parse, present, required, to_all};
+use super::{Wire, convert, from_all, invalid, legible, micros, parse, present, required, to_all};
 
 impl Wire for Briefing {
     type Message = pb::ReportResponse;
@@ -222,9 +222,69 @@ impl Wire for Delivery {
             epoch: Epoch(request.epoch),
             number: request.number,
             incarnation: Incarnation(request.incarnation),
-            views: from_all(request.views)?,
-            matches: from_all(request.matches)?.into_iter().map(Arc::new).collect(),
+            views: legible("views", request.views),
+            matches: legible("matches", request.matches).into_iter().map(Arc::new).collect(),
             ended: request.ended.into_iter().map(MatchId).collect(),
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_cluster::model::{Departure, MatchReport, Whereabouts};
+    use muster_game::Ending;
+    use muster_types::{Generation, PlayerId};
+
+    use super::*;
+
+    /// No enum has this value yet.
+    const LATER: i32 = 99;
+
+    #[test]
+    fn a_briefing_with_later_rules_still_names_the_leader_and_the_keys() {
+        let queue = muster_admission::Settings { max_queue_length: 7, ..Default::default() };
+        let server = pb::ServerView {
+            name: "a".into(),
+            load: Some(Default::default()),
+            ..Default::default()
+        };
+        let briefing = Briefing::from_wire(pb::ReportResponse {
+            assignment: "later".into(),
+            fleet: vec![server],
+            leader_url: Some("http://leader".into()),
+            public_keys: vec![vec![1; 32].into()],
+            queue: Some(pb::QueueSettings { discipline: "later".into(), ..queue.to_wire() }),
+            ..Default::default()
+        })
+        .unwrap();
+        assert_eq!(briefing.leader, Some(Address::new("http://leader")));
+        assert_eq!(briefing.public_keys, [[1; 32]]);
+        assert_eq!((briefing.fleet, briefing.orders.queue), (Vec::new(), Some(queue)));
+    }
+
+    #[test]
+    fn a_later_kind_costs_its_batch_nothing() {
+        let session = SessionId { player: PlayerId(1), generation: Generation(1) };
+        let ended = Notice::Ended(session).to_wire();
+        let notices = vec![pb::Notice { kind: None, ..ended.clone() }, ended];
+        assert_eq!(legible::<Notice>("notices", notices), [Notice::Ended(session)]);
+
+        let views = vec![Default::default(), (session, View::default()).to_wire()];
+        let request =
+            pb::DeliverRequest { views, matches: vec![Default::default()], ..Default::default() };
+        assert_eq!(Delivery::from_wire(request).unwrap().views, [(session, View::default())]);
+    }
+
+    #[test]
+    fn a_later_ending_keeps_its_ranks_and_a_later_departure_is_one() {
+        for (ranks, ending) in [(vec![1, 2], Ending::Reported), (vec![], Ending::Aborted)] {
+            let request =
+                pb::ConcludeRequest { ending: LATER, ranks: ranks.clone(), ..Default::default() };
+            let verdict = MatchReport::from_wire(request).unwrap().verdict;
+            assert_eq!((verdict.ending, verdict.ranks), (ending, ranks));
+        }
+        let message = pb::Whereabouts { gone: LATER, ..Default::default() };
+        let (_, whereabouts) = <(Generation, Whereabouts)>::from_wire(message).unwrap();
+        assert_eq!(whereabouts.gone, Some(Departure::Lost));
     }
 }

@@ -176,6 +176,16 @@ impl Wire for Ending {
     }
 }
 
+/// A later release's ending is read by its ranks, so that the result is not lost.
+fn verdict(ending: i32, ranks: Vec<u32>) -> Result<Verdict, Refusal> {
+    let ending = match v1::Ending::try_from(ending) {
+        Ok(known) => Ending::from_wire(known)?,
+        Err(_) if ranks.is_empty() => Ending::Aborted,
+        Err(_) => Ending::Reported,
+    };
+    Ok(Verdict { ending, ranks })
+}
+
 impl Wire for MatchReport {
     type Message = pb::ConcludeRequest;
 
@@ -204,7 +214,7 @@ impl Wire for MatchReport {
             seats: request.seats as usize,
             leavers: seats(&request.leavers)?,
             absentees: seats(&request.absentees)?,
-            verdict: Verdict { ending: Wire::from_wire(request.ending())?, ranks: request.ranks },
+            verdict: verdict(request.ending, request.ranks)?,
             statistics: request.statistics,
         })
     }
@@ -269,7 +279,7 @@ impl Wire for MatchResult {
         Ok(Self {
             id: parse("match_id", &result.match_id)?,
             mode: parse("mode", &result.mode)?,
-            verdict: Verdict { ending: Wire::from_wire(result.ending())?, ranks: result.ranks },
+            verdict: verdict(result.ending, result.ranks)?,
             players: from_all(result.players)?,
             statistics: result.statistics,
             migration: Wire::from_wire(result.migration.unwrap_or_default())?,

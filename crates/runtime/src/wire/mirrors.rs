@@ -97,10 +97,10 @@ impl Wire for (Generation, Whereabouts) {
     }
 
     fn from_wire(it: pb::Whereabouts) -> Result<Self, Refusal> {
-        let gone = match it.gone() {
-            whereabouts::Departure::Unspecified => None,
-            whereabouts::Departure::Left => Some(Departure::Left),
-            whereabouts::Departure::Lost => Some(Departure::Lost),
+        let gone = match whereabouts::Departure::try_from(it.gone) {
+            Ok(whereabouts::Departure::Unspecified) => None,
+            Ok(whereabouts::Departure::Left) => Some(Departure::Left),
+            Ok(whereabouts::Departure::Lost) | Err(_) => Some(Departure::Lost),
         };
         let bound_for = it.bound_for.map(|name| parse("bound_for", &name)).transpose()?;
         Ok((Generation(it.generation), Whereabouts { displaced: it.displaced, bound_for, gone }))

@@ -67,6 +67,15 @@ pub fn from_all<T: Wire>(messages: Vec<T::Message>) -> Result<Vec<T>, Refusal> {
     messages.into_iter().map(T::from_wire).collect()
 }
 
+/// Leaves out what a later release wrote and this one cannot read, so that it costs the others nothing.
+pub fn legible<T: Wire>(field: &'static str, messages: Vec<T::Message>) -> Vec<T> {
+    let skip = |cause: &Refusal| tracing::warn!(field, %cause, "skipping what cannot be read");
+    messages
+        .into_iter()
+        .filter_map(|message| T::from_wire(message).inspect_err(skip).ok())
+        .collect()
+}
+
 fn texts<'a>(values: impl IntoIterator<Item = &'a (impl ToString + 'a)>) -> Vec<String> {
     values.into_iter().map(ToString::to_string).collect()
 }

@@ -38,7 +38,11 @@ fn claim<'a>(
     wanted: impl Iterator<Item = (&'a Vec<u8>, &'a Account)> + Clone,
 ) -> StoreResult<BTreeMap<Vec<u8>, Account>> {
     let rows = wanted.clone().map(|(name, it)| (name, it.player, &it.password_hash));
-    db.write_each("INSERT INTO identities VALUES {rows} ON CONFLICT DO NOTHING", rows);
+    db.write_each(
+        "INSERT INTO identities (name, player, password_hash)
+         VALUES {rows} ON CONFLICT DO NOTHING",
+        rows,
+    );
     find_all(db, wanted.map(|(name, _)| name))
 }
 

@@ -155,7 +155,7 @@ impl<'a> Draft<'a> {
         RUNNING.edit(db, &self.matches);
         RECEIPTS.edit(db, &self.receipts);
         db.write_each("DELETE FROM engagements WHERE engaged_in IN ({rows})", &self.closed);
-        db.write_each("INSERT INTO engagements VALUES {rows}", &self.engaged);
+        db.write_each("INSERT INTO engagements (player, engaged_in) VALUES {rows}", &self.engaged);
         feed::append(db, feed_end, &self.feed);
 
         let seated = self.results.iter().flat_map(|result| &result.players).map(|it| it.player);

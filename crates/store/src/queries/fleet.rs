@@ -16,7 +16,9 @@ pub(super) fn register(
 ) -> StoreResult<bool> {
     let Listing { peer, endpoints, load: VersionedLoad { version, load } } = listing;
     db.write("DELETE FROM servers WHERE reported_at <= ?1", db.now - timeout);
-    let sql = "INSERT INTO servers VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+    let sql = "INSERT INTO servers (name, incarnation, address, public_url, internal_url,
+                                    load_version, capacity, used, waiting, reported_at)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
                ON CONFLICT (name) DO UPDATE
                SET incarnation = ?2, public_url = ?4, internal_url = ?5, load_version = ?6,
                    capacity = ?7, used = ?8, waiting = ?9, reported_at = ?10

@@ -7,10 +7,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::players;
-use crate::sql::{Document, Transaction};
+use crate::sql::{Document, Legible, Transaction};
 
 /// A table of JSON documents by id.
 pub(super) struct Table {
+    name: &'static str,
+    /// Its records engage players.
+    engages: bool,
     select: &'static str,
     put: &'static str,
     delete: &'static str,
@@ -19,12 +22,15 @@ pub(super) struct Table {
 macro_rules! table {
     ($name:literal) => {
         Table {
+            name: $name,
+            engages: false,
             // Ids are unsigned, so those that look negative come last.
-            select: concat!("SELECT record FROM ", $name, " ORDER BY id < 0, id"),
+            select: concat!("SELECT id, record FROM ", $name, " ORDER BY id < 0, id"),
             put: concat!(
                 "INSERT INTO ",
                 $name,
-                " VALUES {rows} ON CONFLICT (id) DO UPDATE SET record = excluded.record"
+                " (id, record) VALUES {rows}",
+                " ON CONFLICT (id) DO UPDATE SET record = excluded.record"
             ),
             delete: concat!("DELETE FROM ", $name, " WHERE id IN ({rows})"),
         }
@@ -33,16 +39,33 @@ macro_rules! table {
 
 pub(super) const MEMBERS: Table = table!("members");
 pub(super) const PARTIES: Table = table!("parties");
-pub(super) const TICKETS: Table = table!("tickets");
-pub(super) const RUNNING: Table = table!("running_matches");
+pub(super) const TICKETS: Table = Table { engages: true, ..table!("tickets") };
+pub(super) const RUNNING: Table = Table { engages: true, ..table!("running_matches") };
 pub(super) const RECEIPTS: Table = table!("receipts");
 
 /// What each record that was touched is to become.
 pub(super) type Edits<'a, T> = BTreeMap<u64, Option<&'a T>>;
 
 impl Table {
+    /// A record that a later release wrote, and this one cannot read, is deleted. Otherwise it would
+    /// leave the region without a leader.
     pub(super) fn all<T: DeserializeOwned>(&self, db: &mut Transaction<'_>) -> StoreResult<Vec<T>> {
-        Ok(db.rows(self.select, ())?.into_iter().map(|Document(record)| record).collect())
+        let (mut records, mut illegible) = (Vec::new(), Vec::<u64>::new());
+        for (id, Legible(record)) in db.rows(self.select, ())? {
+            match record {
+                Some(record) => records.push(record),
+                None => illegible.push(id),
+            }
+        }
+        for id in &illegible {
+            let id = format!("{id:016x}");
+            tracing::error!(table = self.name, id, "cannot read a record; deleting it");
+        }
+        db.write_each(self.delete, &illegible);
+        if self.engages {
+            db.write_each("DELETE FROM engagements WHERE engaged_in IN ({rows})", &illegible);
+        }
+        Ok(records)
     }
 
     pub(super) fn edit(&self, db: &mut Transaction<'_>, edits: &Edits<'_, impl Serialize>) {

@@ -19,7 +19,7 @@ use muster_cluster::store::{
 };
 use muster_types::{Epoch, MatchId, PlayerId, ServerName, Timestamp};
 
-use crate::sql::{Document, Plain, Transaction};
+use crate::sql::{Document, Legible, Plain, Transaction};
 
 impl Store for Transaction<'_> {
     fn now(&self) -> Timestamp {
@@ -33,7 +33,11 @@ impl Store for Transaction<'_> {
     }
 
     fn replace_setting(&mut self, name: Setting, seen: u64, content: &str) -> StoreResult<bool> {
-        self.write("INSERT INTO settings VALUES (?1, 0, '') ON CONFLICT DO NOTHING", Plain(name));
+        self.write(
+            "INSERT INTO settings (name, version, content)
+             VALUES (?1, 0, '') ON CONFLICT DO NOTHING",
+            Plain(name),
+        );
         let sql = "UPDATE settings SET version = version + 1, content = ?3
                    WHERE name = ?1 AND version = ?2 RETURNING version";
         Ok(self.row::<u64>(sql, (Plain(name), seen, content.to_owned()))?.is_some())
@@ -92,7 +96,7 @@ impl Store for Transaction<'_> {
     fn running_match(&mut self, player: PlayerId) -> StoreResult<Option<MatchRecord>> {
         let sql = "SELECT record FROM engagements JOIN running_matches ON id = engaged_in
                    WHERE player = ?1";
-        Ok(self.row(sql, player)?.map(|Document(record)| record))
+        Ok(self.row(sql, player)?.and_then(|Legible(record)| record))
     }
 
     fn set_priority(&mut self, player: PlayerId, priority: Priority) -> StoreResult<()> {

@@ -65,7 +65,8 @@ pub(super) fn advance_session(
 /// Of two ratings for one player and pool, the later counts.
 pub(super) fn rate<'a>(db: &mut Transaction<'_>, ratings: impl Iterator<Item = &'a NewRating>) {
     let latest: BTreeMap<_, _> = ratings.map(|(player, pool, new)| ((player, pool), new)).collect();
-    let sql = "INSERT INTO ratings VALUES {rows} ON CONFLICT (player, pool) DO UPDATE
+    let sql = "INSERT INTO ratings (player, pool, rating, uncertainty, matches)
+               VALUES {rows} ON CONFLICT (player, pool) DO UPDATE
                SET rating = excluded.rating, uncertainty = excluded.uncertainty,
                    matches = excluded.matches";
     let rows = latest.into_iter();

@@ -20,14 +20,23 @@ pub(super) fn insert(
         let (ending, ranks) = (Plain(verdict.ending), Document(&verdict.ranks));
         (id, mode, ending, ranks, statistics.to_vec(), Document(migration), ended_at)
     });
-    db.write_each("INSERT INTO results VALUES {rows}", rows);
+    db.write_each(
+        "INSERT INTO results (match_id, mode, ending, ranks, statistics, migration, ended_at)
+         VALUES {rows}",
+        rows,
+    );
     let seats =
         results.iter().flat_map(|it| it.players.iter().enumerate().map(|seat| (it.id, seat)));
     let rows = seats.map(|(id, (seat, PlayerResult { player, team, outcome, before, after }))| {
         let player = existing.get(player).unwrap_or(&DELETED_PLAYER);
         (id, seat, player, team, Plain(outcome), before, after)
     });
-    db.write_each("INSERT INTO result_players VALUES {rows}", rows);
+    db.write_each(
+        "INSERT INTO result_players (match_id, seat, player, team, outcome,
+                                     rating_before, rating_after)
+         VALUES {rows}",
+        rows,
+    );
 }
 
 pub(super) fn find_all(

@@ -136,6 +136,15 @@ impl<T: DeserializeOwned> FromValue for Document<T> {
     }
 }
 
+/// A JSON document, if there is one and this release can read it.
+pub(crate) struct Legible<T>(pub(crate) Option<T>);
+
+impl<T: DeserializeOwned> FromValue for Legible<T> {
+    fn from_value(value: Value) -> StoreResult<Self> {
+        Ok(Self(Document::from_value(value).ok().map(|Document(it)| it)))
+    }
+}
+
 /// A plain enum, as the word that it serializes to.
 pub(crate) struct Plain<T>(pub(crate) T);
 

@@ -27,12 +27,31 @@ macro_rules! on_every_store {
     )*};
 }
 
+/// Runs each test, which takes a [`Site`], on SQLite and on PostgreSQL.
+macro_rules! on_both_databases {
+    ($($test:ident),* $(,)?) => {$(
+        mod $test {
+            #[tokio::test]
+            async fn on_sqlite() {
+                super::$test(crate::Site::sqlite()).await;
+            }
+
+            #[tokio::test]
+            #[ignore = "needs PostgreSQL"]
+            async fn on_postgres() {
+                super::$test(crate::Site::postgres().await).await;
+            }
+        }
+    )*};
+}
+
 mod accounts;
 mod fleet;
 mod lobby;
 mod processes;
 mod records;
 mod site;
+mod upgrades;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -8,26 +8,8 @@ use muster_store::Location;
 
 use super::*;
 
-macro_rules! on_both_databases {
-    ($($test:ident),* $(,)?) => {$(
-        mod $test {
-            #[tokio::test]
-            async fn on_sqlite() {
-                super::$test(crate::Site::sqlite()).await;
-            }
-
-            #[tokio::test]
-            #[ignore = "needs PostgreSQL"]
-            async fn on_postgres() {
-                super::$test(crate::Site::postgres().await).await;
-            }
-        }
-    )*};
-}
-
 on_both_databases!(
     processes_that_start_together_agree_on_one_winner,
-    a_schema_from_the_future_is_refused,
     a_failure_costs_its_batch_nothing,
 );
 
@@ -57,13 +39,6 @@ async fn processes_that_start_together_agree_on_one_winner(site: Arc<Site>) {
         processes[0].transact(|store| store.forget_processes()).await.unwrap();
     }
     assert_eq!(processes[0].transact(|store| store.totals()).await.unwrap().players, 10);
-}
-
-async fn a_schema_from_the_future_is_refused(site: Arc<Site>) {
-    site.open().await;
-    site.execute("INSERT INTO migrations VALUES (99)").await;
-    let refusal = Database::open(&site.config).await.err().unwrap().to_string();
-    assert!(refusal.contains("its schema is version 99"), "{refusal}");
 }
 
 async fn a_failure_costs_its_batch_nothing(site: Arc<Site>) {
