@@ -17,7 +17,7 @@ use muster_cluster::Refusal;
 use muster_cluster::gateway::Gateway;
 use muster_cluster::model::Listing;
 use muster_proto::cluster::v1::watch_service_client::WatchServiceClient;
-use muster_runtime::{Authorized, Mailbox, Peers, Secret};
+use muster_runtime::{Authorized, Mailbox, Peers, Secret, bearer_in};
 
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 const ASSETS: [(&str, &str, &str); 8] = [
@@ -58,7 +58,7 @@ pub fn pages(gateway: Mailbox<Gateway>, peers: Peers, admin_token: Secret) -> Ro
 
 async fn require_token(State(secret): State<Secret>, request: Request, next: Next) -> Response {
     let presented = request.headers().get(header::AUTHORIZATION).and_then(|it| it.to_str().ok());
-    if presented.and_then(|it| it.strip_prefix("Bearer ")).is_some_and(|it| secret.accepts(it)) {
+    if presented.and_then(bearer_in).is_some_and(|it| secret.accepts(it)) {
         return next.run(request).await;
     }
     let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];

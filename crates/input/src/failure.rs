@@ -30,8 +30,7 @@ impl Failure {
     /// Failed work, told as what was attempted and then every cause down to the root.
     pub fn because(attempt: impl Display, error: &dyn Error) -> Self {
         let mut message = attempt.to_string();
-        for cause in iter::successors(Some(error), |&error| error.source()) {
-            let cause = cause.to_string();
+        for cause in iter::once(error.to_string()).chain(causes(error).map(|it| it.to_string())) {
             // Many errors already quote their source.
             if !message.ends_with(&cause) {
                 message = format!("{message}: {cause}");
@@ -53,6 +52,11 @@ impl Failure {
             Self::Work(_) => ExitCode::FAILURE,
         }
     }
+}
+
+/// What lies behind an error, down to the root.
+pub fn causes(error: &dyn Error) -> impl Iterator<Item = &(dyn Error + 'static)> {
+    iter::successors(error.source(), |&cause| cause.source())
 }
 
 impl From<InputError> for Failure {

@@ -13,7 +13,7 @@ mod toml;
 
 pub use self::csv::{Column, CsvReader, CsvWriter, Row};
 pub use self::error::InputError;
-pub use self::failure::Failure;
+pub use self::failure::{Failure, causes};
 pub use self::source::Source;
 pub use self::text::read_text;
 pub use self::tickets::TicketsWriter;

@@ -187,6 +187,11 @@ fn keep_access(draft: &NamedTempFile, path: &Path) -> io::Result<()> {
 
 /// The token that a call presents.
 pub fn bearer(metadata: &MetadataMap) -> Option<&str> {
-    let (scheme, token) = metadata.get(AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
+    bearer_in(metadata.get(AUTHORIZATION)?.to_str().ok()?)
+}
+
+/// The token in the value of an `authorization` header.
+pub fn bearer_in(authorization: &str) -> Option<&str> {
+    let (scheme, token) = authorization.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then_some(token)
 }

@@ -1,8 +1,9 @@
 //! TLS: with the operator's certificates for outsiders, and within the cluster from its token.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use muster_input::InputError;
+use muster_input::{InputError, read_text};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -33,11 +34,7 @@ impl Tls {
 pub(crate) fn watch(files: &Certificate) -> Result<Watched<ServerConfig>, InputError> {
     let Certificate { certificate_file, key_file } = files.clone();
     Watched::read(vec![certificate_file.clone(), key_file.clone()], move |texts| {
-        let chain: Result<Vec<_>, _> =
-            CertificateDer::pem_slice_iter(texts[0].as_bytes()).collect();
-        let chain = (chain.ok().filter(|chain| !chain.is_empty())).ok_or_else(|| {
-            InputError::in_file(&certificate_file, "expected certificates in PEM")
-        })?;
+        let chain = certificates(&certificate_file, &texts[0])?;
         // The parser's own error may quote the key.
         let key = PrivateKeyDer::from_pem_slice(texts[1].as_bytes()).map_err(|_| {
             InputError::in_file(&key_file, "expected a private key in PEM, with no passphrase")
@@ -47,6 +44,33 @@ pub(crate) fn watch(files: &Certificate) -> Result<Watched<ServerConfig>, InputE
             InputError::in_file(&key_file, cause)
         })
     })
+}
+
+fn certificates(file: &Path, text: &str) -> Result<Vec<CertificateDer<'static>>, InputError> {
+    let all = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
+    (all.ok().filter(|all| !all.is_empty()))
+        .ok_or_else(|| InputError::in_file(file, "expected certificates in PEM"))
+}
+
+/// Those in a file, of which each must be whole, or else the system's.
+pub fn authorities(ca_file: Option<&Path>) -> Result<RootCertStore, InputError> {
+    let mut roots = RootCertStore::empty();
+    let Some(file) = ca_file else {
+        roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+        return Ok(roots);
+    };
+    for certificate in certificates(file, &read_text(file)?)? {
+        roots.add(certificate).map_err(|error| InputError::in_file(file, error))?;
+    }
+    Ok(roots)
+}
+
+/// For calls to servers outside the cluster.
+pub fn client(authorities: RootCertStore) -> Result<ClientConfig, rustls::Error> {
+    Ok(ClientConfig::builder_with_provider(ring())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(authorities)
+        .with_no_client_auth())
 }
 
 fn server(
@@ -105,4 +129,24 @@ fn authority(token: &str) -> Result<CertifiedIssuer<'static, KeyPair>, rcgen::Er
     params.distinguished_name.push(DnType::CommonName, "Muster cluster");
     params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     CertifiedIssuer::self_signed(params, key)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_authority_is_not_dropped_in_silence() {
+        let (file, whole) =
+            (tempfile::NamedTempFile::new().unwrap(), authority("a").unwrap().pem());
+        let read = |text: &str| {
+            std::fs::write(&file, text).unwrap();
+            authorities(Some(file.path())).map(|roots| roots.len()).ok()
+        };
+        let damaged = "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n";
+        assert_eq!(
+            [read(&whole), read(&(whole.clone() + damaged)), read("")],
+            [Some(1), None, None]
+        );
+    }
 }

@@ -95,7 +95,7 @@ fn allocation_key(request: &AllocationRequest) -> String {
 
 /// A fault with its first cause, which is the one that names a refused connection or certificate.
 fn explain(fault: &Fault) -> String {
-    match std::iter::successors(fault.source(), |&cause| cause.source()).last() {
+    match muster_input::causes(&**fault).last() {
         Some(root) => format!("{fault}: {root}"),
         None => fault.to_string(),
     }

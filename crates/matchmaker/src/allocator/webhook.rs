@@ -11,10 +11,9 @@ use muster_cluster::matchmaker::backend::{MatchView, SeatView};
 use muster_cluster::matchmaker::{AllocationRequest, Webhook};
 use muster_cluster::model::SeatSpec;
 use muster_input::{InputError, read_text};
+use muster_runtime::tls;
 use muster_runtime::wire::millis;
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, ServerName};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::pki_types::ServerName;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -141,22 +140,9 @@ fn bearer(path: &Path) -> Result<HeaderValue, InputError> {
 }
 
 fn connector(ca_file: Option<&Path>) -> Result<TlsConnector, Fault> {
-    let certificates = match ca_file {
-        Some(path) => {
-            CertificateDer::pem_slice_iter(read_text(path)?.as_bytes()).flatten().collect()
-        }
-        None => rustls_native_certs::load_native_certs().certs,
-    };
-    let mut roots = RootCertStore::empty();
-    roots.add_parsable_certificates(certificates);
-    if roots.is_empty() {
-        return Err("no certificate to trust is found: ca_file needs one in PEM".into());
+    let authorities = tls::authorities(ca_file)?;
+    if authorities.is_empty() {
+        return Err("the system has no certificate to trust: set ca_file".into());
     }
-    #[expect(deprecated, reason = "it has no post-quantum key exchange, but is quick to build")]
-    let provider = rustls::crypto::ring::default_provider();
-    let config = ClientConfig::builder_with_provider(provider.into())
-        .with_safe_default_protocol_versions()?
-        .with_root_certificates(roots)
-        .with_no_client_auth();
-    Ok(Arc::new(config).into())
+    Ok(Arc::new(tls::client(authorities)?).into())
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use config::builder::DefaultState;
 use config::{ConfigBuilder, ConfigError, File, FileFormat};
-use muster_input::{Failure, InputError, line_of_key, parse_toml, read_text};
+use muster_input::{Failure, Source, parse_toml, read_text};
 
 use super::Config;
 use super::validate::{self, Invalid};
@@ -135,13 +135,7 @@ impl Flags {
         let culprit = overrides.iter().rfind(|it| key.starts_with(&it.key));
         Err(match (culprit, file) {
             (Some(culprit), _) => Failure::usage(format!("{}: {message}", culprit.origin)),
-            (None, Some((path, text))) => {
-                // A key that is missing is shown at the nearest table that should hold it.
-                let parts: Vec<_> = key.split('.').collect();
-                let line =
-                    (1..=parts.len()).rev().find_map(|end| line_of_key(&text, &parts[..end]));
-                InputError::at_line(path, line, message).into()
-            }
+            (None, Some((path, text))) => Source { path, text: &text }.error(&key, message).into(),
             (None, None) => Failure::usage(message),
         })
     }

@@ -10,6 +10,33 @@ use toml::{Table, Value};
 use super::validate::{self, Invalid};
 use super::{Config, Flags};
 
+/// A key that is a rule. So is each table in `modes`.
+struct Rule {
+    section: &'static str,
+    key: &'static str,
+    copy: fn(&Config, &mut Config),
+    differs: fn(&Config, &Config) -> bool,
+}
+
+macro_rules! rule {
+    ($section:ident.$key:ident) => {
+        Rule {
+            section: stringify!($section),
+            key: stringify!($key),
+            copy: |from, to| to.$section.$key.clone_from(&from.$section.$key),
+            differs: |one, other| one.$section.$key != other.$section.$key,
+        }
+    };
+}
+
+const RULES: &[Rule] = &[
+    rule!(gateway.assignment),
+    rule!(gateway.servers),
+    rule!(gateway.band_pool),
+    rule!(gateway.min_demand),
+    rule!(game_server.queue),
+];
+
 /// The rules of a configuration file, as TOML. The whole file must be valid.
 pub fn rules_in(file: &Path) -> Result<String, Failure> {
     Flags { config: Some(file.into()), ..Flags::default() }.load([])?;
@@ -18,13 +45,12 @@ pub fn rules_in(file: &Path) -> Result<String, Failure> {
 
 fn only_rules(mut document: Table) -> Table {
     document.retain(|section, content| {
-        let keys: &[&str] = match section {
-            "gateway" => &["assignment", "servers", "band_pool", "min_demand"],
-            "game_server" => &["queue"],
-            other => return other == "modes",
-        };
+        let rules = || RULES.iter().filter(|rule| rule.section == section);
+        if rules().next().is_none() {
+            return section == "modes";
+        }
         if let Value::Table(table) = content {
-            table.retain(|key, _| keys.contains(&key));
+            table.retain(|key, _| rules().any(|rule| rule.key == key));
         }
         true
     });
@@ -47,11 +73,7 @@ impl Config {
         let new: Self = layers.and_then(|it| it.try_deserialize()).map_err(|it| it.to_string())?;
 
         let mut config = self.clone();
-        config.gateway.assignment = new.gateway.assignment;
-        config.gateway.servers = new.gateway.servers;
-        config.gateway.band_pool = new.gateway.band_pool;
-        config.gateway.min_demand = new.gateway.min_demand;
-        config.game_server.queue = new.game_server.queue;
+        RULES.iter().for_each(|rule| (rule.copy)(&new, &mut config));
         config.modes = new.modes;
         validate::check(&config).map_err(|Invalid { key, cause }| format!("{key}: {cause}"))?;
         Ok(config)
@@ -59,15 +81,8 @@ impl Config {
 
     /// The keys of the rules in which two configurations differ.
     pub fn rules_unlike(&self, other: &Self) -> Vec<String> {
-        let (ours, theirs) = (&self.gateway, &other.gateway);
-        let keys = [
-            ("gateway.assignment", ours.assignment != theirs.assignment),
-            ("gateway.servers", ours.servers != theirs.servers),
-            ("gateway.band_pool", ours.band_pool != theirs.band_pool),
-            ("gateway.min_demand", ours.min_demand != theirs.min_demand),
-            ("game_server.queue", self.game_server.queue != other.game_server.queue),
-        ];
-        let keys = keys.into_iter().filter(|(_, differs)| *differs).map(|(key, _)| key.to_owned());
+        let unlike = RULES.iter().filter(|rule| (rule.differs)(self, other));
+        let keys = unlike.map(|Rule { section, key, .. }| format!("{section}.{key}"));
         let modes: BTreeSet<_> = self.modes.keys().chain(other.modes.keys()).collect();
         let modes = modes.into_iter().filter(|&it| self.modes.get(it) != other.modes.get(it));
         keys.chain(modes.map(|name| format!("modes.{name}"))).collect()

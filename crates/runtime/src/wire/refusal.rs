@@ -1,7 +1,5 @@
 //! The one place where refusals become gRPC statuses, and back.
 
-use std::error::Error;
-
 use muster_cluster::Refusal;
 use muster_proto::v1::Reason;
 use tonic::{Response, Status};
@@ -59,8 +57,7 @@ pub fn from_status(status: &Status) -> Refusal {
     let retry_after = delay.unwrap_or_default();
     match muster_proto::reason_of(status) {
         Reason::Unspecified => {
-            let root = std::iter::successors(status.source(), |&cause| cause.source()).last();
-            let cause = match root {
+            let cause = match muster_input::causes(status).last() {
                 Some(root) => format!("a server cannot be reached: {root}"),
                 None if message.is_empty() => status.code().to_string(),
                 None => message,

@@ -1,11 +1,8 @@
 use std::fmt;
-use std::path::Path;
 
-use muster_input::{Failure, InputError, read_text};
-use muster_runtime::config;
-use rustls::pki_types::CertificateDer;
-use rustls::pki_types::pem::PemObject;
-use rustls::{ClientConfig, RootCertStore};
+use muster_input::{Failure, read_text};
+use muster_runtime::{config, tls};
+use rustls::RootCertStore;
 use tokio_postgres::config::{Host, SslMode, TargetSessionAttrs};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
@@ -32,26 +29,13 @@ impl Server {
         } else if let Some(file) = &store.password_file {
             config.password(read_text(file)?.trim_end_matches('\n'));
         }
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(match &store.ca_file {
-            Some(file) => certificates(file)?,
-            None if config.get_ssl_mode() == SslMode::Disable => Vec::new(),
-            None => rustls_native_certs::load_native_certs().certs,
-        });
-        #[expect(deprecated, reason = "ring has no post-quantum exchange, but it builds anywhere")]
-        let provider = rustls::crypto::ring::default_provider().into();
-        let tls = ClientConfig::builder_with_provider(provider);
-        let tls = tls.with_safe_default_protocol_versions().map_err(Failure::work)?;
-        let tls = tls.with_root_certificates(roots).with_no_client_auth();
+        let authorities = match (&store.ca_file, config.get_ssl_mode()) {
+            (None, SslMode::Disable) => RootCertStore::empty(),
+            (file, _) => tls::authorities(file.as_deref())?,
+        };
+        let tls = tls::client(authorities).map_err(Failure::work)?;
         Ok(Self { config, tls: MakeRustlsConnect::new(tls) })
     }
-}
-
-fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>, InputError> {
-    let text = read_text(file)?;
-    let all = CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<Vec<_>, _>>();
-    (all.ok().filter(|all| !all.is_empty()))
-        .ok_or_else(|| InputError::in_file(file, "expected certificates in PEM"))
 }
 
 impl fmt::Display for Server {

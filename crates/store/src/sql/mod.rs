@@ -106,7 +106,7 @@ impl<'a> Transaction<'a> {
 /// Tells an error with its causes, since PostgreSQL's own words are in the innermost.
 pub(crate) fn failed(error: impl std::error::Error) -> StoreError {
     let mut message = error.to_string();
-    for cause in std::iter::successors(error.source(), |&cause| cause.source()) {
+    for cause in muster_input::causes(&error) {
         // The lines after the first can quote the values of a row.
         let cause = cause.to_string().lines().next().unwrap_or_default().to_owned();
         if !message.contains(&cause) {
