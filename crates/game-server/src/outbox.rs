@@ -115,7 +115,31 @@ fn read(path: &Path) -> Result<MatchReport, Box<dyn std::error::Error>> {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
+    use muster_game::{Ending, Seat, Verdict};
+
     use super::*;
+
+    #[test]
+    fn the_released_outbox_is_read_whole() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../released/0.1.0/outbox");
+        let report = MatchReport {
+            id: MatchId(0x10_0000_0003),
+            mirror: Some(Wire::from_wire(1).unwrap()),
+            verdict: Verdict { ending: Ending::Forfeit, ranks: vec![2, 1] },
+            seats: 4,
+            leavers: vec![Seat(0)],
+            absentees: vec![Seat(3)],
+            statistics: vec![0, 255].into(),
+            delay: Duration::from_micros(40_002),
+        };
+        if std::env::var_os("WRITE_RELEASED").is_some() {
+            fs::create_dir_all(&folder).unwrap();
+            Order::Keep(report.clone().into()).carry_out(&folder).unwrap();
+        }
+        assert_eq!(read_all(&folder).unwrap(), [report]);
+    }
 
     #[test]
     fn whole_results_come_back_and_damaged_ones_do_not() {

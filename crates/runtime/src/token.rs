@@ -99,7 +99,8 @@ impl Verifier {
 mod tests {
     use muster_admission::Priority;
     use muster_cluster::gateway::Fixed;
-    use muster_types::{Demand, PlayerId, Timestamp};
+    use muster_cluster::model::{Address, Peer};
+    use muster_types::{Demand, Generation, Incarnation, PlayerId, Timestamp};
 
     use super::*;
 
@@ -129,6 +130,32 @@ mod tests {
         let metadata = carrying(&signer.login_token(CLAIMS));
         assert_eq!(verifier().login(&metadata), Ok(CLAIMS));
         assert_eq!(verifier().pass(&metadata), Err(Refusal::InvalidToken));
+    }
+
+    /// The token in a file of release 0.1.0, which that made as `own`.
+    fn released(file: &str, own: String) -> MetadataMap {
+        let path = format!("{}/../../released/0.1.0/{file}", env!("CARGO_MANIFEST_DIR"));
+        if std::env::var_os("WRITE_RELEASED").is_some() {
+            std::fs::write(&path, own + "\n").unwrap();
+        }
+        carrying(std::fs::read_to_string(path).unwrap().trim())
+    }
+
+    #[test]
+    fn the_released_token_and_pass_are_still_good() {
+        let signer = Signer::new(&[1; 32]);
+        assert_eq!(
+            verifier().login(&released("login.txt", signer.login_token(CLAIMS))),
+            Ok(CLAIMS)
+        );
+        let session = SessionId { player: CLAIMS.player, generation: Generation(2) };
+        let (name, address) = (ServerName::from_static("game-1"), Address::new("http://game-1"));
+        let server =
+            Peer { name: name.clone(), incarnation: Incarnation(3), address: address.clone() };
+        let pass =
+            released("pass.txt", signer.pass(Grant { session, server, endpoint: address }).token);
+        let verifier = Verifier::new(&[signer.public_key()]);
+        assert_eq!(verifier.pass(&pass), Ok(PassClaims { session, server: name }));
     }
 
     #[test]

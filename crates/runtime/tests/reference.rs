@@ -1,4 +1,5 @@
 //! docs/configuration.md lists each key that exists, with its true default, and no other.
+//! Each key that was ever released still works.
 
 #![cfg(test)]
 
@@ -8,6 +9,8 @@ use muster_runtime::config::{Config, Flags};
 use muster_types::ModeName;
 
 const REFERENCE: &str = include_str!("../../../docs/configuration.md");
+/// One key on each line.
+const RELEASED: &str = include_str!("../../../released/0.1.0/muster.toml");
 /// The mode that stands for each one.
 const MODE: &str = "modes.NAME";
 
@@ -133,5 +136,21 @@ fn a_missing_or_untrue_row_is_noticed() {
             assert!(fault(Row { default, ..row[0] }).is_some(), "{path} = {default}");
         }
         assert!(fault(Row { key: "gone", ..row[0] }).is_some());
+    }
+}
+
+#[test]
+fn every_released_key_is_taken_and_has_an_effect() {
+    let whole = load("", RELEASED).unwrap();
+    let lines = || RELEASED.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
+    for line in lines() {
+        let others: Vec<_> = lines().filter(|other| *other != line).collect();
+        assert!(load("", &others.join("\n")).as_ref() != Ok(&whole), "{line}");
+    }
+    // A later release has keys that this file cannot know.
+    if std::env::var_os("WRITE_RELEASED").is_some() {
+        let set = lines().filter_map(|line| line.split_once(" = "));
+        let rows = set.map(|(key, meaning)| Row { table: "", key, default: "", meaning });
+        assert_eq!(unlisted("", &rows.collect::<Vec<_>>()), [""; 0]);
     }
 }

@@ -50,6 +50,7 @@ mod fleet;
 mod lobby;
 mod processes;
 mod records;
+mod released;
 mod site;
 mod upgrades;
 
