@@ -3,6 +3,9 @@
 //! A [`Scenario`] says who comes and when. [`run`] gives each of them a task and a phone, and
 //! gathers what they measure into a [`Report`]. A [`TicketLoad`] plays a studio's backend instead.
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
+
 mod arrivals;
 mod measure;
 mod phone;

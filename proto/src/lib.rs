@@ -1,5 +1,8 @@
 //! Muster's gRPC protocol, and the few conversions that clients and servers both need.
 
+// Internal to Muster, but for `v1`, which `muster-client` exports.
+#![doc(hidden)]
+
 mod codec;
 mod play;
 mod status;

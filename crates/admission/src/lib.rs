@@ -25,6 +25,8 @@
 //! # Ok::<(), muster_admission::Refusal>(())
 //! ```
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod admission;

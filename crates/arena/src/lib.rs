@@ -4,6 +4,8 @@
 //! predicts its own hero as a [`Walker`] and the others as a [`Crowd`], and a [`Bot`] can play for
 //! it. The payloads are described in `proto/muster/arena/v1/arena.proto`.
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod arena;

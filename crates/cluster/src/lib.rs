@@ -11,6 +11,8 @@
 //! keep what must last in a [`store::Store`]. The servers drive them from tokio, and the simulation
 //! drives the same ones from a seed.
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 pub mod calls;

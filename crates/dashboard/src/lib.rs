@@ -3,6 +3,9 @@
 //! The page is the files in `assets/`, as they are. They hold no data, and anyone may load them.
 //! The page then polls the JSON under `/api`, which needs the admin token.
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
+
 mod overview;
 mod scene;
 

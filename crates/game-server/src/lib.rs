@@ -1,6 +1,6 @@
-//! The game server: it drives one [`GameServer`], and a [`HostedMatch`] for each match.
-//!
-//! [`HostedMatch`]: muster_cluster::hosted::HostedMatch
+//! Muster's game server as a library, for a studio that hosts its own games: see [`run`].
+
+// It drives one `GameServer`, and a `HostedMatch` for each match.
 
 mod cluster;
 mod links;
@@ -10,6 +10,7 @@ mod metrics;
 mod outbox;
 mod outlets;
 mod play;
+mod program;
 mod sessions;
 mod watch;
 
@@ -39,6 +40,7 @@ use crate::links::Links;
 use crate::matches::Matches;
 use crate::outbox::Outbox;
 use crate::outlets::Outlets;
+pub use crate::program::run;
 
 /// `arena` and `passthrough`. A studio adds its own with [`Registry::with`].
 pub fn built_in_games() -> Registry {
@@ -63,6 +65,7 @@ struct Node {
 }
 
 /// Starts a game server among `tasks`. It is ready once it has registered with a gateway.
+#[doc(hidden)]
 pub async fn start(
     config: &Config,
     games: Registry,

@@ -1,5 +1,8 @@
 //! The matchmaker: it drives [`Matchmaker`], and serves game servers, gateways and backends.
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
+
 mod allocator;
 mod backend;
 mod metrics;

@@ -8,6 +8,8 @@
 //! Mirrors come and go by the word of one arbiter, as a [`Membership`]. `docs/relay.md` tells why
 //! those that go on never disagree.
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod archive;

@@ -1,5 +1,8 @@
 //! Simulate, plan and replay: the cores that the servers run, on a virtual clock.
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
+
 mod admission_trace;
 mod bands;
 mod cells;

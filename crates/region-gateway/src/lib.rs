@@ -1,5 +1,8 @@
 //! The region gateway: it drives [`Gateway`], and serves players, game servers and operators.
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
+
 mod admin;
 mod auth;
 mod metrics;

@@ -12,6 +12,9 @@
 //! assert!(html.contains("<svg"));
 //! ```
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
+
 mod axis;
 mod escape;
 mod histogram;

@@ -1,6 +1,9 @@
 //! What each Muster server needs: configuration, logs, tokens, listeners, and a driver that runs the
 //! cluster's state machines on tokio.
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
+
 pub mod config;
 mod dial;
 mod driver;

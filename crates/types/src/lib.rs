@@ -1,5 +1,7 @@
 //! The vocabulary of every Muster crate: ids, shares, ratings and time.
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod id;

@@ -12,6 +12,8 @@
 //! # Ok::<(), muster_workload::InvalidWorkload>(())
 //! ```
 
+// Internal to Muster: it may change in any release.
+#![doc(hidden)]
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod curve;

@@ -1,4 +1,6 @@
 //! The example's server, with Muster's own gateway and matchmaker.
+//!
+//! It starts those two from Muster's internal crates. A studio's own test would start the programs.
 
 #![cfg(test)]
 
