@@ -44,7 +44,10 @@ fn to_json(status: &GetStatusResponse) -> Value {
     let server = |server: &ServerStatus| {
         let ([capacity, used], ServerStatus { name, waiting, public_url, .. }) =
             (shares(server), server);
-        json!({"name": name, "capacity": capacity, "used": used, "waiting": waiting, "public_url": public_url, "state": state(server)})
+        json!({
+            "name": name, "capacity": capacity, "used": used, "waiting": waiting,
+            "public_url": public_url, "state": state(server),
+        })
     };
     json!({
         "servers": status.servers.iter().map(server).collect::<Value>(),

@@ -165,6 +165,7 @@ fn a_browser_shows_the_cluster_and_a_moving_match_with_names_as_text() {
         assert_eq!(browser.until(&cells("servers", 1)), json!(["game-1", "game-2", "game-3"]));
         assert_eq!(browser.until(&cells("matches", 2)), json!(["arena-5v5"]));
         assert!(browser.until(&cells("roster", 1)).as_array().unwrap().contains(&MARKUP.into()));
+        browser.until("[...roster.querySelectorAll('tr')].some(it => /error \\d/.test(it.title))");
 
         for _change in 0..3 {
             browser.until("(window.before = map.toDataURL()).length > 0");

@@ -67,7 +67,7 @@ pub fn from_all<T: Wire>(messages: Vec<T::Message>) -> Result<Vec<T>, Refusal> {
     messages.into_iter().map(T::from_wire).collect()
 }
 
-/// Leaves out what a later release wrote and this one cannot read, so that it costs the others nothing.
+/// Leaves out what a later release wrote and this one cannot read, so that the others get through.
 pub fn legible<T: Wire>(field: &'static str, messages: Vec<T::Message>) -> Vec<T> {
     let skip = |cause: &Refusal| tracing::warn!(field, %cause, "skipping what cannot be read");
     messages

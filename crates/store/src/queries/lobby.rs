@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use muster_cluster::store::{Lobby, MemberRecord, StoreResult};
+use muster_cluster::store::{Lobby, MemberRecord, PartyRecord, StoreResult};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -47,10 +47,17 @@ pub(super) const RECEIPTS: Table = table!("receipts");
 pub(super) type Edits<'a, T> = BTreeMap<u64, Option<&'a T>>;
 
 impl Table {
-    /// A record that a later release wrote, and this one cannot read, is deleted. Otherwise it would
-    /// leave the region without a leader.
     pub(super) fn all<T: DeserializeOwned>(&self, db: &mut Transaction<'_>) -> StoreResult<Vec<T>> {
-        let (mut records, mut illegible) = (Vec::new(), Vec::<u64>::new());
+        self.sift(db).map(|(records, _)| records)
+    }
+
+    /// Deletes the records that a later release wrote and this one cannot read, which would otherwise
+    /// leave the region without a leader. Gives the others, and the ids of those.
+    fn sift<T: DeserializeOwned>(
+        &self,
+        db: &mut Transaction<'_>,
+    ) -> StoreResult<(Vec<T>, Vec<u64>)> {
+        let (mut records, mut illegible) = (Vec::new(), Vec::new());
         for (id, Legible(record)) in db.rows(self.select, ())? {
             match record {
                 Some(record) => records.push(record),
@@ -61,11 +68,15 @@ impl Table {
             let id = format!("{id:016x}");
             tracing::error!(table = self.name, id, "cannot read a record; deleting it");
         }
-        db.write_each(self.delete, &illegible);
+        self.discard(db, &illegible);
+        Ok((records, illegible))
+    }
+
+    fn discard(&self, db: &mut Transaction<'_>, ids: &[u64]) {
+        db.write_each(self.delete, ids);
         if self.engages {
-            db.write_each("DELETE FROM engagements WHERE engaged_in IN ({rows})", &illegible);
+            db.write_each("DELETE FROM engagements WHERE engaged_in IN ({rows})", ids);
         }
-        Ok(records)
     }
 
     pub(super) fn edit(&self, db: &mut Transaction<'_>, edits: &Edits<'_, impl Serialize>) {
@@ -77,7 +88,8 @@ impl Table {
 }
 
 pub(super) fn load(db: &mut Transaction<'_>) -> StoreResult<Lobby> {
-    let members: Vec<MemberRecord> = MEMBERS.all(db)?;
+    let (members, lost) = MEMBERS.sift::<MemberRecord>(db)?;
+    disengage(db, &lost)?;
     let mut profiles = players::find_all(db, members.iter().map(|it| it.session.player))?;
     let with_profile = |member: MemberRecord| {
         let profile = profiles.remove(&member.session.player).unwrap_or_default();
@@ -89,4 +101,19 @@ pub(super) fn load(db: &mut Transaction<'_>) -> StoreResult<Lobby> {
         tickets: TICKETS.all(db)?,
         matches: RUNNING.all(db)?,
     })
+}
+
+/// Deletes the parties, tickets and matches of lost members: a leader counts on knowing their players.
+fn disengage(db: &mut Transaction<'_>, lost: &[u64]) -> StoreResult<()> {
+    if lost.is_empty() {
+        return Ok(());
+    }
+    let engaged =
+        db.rows_for("SELECT engaged_in FROM engagements WHERE player IN ({rows})", lost)?;
+    TICKETS.discard(db, &engaged);
+    RUNNING.discard(db, &engaged);
+    let parties = PARTIES.all::<PartyRecord>(db)?.into_iter();
+    let broken = parties.filter(|party| party.members.iter().any(|it| lost.contains(&it.0)));
+    PARTIES.discard(db, &Vec::from_iter(broken.map(|party| party.id.0)));
+    Ok(())
 }

@@ -9,6 +9,7 @@ on_both_databases!(
     a_schema_from_the_future_is_refused,
     a_schema_that_only_grew_is_still_used,
     an_illegible_record_costs_only_itself,
+    an_illegible_member_leaves_nothing_that_names_them,
     unknown_words_are_read_as_the_harmless_one,
     unknown_controls_are_written_back,
     illegible_rules_stop_a_start_and_no_running_process,
@@ -61,6 +62,17 @@ async fn an_illegible_record_costs_only_itself(site: Arc<Site>) {
     let entries = vec![(3, FeedEntry::Match(duel(20))), (4, FeedEntry::Result(result(20)))];
     let expected = FeedPage { entries, forgotten: 2, last: 4 };
     assert_eq!(subject.ok(|store| store.feed(0, 9)).await, expected);
+}
+
+async fn an_illegible_member_leaves_nothing_that_names_them(site: Arc<Site>) {
+    let mut subject = populated(&site).await;
+    let party = PartyRecord { id: PartyId(3), members: vec![ANN], invited: [].into(), code: None };
+    let mut changes = Vec::from([ticket(11, ANN), ticket(12, BOB)].map(Change::OpenTicket));
+    changes.extend([claiming(10), Change::PutMember(member(ANN)), Change::PutParty(party)]);
+    subject.commit(changes).await.unwrap();
+    site.execute("UPDATE members SET record = '{}'").await;
+    assert_eq!(subject.ok(|store| store.lobby()).await, Lobby::default());
+    subject.commit([Change::OpenTicket(ticket(22, BOB))]).await.unwrap();
 }
 
 async fn unknown_words_are_read_as_the_harmless_one(site: Arc<Site>) {
