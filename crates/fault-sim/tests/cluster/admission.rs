@@ -1,6 +1,7 @@
 use muster_admission::{Assignment, Discipline, Priority};
 use muster_cluster::gateway::ServerEntry;
 use muster_cluster::server::{SessionEvent, SessionItem};
+use muster_cluster::store::Store;
 use muster_types::Rating;
 
 use super::*;
@@ -323,21 +324,25 @@ fn a_move_whose_answer_is_lost_is_finished_and_the_player_can_search() {
 
 #[test]
 fn a_move_to_anywhere_whose_answer_is_lost_ends_where_it_first_led() {
-    // By the time of the repeat, another server has the shortest queue.
-    for seed in 0..8 {
-        let mut world = World::new(Blueprint { seed, ..fifo(&[1, 1, 1]) });
-        let _: [Player; 3] = arrive(&mut world);
-        world.run(seconds(1));
-        let [waiter] = arrive(&mut world);
-        let from = world[waiter].server();
-        world.lost_transfers = 1 + seed as usize % 3;
-        world.on_server(from, |server, now| server.resize(now, Shares::ZERO));
-        world.run(seconds(5));
-        assert_eq!((world.lost_transfers, &world[waiter].closed_by), (0, &None));
-        assert_ne!(world[waiter].server(), from);
-        assert_eq!(world.loads().iter().map(|load| load.waiting).sum::<usize>(), 1);
-        assert_eq!(world.connect(waiter, Connect::default()).as_ref(), Ok(world[waiter].grant()));
-    }
+    let mut world = World::new(fifo(&[1, 1, 1]));
+    let seated: [Player; 3] = arrive(&mut world);
+    world.run(seconds(1));
+    let [waiter] = arrive(&mut world);
+    assert_eq!(world[waiter].server(), 0);
+    world.lost_transfers = 1;
+    world.on_server(0, |server, now| server.resize(now, Shares::ZERO));
+    world.run_until(|world| world.lost_transfers == 0);
+    let id = world[waiter].id();
+    let first_move = world.store().player(id).unwrap().unwrap();
+    assert_eq!(first_move.server, Some(World::server_name(1)));
+
+    // By the time of the repeat, the gateways know of room on another server.
+    world.stall_server(0, seconds(2));
+    let on_third = seated.into_iter().find(|&it| world[it].server() == 2).unwrap();
+    world.leave(on_third);
+    world.run(seconds(5));
+    assert_eq!((&world[waiter].closed_by, world[waiter].admitted), (&None, true));
+    assert_eq!(used(&mut world), [1.0; 3]);
 }
 
 #[test]
