@@ -105,7 +105,7 @@ async fn probe(scenario: &Scenario) -> Result<(), Failure> {
     let attempts = scenario.gateways.len().max(scenario.source_addresses.len());
     for (turn, url) in (0..).zip(scenario.gateways.iter().cycle().take(attempts)) {
         let transport = scenario.route(Transport::default(), turn);
-        let gateway = Gateway::with_transport(url, transport).map_err(Failure::usage)?;
+        let gateway = Gateway::among([url], transport).map_err(Failure::usage)?;
         let cause = match timeout(PROBE_TIMEOUT, gateway.probe()).await {
             Ok(Ok(())) => continue,
             Ok(Err(error)) => explain(&error),

@@ -32,6 +32,7 @@ impl From<Event> for v1::PlayEvent {
             Action::Report { ranks } => Wire::Report(v1::Report { ranks }),
             Action::Left => Wire::Left(v1::Left {}),
             Action::Absent => Wire::Absent(v1::Absent {}),
+            other => unreachable!("the protocol has no message for {other:?}"),
         };
         Self { seat: seat.0.into(), rejected: false, action: Some(action) }
     }

@@ -53,13 +53,13 @@ async fn fight(mut play: Play) -> Result<(), Failure> {
     let start = follower.confirmed().game().ok_or("the mode's game is not the arena")?;
     let mut me = Prediction::new(Walker::of(start, seat));
     let mut ticks = tokio::time::interval(Duration::from_millis(50));
-    play.loaded()?;
+    play.loaded();
     while !play.is_over() {
         ticks.tick().await;
         while let Some(update) = play.try_next()? {
             follower.apply(&update)?;
         }
-        let (newest, judged) = follower.newest()?;
+        let (judged, newest) = (follower.judged(), follower.newest()?);
         let Some(arena) = newest.game().filter(|_| newest.played() > 0) else { continue };
         me.reconcile(Walker::of(arena, seat), judged);
         let order = choose_command(arena, seat, me.shown());

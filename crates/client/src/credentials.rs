@@ -35,14 +35,13 @@ impl Credentials {
             create,
         }))
     }
-}
 
-impl From<Credentials> for link_request::Credentials {
-    fn from(credentials: Credentials) -> Self {
-        match credentials.0 {
-            login_request::Credentials::Guest(guest) => Self::Guest(guest),
-            login_request::Credentials::Password(password) => Self::Password(password),
-            login_request::Credentials::Studio(studio) => Self::Studio(studio),
+    pub(crate) fn into_link(self) -> link_request::Credentials {
+        use link_request::Credentials as Link;
+        match self.0 {
+            login_request::Credentials::Guest(guest) => Link::Guest(guest),
+            login_request::Credentials::Password(password) => Link::Password(password),
+            login_request::Credentials::Studio(studio) => Link::Studio(studio),
         }
     }
 }

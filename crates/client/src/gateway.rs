@@ -37,11 +37,7 @@ pub struct Gateway {
 impl Gateway {
     /// Nothing is sent until the first call. It must be made within a tokio runtime.
     pub fn new(url: &str) -> Result<Self, Error> {
-        Self::with_transport(url, Transport::default())
-    }
-
-    pub fn with_transport(url: &str, transport: Transport) -> Result<Self, Error> {
-        Self::among([url], transport)
+        Self::among([url], Transport::default())
     }
 
     /// Uses the first of a region's gateways, and the next whenever one is unavailable.
@@ -187,7 +183,7 @@ impl Account {
 
     /// From now on these credentials log in as this player too.
     pub async fn link(&self, credentials: Credentials) -> Result<(), Error> {
-        let request = v1::LinkRequest { credentials: Some(credentials.into()) };
+        let request = v1::LinkRequest { credentials: Some(credentials.into_link()) };
         self.lines
             .persist(authorized!(AuthServiceClient, link, request, self.token()))
             .await
@@ -226,6 +222,7 @@ impl Account {
 }
 
 /// What a session needs to get a new pass. It holds no connection open meanwhile.
+#[derive(Clone)]
 pub(crate) struct WayBack {
     region: Region,
     pub(crate) transport: Transport,
@@ -234,14 +231,14 @@ pub(crate) struct WayBack {
 }
 
 impl WayBack {
-    /// A match's result, if it is among the player's newest.
-    pub(crate) async fn result_of(&self, id: &str) -> Result<Option<v1::MatchResult>, Error> {
-        let (token, newest) = (
-            self.token.borrow().clone(),
-            v1::ListMatchesRequest { page_size: 2, ..Default::default() },
-        );
-        let list = authorized!(ProfileServiceClient, list_matches, newest, token);
-        Ok(self.region.lines().round(list).await?.results.into_iter().find(|it| it.match_id == id))
+    pub(crate) async fn newest_results(
+        &self,
+        page_size: u32,
+    ) -> Result<Vec<v1::MatchResult>, Error> {
+        let token = self.token.borrow().clone();
+        let page = v1::ListMatchesRequest { page_size, ..Default::default() };
+        let list = authorized!(ProfileServiceClient, list_matches, page, token);
+        Ok(self.region.lines().round(list).await?.results)
     }
 
     /// `lost_generation` is that of the session which the client had.

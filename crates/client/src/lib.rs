@@ -17,7 +17,7 @@
 //!         Event::Admitted => _ = session.find_match("arena-1v1").await?,
 //!         Event::MatchFound(found) => {
 //!             let mut play = session.play(&found).await?;
-//!             play.loaded()?;
+//!             play.loaded();
 //!             while let Some(update) = play.next().await? {
 //!                 // Apply the update, draw, and `play.send(..)` the player's inputs.
 //!             }
@@ -43,14 +43,23 @@ mod session;
 mod transport;
 mod trust;
 
+pub use bytes::Bytes;
 pub use clock::ServerClock;
 pub use credentials::Credentials;
 pub use error::Error;
 pub use gateway::{Account, Gateway};
-pub use muster_game as game;
 pub use muster_proto::v1;
-pub use muster_types::Slot;
+pub use muster_types::{Slot, Time};
 pub use play::{Follower, History, Play, Reset, Update};
 pub use session::{Event, Session};
 pub use transport::{Connection, Transport};
 pub use trust::Trust;
+
+/// What a client needs of `muster-game`.
+pub mod game {
+    pub use muster_game::{
+        Action, BadSnapshot, Ending, Event, Game, Judged, JudgedSlot, Passthrough, Phase, Predict,
+        Prediction, Registry, Rejected, Replica, Seat, Setup, Smoother, Snapshot, StateHash, Team,
+        TooFarAhead, Verdict,
+    };
+}

@@ -30,6 +30,7 @@ pub enum Event {
     MatchFound(v1::Match),
     /// The roster of the match, after a backfill or a change of server.
     MatchChanged(v1::Match),
+    /// It comes once for each match. After an outage, the next match can be found before it.
     MatchEnded(v1::MatchResult),
 }
 

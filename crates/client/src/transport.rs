@@ -41,7 +41,8 @@ pub struct Transport {
 impl Transport {
     /// Passes each new socket through `wrap`, which can shape, count or tunnel its bytes. TLS runs
     /// on top of what it gives.
-    pub fn wrapping<C, F>(wrap: impl Fn(TcpStream) -> F + Send + Sync + 'static) -> Self
+    #[must_use]
+    pub fn wrapping<C, F>(mut self, wrap: impl Fn(TcpStream) -> F + Send + Sync + 'static) -> Self
     where
         C: Connection + 'static,
         F: Future<Output = io::Result<C>> + Send + 'static,
@@ -50,9 +51,11 @@ impl Transport {
             let wrapped = wrap(socket);
             Box::pin(async { Ok(Box::pin(wrapped.await?) as Boxed) })
         });
-        Self { dialler: Dialler { wrap: Some(wrap), ..Dialler::default() }, shared: None }
+        self.dialler.wrap = Some(wrap);
+        self
     }
 
+    /// In place of the system's authorities.
     #[must_use]
     pub fn trusting(mut self, trust: Trust) -> Self {
         self.dialler.trust = Some(trust);

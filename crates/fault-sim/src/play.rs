@@ -9,11 +9,11 @@ use muster_cluster::hosted::{
 };
 use muster_cluster::model::MatchSpec;
 use muster_cluster::server::GameServer;
-use muster_game::{Action, Phase, Prediction, Replica, Seat, Setup};
+use muster_game::{Action, Phase, Prediction, Replica, Seat};
 use muster_types::Slot;
 
 use crate::clients::LATENCY;
-use crate::world::games;
+use crate::world::replica;
 use crate::{Client, Player, World};
 
 pub(crate) struct Playing {
@@ -105,9 +105,7 @@ impl World {
     fn reset(&mut self, player: Player, Sight { cause, snapshot, judged, .. }: &Sight) {
         self[player].sights.push(*cause);
         let Some(playing) = &mut self[player].playing else { return };
-        let setup = Setup { seats: snapshot.seats.clone(), ..playing.spec.setup() };
-        let game = games().start(&playing.spec.game, &setup).expect("the game is built in");
-        let replica = Replica::new(game, snapshot).expect("the snapshot is of this match");
+        let replica = replica(&playing.spec, snapshot);
         playing.prediction =
             replica.game().map(|arena| Prediction::new(Walker::of(arena, playing.seat)));
         playing.resume =

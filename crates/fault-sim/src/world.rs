@@ -7,12 +7,12 @@ use muster_arena::Arena;
 use muster_cluster::gateway::{self, Gateway};
 use muster_cluster::hosted::HostedMatch;
 use muster_cluster::matchmaker::{self, Matchmaker};
-use muster_cluster::model::{Address, Endpoints, MatchReport, Peer};
+use muster_cluster::model::{Address, Endpoints, MatchReport, MatchSpec, Peer};
 use muster_cluster::server::{self, GameServer};
 use muster_cluster::store::MemoryStore;
 use muster_cluster::{Machine, Refusal, Reply, StreamId};
-use muster_game::Registry;
-use muster_types::{Incarnation, MatchId, ServerName, Shares, Time, Timestamp};
+use muster_game::{Registry, Replica, Snapshot};
+use muster_types::{Incarnation, MatchId, ServerName, Shares, Slot, Time, Timestamp};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
@@ -79,6 +79,11 @@ pub struct World {
 
 pub(crate) fn games() -> Registry {
     Registry::default().with(Arena::NAME, Arena::boxed)
+}
+
+pub(crate) fn replica(spec: &MatchSpec, snapshot: &Snapshot) -> Replica {
+    let script = games().script(&spec.game, spec.setup(), Slot(spec.loading_slots));
+    script.expect("the game is built in").replica(snapshot).expect("the snapshot is of this match")
 }
 
 /// A process's address is its kind and its place, such as `game-0`.

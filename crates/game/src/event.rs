@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::StateHash;
 
 /// A player's place in a match's roster, counted from 0.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Seat(pub u16);
 
 impl Seat {
@@ -20,7 +20,7 @@ impl Seat {
 }
 
 /// One side of a match, counted from 0.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Team(pub u16);
 
 impl Team {
@@ -37,6 +37,7 @@ pub struct Event {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Action {
     /// A player has come into the running match. Mirrors may say so in any order, so this holds the
     /// team of every seat up to the player's own.

@@ -4,6 +4,7 @@ use crate::{Seat, StateHash, Team, Verdict};
 
 /// What a game knows of its match at the start.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Setup {
     /// The team of each seat.
     pub seats: Vec<Team>,
@@ -14,8 +15,14 @@ pub struct Setup {
     pub length: u32,
 }
 
-/// The game's rules forbid an input.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+impl Setup {
+    pub fn new(seats: Vec<Team>, teams: u16, seed: u64, length: u32) -> Self {
+        Self { seats, teams, seed, length }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("the game's rules forbid it")]
 pub struct Rejected;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

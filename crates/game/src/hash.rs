@@ -1,7 +1,7 @@
 /// A 64-bit FNV-1a hash, which a client in any language can compute in three lines.
 ///
 /// It reveals mistakes, not forgeries.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct StateHash(pub u64);
 
 impl StateHash {

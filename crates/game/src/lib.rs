@@ -2,14 +2,16 @@
 //!
 //! A [`Game`] holds the rules. On each mirror a [`Scene`] runs one from loading to a [`Verdict`],
 //! and judges every event. On a client a [`Replica`] follows the judged slots, and a [`Prediction`]
-//! runs ahead of them.
+//! runs ahead of them. A [`Script`] makes both, which is also the way to test a game.
+//!
+//! What is hidden from these pages is for Muster's own crates, and may change in any release.
 
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
-mod clock;
 mod event;
 mod game;
 mod hash;
+#[doc(hidden)]
 pub mod limits;
 mod passthrough;
 mod prediction;
@@ -20,15 +22,17 @@ mod script;
 mod smoothing;
 mod verdict;
 
-pub use clock::ClockOffset;
 pub use event::{Action, Event, Judged, JudgedSlot, Phase, Seat, Team};
 pub use game::{BadSnapshot, Game, Rejected, Setup};
 pub use hash::StateHash;
+pub use muster_types::{GameName, Slot, Time};
 pub use passthrough::Passthrough;
 pub use prediction::{Predict, Prediction, TooFarAhead};
 pub use registry::Registry;
 pub use replica::Replica;
-pub use scene::{Player, Presence, SavedScene, Scene, Snapshot};
+#[doc(hidden)]
+pub use scene::{Player, Presence, SavedScene};
+pub use scene::{Scene, Snapshot};
 pub use script::Script;
 pub use smoothing::Smoother;
 pub use verdict::{Ending, Verdict};

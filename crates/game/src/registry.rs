@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use muster_types::{GameName, Slot};
 
 use crate::script::Constructor;
-use crate::{Game, Passthrough, Script, Setup};
+use crate::{Passthrough, Script, Setup};
 
 /// The games that a server can host, or a client can follow. It always holds `passthrough`.
 #[derive(Debug, Clone)]
@@ -28,10 +28,6 @@ impl Registry {
 
     pub fn names(&self) -> impl Iterator<Item = &GameName> {
         self.0.keys()
-    }
-
-    pub fn start(&self, name: &GameName, setup: &Setup) -> Option<Box<dyn Game>> {
-        self.0.get(name).map(|constructor| constructor(setup))
     }
 
     /// How a match of this game starts. Play begins after `loading_until` at the latest.

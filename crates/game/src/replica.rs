@@ -14,7 +14,7 @@ pub struct Replica {
 
 impl Replica {
     /// `game` must have been set up with the snapshot's seats.
-    pub fn new(mut game: Box<dyn Game>, snapshot: &Snapshot) -> Result<Self, BadSnapshot> {
+    pub(crate) fn new(mut game: Box<dyn Game>, snapshot: &Snapshot) -> Result<Self, BadSnapshot> {
         game.restore(&snapshot.game)?;
         Ok(Self {
             game,

@@ -76,7 +76,7 @@ impl Presence {
 
 impl Scene {
     /// Play starts once everyone has loaded, and after `loading_until` at the latest.
-    pub fn new(game: Box<dyn Game>, setup: &Setup, loading_until: Slot) -> Self {
+    pub(crate) fn new(game: Box<dyn Game>, setup: &Setup, loading_until: Slot) -> Self {
         Self {
             game,
             players: setup.seats.iter().copied().map(Player::new).collect(),
@@ -96,6 +96,7 @@ impl Scene {
         Ok(())
     }
 
+    #[doc(hidden)]
     pub fn save(&self) -> SavedScene {
         let (players, game) = (self.players.clone(), self.game.snapshot().into());
         SavedScene { slot: self.slot, played: self.played, players, game }
@@ -191,11 +192,13 @@ impl Scene {
         self.slot
     }
 
+    #[doc(hidden)]
     pub fn player(&self, seat: Seat) -> Option<&Player> {
         self.players.get(seat.index())
     }
 
     /// See [`Game::is_opaque`].
+    #[doc(hidden)]
     pub fn is_opaque(&self) -> bool {
         self.game.is_opaque()
     }

@@ -1,10 +1,10 @@
 use muster_types::Slot;
 
-use crate::{BadSnapshot, Game, SavedScene, Scene, Setup};
+use crate::{BadSnapshot, Game, Replica, SavedScene, Scene, Setup, Snapshot, Team};
 
 pub(crate) type Constructor = fn(&Setup) -> Box<dyn Game>;
 
-/// Makes the scenes of one match: at its start, or from a saved one.
+/// Makes the copies of one match: a mirror's [`Scene`], or a client's [`Replica`].
 #[derive(Debug, Clone)]
 pub struct Script {
     pub(crate) constructor: Constructor,
@@ -17,14 +17,21 @@ impl Script {
         Scene::new((self.constructor)(&self.setup), &self.setup, self.loading_until)
     }
 
+    pub fn replica(&self, snapshot: &Snapshot) -> Result<Replica, BadSnapshot> {
+        let setup = self.setup_with(snapshot.seats.clone())?;
+        Replica::new((self.constructor)(&setup), snapshot)
+    }
+
+    #[doc(hidden)]
     pub fn resume(&self, saved: &SavedScene) -> Result<Scene, BadSnapshot> {
-        if saved.players.iter().any(|player| player.team.0 >= self.setup.teams) {
-            return Err(BadSnapshot);
-        }
-        let seats = saved.players.iter().map(|player| player.team).collect();
-        let setup = Setup { seats, ..self.setup };
+        let setup = self.setup_with(saved.players.iter().map(|player| player.team).collect())?;
         let mut scene = Scene::new((self.constructor)(&setup), &setup, self.loading_until);
         scene.restore(saved)?;
         Ok(scene)
+    }
+
+    fn setup_with(&self, seats: Vec<Team>) -> Result<Setup, BadSnapshot> {
+        let fit = seats.iter().all(|team| team.0 < self.setup.teams);
+        fit.then_some(Setup { seats, ..self.setup }).ok_or(BadSnapshot)
     }
 }

@@ -16,7 +16,7 @@ const LONGEST_INTERVAL: Duration = Duration::from_secs(2);
 ///
 /// Its confirmed positions are already old when they arrive, so it is shown where its velocity has
 /// taken it since. When the next position proves that wrong, the error fades out instead of showing
-/// as a jump. All times are on one clock; [`ClockOffset`](crate::ClockOffset) converts a server's.
+/// as a jump. All times are on one clock, such as that of the client library's `Play::now`.
 #[derive(Debug, Clone)]
 pub struct Smoother<const N: usize> {
     known: [f32; N],

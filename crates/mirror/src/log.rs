@@ -115,6 +115,6 @@ pub(crate) fn size(event: &Event) -> usize {
             Action::Input { payload, .. } => payload.len(),
             Action::Report { ranks } => size_of_val(ranks.as_slice()),
             Action::Joined { seats } => size_of_val(seats.as_slice()),
-            Action::Loaded | Action::Left | Action::Absent => 0,
+            _ => 0,
         }
 }

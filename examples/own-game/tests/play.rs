@@ -41,7 +41,7 @@ async fn play(gateway: &str, input: &'static [u8]) -> Result<(Outcome, MatchResu
             Event::Admitted => _ = session.find_match("tug").await?,
             Event::MatchFound(found) => {
                 let mut play = session.play(&found).await?;
-                play.loaded()?;
+                play.loaded();
                 while play.next().await?.is_some() {
                     _ = play.send(input);
                 }

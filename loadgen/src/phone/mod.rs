@@ -41,8 +41,10 @@ impl Phone {
         let meter = self.meter.clone();
         let metered = move |socket| Metered { socket, meter: meter.clone() };
         match self.radio.clone() {
-            None => Transport::wrapping(move |socket| std::future::ready(Ok(metered(socket)))),
-            Some(radio) => Transport::wrapping(move |socket| {
+            None => {
+                Transport::default().wrapping(move |socket| std::future::ready(Ok(metered(socket))))
+            }
+            Some(radio) => Transport::default().wrapping(move |socket| {
                 let connecting = shaper::connect(radio.clone(), metered(socket));
                 async { Ok(connecting.await) }
             }),

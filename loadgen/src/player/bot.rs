@@ -3,10 +3,9 @@
 use muster_arena::{Arena, Walker};
 use muster_client::{Error, Follower, Play, v1};
 use muster_game::{Prediction, Registry, Replica};
-use muster_types::{Rating, Slot, Time};
+use muster_types::{Rating, Slot};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
-use tokio::time::Instant;
 
 use super::Player;
 use super::screen::Screen;
@@ -44,10 +43,6 @@ fn skill(rating: Rating) -> u8 {
     ((rating.points() - 800.0) / 14.0).clamp(0.0, muster_arena::Bot::BEST.into()) as u8
 }
 
-fn time(player: &Player, instant: Instant) -> Time {
-    Time::ZERO + (instant - player.run.started)
-}
-
 impl Bot {
     pub(super) fn new(
         player: &Player,
@@ -81,15 +76,14 @@ impl Bot {
     /// Sends one input, and gives its sequence number.
     pub(super) fn act(
         &mut self,
-        player: &Player,
-        play: &mut Play,
+        play: &Play,
         game: &mut Follower,
         rng: &mut ChaCha8Rng,
     ) -> Result<u32, Error> {
         if let Self::Arena(fighter) = self
-            && let Some(arena) = game.newest()?.0.game::<Arena>()
+            && let Some(arena) = game.newest()?.game::<Arena>()
         {
-            fighter.screen.glance(&arena.world().heroes, play.seat(), time(player, Instant::now()));
+            fighter.screen.glance(&arena.world().heroes, play.seat(), play.now());
             let order = fighter.mind.choose(arena, play.seat(), fighter.hero.shown());
             let sequence = play.send(order.to_payload())?;
             // Too far ahead of the server, the hero stands still on screen until the slots catch up.
@@ -110,7 +104,7 @@ impl Bot {
         match self {
             Self::Arena(fighter) => {
                 let Some(arena) = confirmed.game::<Arena>() else { return Ok(()) };
-                let (at, mut sum, mut samples) = (time(player, play.time_of(slot)), 0.0, 0.0);
+                let (at, mut sum, mut samples) = (play.time_of(slot), 0.0, 0.0);
                 let mut figures = player.cohort.figures();
                 fighter.screen.settle(slot, &arena.world().heroes, at, |errors| {
                     figures.record(Measure::PredictionError, errors.shown);
@@ -146,12 +140,12 @@ impl Bot {
         game: &mut Follower,
     ) -> Result<(), Error> {
         let Self::Arena(fighter) = self else { return Ok(()) };
-        let (newest, judged) = game.newest()?;
+        let (judged, newest) = (game.judged(), game.newest()?);
         let is_news = newest.slot() > fighter.newest;
         let Some(arena) = newest.game::<Arena>().filter(|_| is_news) else { return Ok(()) };
         fighter.newest = newest.slot();
-        let at = time(player, play.time_of(newest.slot()));
-        fighter.screen.observe(arena, at, time(player, Instant::now()));
+        let at = play.time_of(newest.slot());
+        fighter.screen.observe(arena, at, play.now());
         let before = fighter.hero.reconcile(Walker::of(arena, play.seat()), judged);
         // A respawn is a jump by the rules, not a wrong guess.
         if before.alive && newest.played() > 0 {

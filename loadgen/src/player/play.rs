@@ -118,7 +118,7 @@ impl Seated<'_> {
             tokio::select! {
                 biased;
                 () = &mut alarm, if !self.is_loaded || self.beat.is_some() => {
-                    if std::mem::replace(&mut self.is_loaded, true) { self.act() } else { self.play.loaded()? }
+                    if std::mem::replace(&mut self.is_loaded, true) { self.act() } else { self.play.loaded() }
                 }
                 update = self.play.next() => {
                     let Some(update) = update? else { return Ok(()) };
@@ -138,17 +138,18 @@ impl Seated<'_> {
             return beat.rest();
         }
         beat.strike(|due| {
-            let sent = self.bot.act(self.player, &mut self.play, &mut self.game, self.rng);
+            let sent = self.bot.act(&self.play, &mut self.game, self.rng);
             sent.map(|sequence| self.observer.sent(sequence, due)).is_ok()
         });
     }
 
     fn apply(&mut self, update: &Update) -> Result<(), Error> {
-        let (followed, cohort) = (self.game.apply(update), &self.player.cohort);
+        self.game.apply(update)?;
+        let cohort = &self.player.cohort;
         match update {
-            Update::Slot(slot) => {
+            Update::Confirmed(slot) => {
                 self.see(slot.events.iter().map(|judged| &judged.event));
-                self.observer.confirm(slot, followed.is_ok());
+                self.observer.confirm(slot, self.game.is_in_step());
                 self.count_own_inputs(slot);
                 self.confirm(slot.phase)?;
             }
@@ -158,7 +159,6 @@ impl Seated<'_> {
             }
             Update::Early(_, event) => self.see([event]),
             Update::Reset(reset) => {
-                followed?;
                 self.reset_at = Instant::now();
                 if reset.cause == Cause::TakenBack {
                     self.observer.reset();

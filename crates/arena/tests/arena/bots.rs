@@ -1,11 +1,13 @@
-use muster_game::{Ending, Setup, Verdict};
+use muster_game::{Ending, Verdict};
 
 use crate::table::{Lag, Table, setup};
 
 const MATCHES: u64 = 20;
 
 fn play(team_size: usize, seed: u64, skills: [u8; 2], lag: Lag, length: u32) -> Verdict {
-    let mut table = Table::new(&Setup { length, ..setup(team_size, seed) }, skills, lag);
+    let mut setup = setup(team_size, seed);
+    setup.length = length;
+    let mut table = Table::new(&setup, skills, lag);
     table.by_ref().for_each(drop);
     table.scene.verdict().unwrap().clone()
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use muster_arena::{Arena, Bot, Order, Walker};
 use muster_game::{
-    Action, Event, JudgedSlot, Phase, Prediction, Replica, Scene, Seat, Setup, Team,
+    Action, Event, JudgedSlot, Phase, Prediction, Registry, Replica, Scene, Seat, Setup, Team,
 };
 use muster_types::Slot;
 use rand::seq::SliceRandom;
@@ -13,13 +13,15 @@ use rand_chacha::ChaCha8Rng;
 
 pub(crate) fn setup(team_size: usize, seed: u64) -> Setup {
     let seats = [Team(0), Team(1)].into_iter().flat_map(|team| vec![team; team_size]).collect();
-    Setup { seats, teams: 2, seed, length: 1500 }
+    Setup::new(seats, 2, seed, 1500)
 }
 
 /// A match whose play starts with the next slot, and a copy of it.
 pub(crate) fn begin(setup: &Setup) -> (Scene, Replica) {
-    let scene = Scene::new(Arena::boxed(setup), setup, Slot(0));
-    let replica = Replica::new(Arena::boxed(setup), &scene.snapshot()).unwrap();
+    let games = Registry::default().with(Arena::NAME, Arena::boxed);
+    let script = games.script(&Arena::NAME.parse().unwrap(), setup.clone(), Slot(0)).unwrap();
+    let scene = script.start();
+    let replica = script.replica(&scene.snapshot()).unwrap();
     (scene, replica)
 }
 

@@ -1,5 +1,6 @@
 //! The task that keeps a session alive: it follows the stream, sends heartbeats, and reconnects.
 
+mod inquiry;
 mod news;
 mod standing;
 
@@ -16,6 +17,7 @@ use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{Instant, sleep};
 use tonic::Streaming;
 
+use self::inquiry::Inquiry;
 use self::news::News;
 use self::standing::Standing;
 use crate::backoff::{Backoff, once};
@@ -183,30 +185,19 @@ impl Keeper {
             .flatten()
             .zip(opening)
             .for_each(|(room, event)| room.send(Ok(event).into()));
+        let mut inquiry = Inquiry::default();
         loop {
             let room = events.reserve().await;
-            let item = match self.news.playing.as_deref().filter(|_| !self.news.hosted) {
-                None => next_item(&mut stream).await?,
-                Some(id) => tokio::select! {
-                    biased;
-                    item = next_item(&mut stream) => item?,
-                    result = Box::pin(await_result(&self.way_back, id)) => {
-                        let kind = Some(Kind::MatchEnded(result));
-                        Some(Item::Event(v1::SessionEvent { number: self.news.seen, kind }))
+            let event = tokio::select! {
+                biased;
+                item = next_item(&mut stream) => match item? {
+                    Some(Item::Event(v1::SessionEvent { kind: Some(Kind::Move(v1::Move { session_pass: Some(pass) })), .. })) => {
+                        return Ok(pass);
                     }
+                    Some(Item::Event(event)) => self.news.event(event.number, event.kind),
+                    Some(Item::State(_)) | None => None,
                 },
-            };
-            let event = match item {
-                Some(Item::Event(v1::SessionEvent {
-                    kind: Some(Kind::Move(v1::Move { session_pass: Some(pass) })),
-                    ..
-                })) => {
-                    return Ok(pass);
-                }
-                Some(Item::Event(v1::SessionEvent { number, kind })) => {
-                    self.news.event(number, kind)
-                }
-                Some(Item::State(_)) | None => None,
+                result = inquiry.pursue(self.news.missing(), &self.way_back) => self.news.recall(result),
             };
             self.publish();
             room.into_iter().zip(event).for_each(|(room, event)| room.send(Ok(event).into()));
@@ -224,16 +215,6 @@ impl Keeper {
 
     async fn emit(&self, event: Event) {
         _ = self.events.send(Ok(event).into()).await;
-    }
-}
-
-/// A match can end while its player has no session, and then only their history tells of it.
-async fn await_result(way_back: &WayBack, id: &str) -> v1::MatchResult {
-    loop {
-        sleep(2 * SECOND_OPINION).await;
-        if let Ok(Some(result)) = way_back.result_of(id).await {
-            return result;
-        }
     }
 }
 

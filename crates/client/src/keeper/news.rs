@@ -15,7 +15,17 @@ pub(super) struct News {
     pub(super) playing: Option<String>,
     /// Whether the connection's server has that match.
     pub(super) hosted: bool,
+    /// A match that is over for the player, and whose result they have not been told.
+    untold: Option<String>,
     last_result: Option<String>,
+}
+
+/// A match whose result the session's server may never tell.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Missing {
+    pub(super) id: String,
+    /// If not, it may still be running elsewhere.
+    pub(super) is_over: bool,
 }
 
 impl News {
@@ -37,7 +47,7 @@ impl News {
             events.extend(self.admit());
             match found {
                 Some(found) => events.push(self.find(found)),
-                None => self.playing = None,
+                None => self.untold = self.playing.take().or(self.untold.take()),
             }
         }
         events
@@ -62,13 +72,28 @@ impl News {
             Kind::Party(party) => Some(Event::Party(party)),
             Kind::Search(search) => Some(Event::Search(search)),
             Kind::MatchFound(found) | Kind::MatchChanged(found) => Some(self.find(found)),
-            Kind::MatchEnded(result) => {
-                self.playing.take_if(|id| *id == result.match_id);
-                let told = self.last_result.replace(result.match_id.clone());
-                (told != self.last_result).then_some(Event::MatchEnded(result))
-            }
+            Kind::MatchEnded(result) => self.end(result),
             Kind::Move(_) => None,
         }
+    }
+
+    pub(super) fn missing(&self) -> Option<Missing> {
+        let untold = self.untold.clone().map(|id| Missing { id, is_over: true });
+        let elsewhere = self.playing.as_ref().filter(|_| !self.hosted);
+        untold.or_else(|| elsewhere.map(|id| Missing { id: id.clone(), is_over: false }))
+    }
+
+    /// Takes what the player's history has of the [`missing`](Self::missing) match.
+    pub(super) fn recall(&mut self, result: Option<v1::MatchResult>) -> Option<Event> {
+        self.untold = None;
+        self.end(result?)
+    }
+
+    fn end(&mut self, result: v1::MatchResult) -> Option<Event> {
+        self.playing.take_if(|id| *id == result.match_id);
+        self.untold.take_if(|id| *id == result.match_id);
+        let told = self.last_result.replace(result.match_id.clone());
+        (told != self.last_result).then_some(Event::MatchEnded(result))
     }
 
     fn admit(&mut self) -> Option<Event> {
@@ -78,6 +103,53 @@ impl News {
     fn find(&mut self, found: v1::Match) -> Event {
         let before = self.playing.replace(found.id.clone());
         self.hosted = true;
-        if before == self.playing { Event::MatchChanged(found) } else { Event::MatchFound(found) }
+        if before == self.playing {
+            return Event::MatchChanged(found);
+        }
+        self.untold = before.or(self.untold.take());
+        Event::MatchFound(found)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn found(id: &str) -> Option<Kind> {
+        Some(Kind::MatchFound(v1::Match { id: id.into(), ..Default::default() }))
+    }
+
+    fn result() -> v1::MatchResult {
+        v1::MatchResult { match_id: "first".into(), ..Default::default() }
+    }
+
+    /// A player who was in a match, and has come back to a session that names none.
+    fn returned(events_missed: bool) -> News {
+        let mut news = News::default();
+        news.connected(v1::SessionState::default());
+        news.event(1, found("first"));
+        assert_eq!(news.missing(), None);
+        news.connected(v1::SessionState { events_missed, ..Default::default() });
+        news
+    }
+
+    #[test]
+    fn a_result_is_sought_until_it_is_told_and_is_told_once() {
+        let mut in_the_next = returned(false);
+        in_the_next.event(2, found("second"));
+        for (mut news, is_over) in
+            [(returned(false), false), (returned(true), true), (in_the_next, true)]
+        {
+            assert_eq!(news.missing(), Some(Missing { id: "first".into(), is_over }));
+            assert_eq!(news.recall(Some(result())), Some(Event::MatchEnded(result())));
+            assert_eq!(news.missing(), None);
+            assert_eq!(news.event(3, Some(Kind::MatchEnded(result()))), None);
+        }
+    }
+
+    #[test]
+    fn a_result_that_the_history_lacks_is_sought_no_longer() {
+        let mut news = returned(true);
+        assert_eq!((news.recall(None), news.missing()), (None, None));
     }
 }

@@ -1,15 +1,16 @@
-use muster_game::{Action, JudgedSlot, Registry, Replica, Seat};
-use muster_proto::v1;
+use muster_game::{Action, JudgedSlot, Registry, Replica, Script, Seat, Setup, Snapshot};
+use muster_proto::v1::{self, Reason};
+use muster_types::Slot;
 
-use super::{Play, Update, replica};
+use super::{Play, Update};
 use crate::Error;
 
 /// A client's copy of the game, kept by every kind of [`Update`].
 pub struct Follower {
-    found: v1::Match,
-    games: Registry,
+    script: Script,
     seat: Seat,
     confirmed: Replica,
+    is_in_step: bool,
     judged: u32,
     provisional: Vec<JudgedSlot>,
     /// After the first so many provisional slots. It is made again when one of those changes.
@@ -19,24 +20,29 @@ pub struct Follower {
 impl Follower {
     /// Starts from the snapshot of `play`, before any of its updates.
     pub fn new(play: &Play, games: &Registry) -> Result<Self, Error> {
+        let v1::Match { game, team_count, seed, length_slots, loading_slots, .. } = &play.found;
+        let setup =
+            Setup::new(play.snapshot().seats.clone(), *team_count as u16, *seed, *length_slots);
+        let script =
+            game.parse().ok().and_then(|it| games.script(&it, setup, Slot(*loading_slots)));
+        let missing = || Error::new(Reason::NotFound, format!("this client has no game `{game}`"));
+        let script = script.ok_or_else(missing)?;
         Ok(Self {
-            confirmed: play.replica(games)?,
-            found: play.found.clone(),
-            games: games.clone(),
+            confirmed: replica(&script, play.snapshot())?,
+            script,
             seat: play.seat,
-            judged: 0,
+            is_in_step: true,
+            judged: play.reset.judged,
             provisional: Vec::new(),
             ahead: None,
         })
     }
 
-    /// Fails if the game, as this client has it, does not come to the servers' state.
+    /// Fails if the game, as this client has it, cannot read a snapshot.
     pub fn apply(&mut self, update: &Update) -> Result<(), Error> {
         match update {
-            Update::Slot(slot) => {
-                if self.confirmed.follow(slot) != slot.hash {
-                    return Err(Error::malformed("slot: this client's game is out of step"));
-                }
+            Update::Confirmed(slot) => {
+                self.is_in_step = self.confirmed.follow(slot) == slot.hash;
                 self.judged = self.judged_in(slot).unwrap_or(self.judged);
                 let foreseen = self.provisional.first() == Some(slot);
                 self.provisional.retain(|ahead| ahead.slot > slot.slot);
@@ -49,7 +55,8 @@ impl Follower {
                 self.provisional.push(slot.clone());
             }
             Update::Reset(reset) => {
-                self.confirmed = replica(&self.found, &self.games, &reset.snapshot)?;
+                self.confirmed = replica(&self.script, &reset.snapshot)?;
+                self.is_in_step = true;
                 (self.judged, self.provisional, self.ahead) = (reset.judged, Vec::new(), None);
             }
             _ => {}
@@ -57,26 +64,34 @@ impl Follower {
         Ok(())
     }
 
-    /// The state that will never be taken back.
+    /// Whether this copy has come to the server's hash. If not, play on: a server that has gone wrong
+    /// is repaired within moments, and sends a reset. If none comes, this client's game differs.
+    pub fn is_in_step(&self) -> bool {
+        self.is_in_step
+    }
+
+    /// The state after the confirmed slots. Only an [`Update::Reset`] takes it back.
     pub fn confirmed(&self) -> &Replica {
         &self.confirmed
     }
 
-    /// The newest state, which under rollback is provisional, and the player's last input that it has
-    /// taken or rejected. Those are what [`Prediction::reconcile`](muster_game::Prediction::reconcile)
-    /// needs.
-    pub fn newest(&mut self) -> Result<(&Replica, u32), Error> {
-        let judged = self.provisional.iter().rev().find_map(|slot| self.judged_in(slot));
-        let judged = judged.unwrap_or(self.judged);
+    /// The player's last input that the [`newest`](Self::newest) state has taken or rejected, for
+    /// [`Prediction::reconcile`](muster_game::Prediction::reconcile).
+    pub fn judged(&self) -> u32 {
+        self.provisional.iter().rev().find_map(|slot| self.judged_in(slot)).unwrap_or(self.judged)
+    }
+
+    /// The state to draw. Under rollback it is provisional, and is worked out only when asked for.
+    pub fn newest(&mut self) -> Result<&Replica, Error> {
         if self.provisional.is_empty() {
-            return Ok((&self.confirmed, judged));
+            return Ok(&self.confirmed);
         }
         let (mut ahead, applied) = match self.ahead.take() {
             Some(kept) => kept,
-            None => (replica(&self.found, &self.games, &self.confirmed.snapshot())?, 0),
+            None => (replica(&self.script, &self.confirmed.snapshot())?, 0),
         };
         self.provisional[applied..].iter().for_each(|slot| _ = ahead.follow(slot));
-        Ok((&self.ahead.insert((ahead, self.provisional.len())).0, judged))
+        Ok(&self.ahead.insert((ahead, self.provisional.len())).0)
     }
 
     fn judged_in(&self, slot: &JudgedSlot) -> Option<u32> {
@@ -85,4 +100,8 @@ impl Follower {
             _ => None,
         })
     }
+}
+
+fn replica(script: &Script, snapshot: &Snapshot) -> Result<Replica, Error> {
+    script.replica(snapshot).map_err(|_| Error::malformed("snapshot"))
 }

@@ -4,6 +4,7 @@ mod clock;
 mod follower;
 mod outbox;
 mod pilot;
+mod progress;
 mod stream;
 mod update;
 
@@ -12,10 +13,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 pub use follower::Follower;
-use muster_game::{Registry, Replica, Seat, Setup, Snapshot, limits};
+use muster_game::{Seat, Snapshot, limits};
 use muster_proto::v1::play_request::Kind;
 use muster_proto::v1::{self, Reason};
-use muster_types::Slot;
+use muster_types::{Slot, Time};
 use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
@@ -37,8 +38,10 @@ const UNREAD_UPDATES: usize = 4096;
 pub struct Play {
     found: v1::Match,
     seat: Seat,
-    snapshot: Snapshot,
-    history: Option<History>,
+    /// The first, or the last that has been taken.
+    reset: Box<Reset>,
+    /// Where [`now`](Self::now) counts from.
+    origin: Instant,
     shared: Arc<Shared>,
     updates: mpsc::Receiver<Result<Update, Error>>,
     _pilot: AbortOnDropHandle<()>,
@@ -74,11 +77,11 @@ impl Play {
             (Arc::<Shared>::default(), mpsc::channel(UNREAD_UPDATES));
         let pilot = Pilot::new(session, found.id.clone(), shared.clone(), sender);
         let _pilot = AbortOnDropHandle::new(tokio::spawn(pilot.run()));
-        let Some(Update::Reset(first)) = updates.recv().await.transpose()? else {
+        let Some(Update::Reset(reset)) = updates.recv().await.transpose()? else {
             return Err(Error::new(Reason::NotFound, "the match is over"));
         };
-        let (seat, Reset { snapshot, history, .. }) = (shared.outbox().seat, *first);
-        Ok(Self { found: found.clone(), seat, snapshot, history, shared, updates, _pilot })
+        let (seat, origin) = (shared.outbox().seat, Instant::now());
+        Ok(Self { found: found.clone(), seat, reset, origin, shared, updates, _pilot })
     }
 
     pub fn seat(&self) -> Seat {
@@ -87,18 +90,12 @@ impl Play {
 
     /// The state at which this player joined, or that of the last [`Update::Reset`].
     pub fn snapshot(&self) -> &Snapshot {
-        &self.snapshot
+        &self.reset.snapshot
     }
 
     /// In `passthrough`, what leads up to the [`snapshot`](Self::snapshot).
     pub fn history(&self) -> Option<&History> {
-        self.history.as_ref()
-    }
-
-    /// A copy of the game at the snapshot, to [`follow`](Replica::follow) the slots with. A
-    /// [`Follower`] does that for every kind of update.
-    pub fn replica(&self, games: &Registry) -> Result<Replica, Error> {
-        replica(&self.found, games, &self.snapshot)
+        self.reset.history.as_ref()
     }
 
     /// Waits for the next update. Gives nothing once the match is over. It is safe to cancel.
@@ -120,23 +117,23 @@ impl Play {
 
     fn note(&mut self, update: Option<Result<Update, Error>>) -> Result<Option<Update>, Error> {
         if let Some(Ok(Update::Reset(reset))) = &update {
-            (self.snapshot, self.history) = (reset.snapshot.clone(), reset.history.clone());
+            self.reset.clone_from(reset);
         }
         update.transpose()
     }
 
     /// Says that the map is loaded. Play starts when everyone has.
-    pub fn loaded(&self) -> Result<(), Error> {
-        self.shared.post(|outbox, _| outbox.declare(Kind::Loaded(v1::Loaded {})))
+    pub fn loaded(&self) {
+        self.declare(Kind::Loaded(v1::Loaded {}));
     }
 
     /// Sends an input, now or with the next batch, and gives its sequence number.
-    pub fn send(&mut self, payload: impl Into<Bytes>) -> Result<u32, Error> {
+    pub fn send(&self, payload: impl Into<Bytes>) -> Result<u32, Error> {
         self.shared.post(|outbox, now| outbox.push(payload.into(), Some(now)))
     }
 
     /// As [`send`](Self::send), for an input that is never late, such as chat.
-    pub fn send_untimed(&mut self, payload: impl Into<Bytes>) -> Result<u32, Error> {
+    pub fn send_untimed(&self, payload: impl Into<Bytes>) -> Result<u32, Error> {
         self.shared.post(|outbox, _| outbox.push(payload.into(), None))
     }
 
@@ -145,17 +142,23 @@ impl Play {
         if ranks.len() != self.found.team_count as usize {
             return Err(Error::new(Reason::InvalidRequest, "ranks: one for each team"));
         }
-        self.shared.post(|outbox, _| outbox.declare(Kind::Report(v1::Report { ranks })))
+        self.declare(Kind::Report(v1::Report { ranks }));
+        Ok(())
     }
 
     /// Uploads a `passthrough` game's state after a confirmed slot, for players who join later.
     pub fn checkpoint(&self, slot: Slot, state: impl Into<Bytes>) -> Result<(), Error> {
         let checkpoint = v1::Checkpoint { slot: slot.0, state: state.into(), seat: 0 };
-        if self.history.is_none() || checkpoint.state.len() > limits::MAX_CHECKPOINT_BYTES {
+        if self.history().is_none() || checkpoint.state.len() > limits::MAX_CHECKPOINT_BYTES {
             let rule = "a checkpoint is at most 64 KiB, in a game whose state is on the clients";
             return Err(Error::new(Reason::InvalidRequest, rule));
         }
-        self.shared.post(|outbox, _| outbox.declare(Kind::Checkpoint(checkpoint)))
+        self.declare(Kind::Checkpoint(checkpoint));
+        Ok(())
+    }
+
+    fn declare(&self, request: Kind) {
+        self.shared.post(|outbox, _| outbox.declare(request));
     }
 
     /// Tells the server how far what was shown has lately been from the truth, for its operators.
@@ -165,14 +168,21 @@ impl Play {
 
     /// Gives up the seat for good, which counts as a loss.
     pub async fn leave(mut self) -> Result<(), Error> {
-        self.shared.post(|outbox, _| outbox.declare(Kind::Left(v1::Left {})))?;
+        self.declare(Kind::Left(v1::Left {}));
         while self.next().await?.is_some() {}
         Ok(())
     }
 
-    /// When a slot ended on the servers, or will, on this machine's clock.
-    pub fn time_of(&self, slot: Slot) -> Instant {
-        self.shared.outbox().clock.instant_of(self.slot_length() * slot.0)
+    /// A steady clock, for a [`Smoother`](muster_game::Smoother). It counts from the join.
+    pub fn now(&self) -> Time {
+        Time::ZERO + self.origin.elapsed()
+    }
+
+    /// When a slot ended on the servers, or will, on the clock of [`now`](Self::now).
+    pub fn time_of(&self, slot: Slot) -> Time {
+        let instant = self.shared.outbox().clock.instant_of(self.slot_length() * slot.0);
+        Time::ZERO + instant.saturating_duration_since(self.origin)
+            - self.origin.saturating_duration_since(instant)
     }
 
     /// The slot that is under way on the servers.
@@ -194,13 +204,4 @@ impl Play {
     fn slot_length(&self) -> Duration {
         Duration::from_millis(self.found.slot_ms.max(1).into())
     }
-}
-
-fn replica(found: &v1::Match, games: &Registry, snapshot: &Snapshot) -> Result<Replica, Error> {
-    let v1::Match { game, team_count, seed, length_slots, .. } = found;
-    let seats = snapshot.seats.clone();
-    let setup = Setup { seats, teams: *team_count as u16, seed: *seed, length: *length_slots };
-    let started = game.parse().ok().and_then(|name| games.start(&name, &setup));
-    let missing = || Error::new(Reason::NotFound, format!("this client has no game `{game}`"));
-    Replica::new(started.ok_or_else(missing)?, snapshot).map_err(|_| Error::malformed("snapshot"))
 }

@@ -30,8 +30,8 @@ pub(super) struct Outbox {
     last_sent: u32,
     /// The inputs up to this one waited for this stream, and so are not held to their times.
     backlog: u32,
-    /// At most one of each kind, and whether this stream has been given it.
-    declarations: Vec<(Kind, bool)>,
+    /// At most one of each kind.
+    declarations: Vec<(Kind, Delivery)>,
     interval: Duration,
     next_turn: Instant,
 }
@@ -40,6 +40,15 @@ struct Input {
     sequence: u32,
     payload: Bytes,
     acted: Option<Instant>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Delivery {
+    Unsent,
+    /// On this stream.
+    Sent,
+    /// A confirmed slot has shown it.
+    Judged,
 }
 
 impl Default for Outbox {
@@ -67,7 +76,7 @@ impl Outbox {
         self.interval = Duration::from_micros(welcome.message_interval_us.into());
         self.last_sequence = self.last_sequence.max(welcome.last_sequence);
         (self.last_sent, self.backlog) = (0, self.last_sequence);
-        self.declarations.iter_mut().for_each(|(_, sent)| *sent = false);
+        self.mark(Delivery::Unsent, |_, delivery| delivery == Delivery::Sent);
         self.clock.restart();
     }
 
@@ -91,10 +100,22 @@ impl Outbox {
     }
 
     /// Adds a request that is no input, in place of an earlier one of its kind.
-    pub(super) fn declare(&mut self, request: Kind) -> Result<(), Error> {
+    pub(super) fn declare(&mut self, request: Kind) {
         self.declarations.retain(|(earlier, _)| discriminant(earlier) != discriminant(&request));
-        self.declarations.push((request, false));
-        Ok(())
+        self.declarations.push((request, Delivery::Unsent));
+    }
+
+    /// The slots that showed the declarations may not be the match's. Servers ignore a repeat.
+    pub(super) fn declare_again(&mut self) {
+        self.mark(Delivery::Unsent, |_, delivery| delivery == Delivery::Judged);
+    }
+
+    fn mark(&mut self, new: Delivery, chosen: impl Fn(&Kind, Delivery) -> bool) {
+        for (request, delivery) in &mut self.declarations {
+            if chosen(request, *delivery) {
+                *delivery = new;
+            }
+        }
     }
 
     pub(super) fn is_leaving(&self) -> bool {
@@ -132,19 +153,19 @@ impl Outbox {
     }
 
     fn has_unsent(&self) -> bool {
-        self.unsent().len() > 0 || self.declarations.iter().any(|(_, sent)| !sent)
+        self.unsent().len() > 0 || self.declarations.iter().any(|(_, it)| *it == Delivery::Unsent)
     }
 
     fn next_request(&mut self) -> Option<Kind> {
         let has_inputs = self.unsent().len() > 0;
         // Leaving ends the stream, so it comes last.
-        let is_due = |(request, sent): &(Kind, bool)| {
-            !(*sent || has_inputs && matches!(request, Kind::Left(_)))
+        let is_due = |(request, delivery): &(Kind, Delivery)| {
+            *delivery == Delivery::Unsent && !(has_inputs && matches!(request, Kind::Left(_)))
         };
         let Some(place) = self.declarations.iter().position(is_due) else {
             return self.next_batch();
         };
-        self.declarations[place].1 = true;
+        self.declarations[place].1 = Delivery::Sent;
         Some(match &self.declarations[place].0 {
             Kind::Checkpoint(_) => self.declarations.remove(place).0,
             kept => kept.clone(),
@@ -184,10 +205,10 @@ impl Outbox {
                     }
                 }
                 Action::Loaded => {
-                    self.declarations.retain(|(it, _)| !matches!(it, Kind::Loaded(_)))
+                    self.mark(Delivery::Judged, |it, _| matches!(it, Kind::Loaded(_)))
                 }
                 Action::Report { .. } => {
-                    self.declarations.retain(|(it, _)| !matches!(it, Kind::Report(_)))
+                    self.mark(Delivery::Judged, |it, _| matches!(it, Kind::Report(_)))
                 }
                 _ => {}
             }

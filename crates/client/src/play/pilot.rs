@@ -1,21 +1,18 @@
 //! The task that follows a match, from stream to stream and from server to server.
 
-use std::collections::BTreeMap;
 use std::future::pending;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_game::{Action, Event, JudgedSlot, Seat};
-use muster_proto::v1::play_response::Kind;
-use muster_proto::v1::{self, Reason, inputs_dropped};
-use muster_types::Slot;
+use muster_proto::v1::{self, Reason};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 use tonic::{Status, Streaming};
 
+use super::progress::{Progress, Setback};
 use super::stream::{self, Joined};
-use super::{Reset, Shared, Update};
+use super::{Shared, Update};
 use crate::Error;
 use crate::backoff::Backoff;
 use crate::keeper::{Link, Watch, Way};
@@ -40,27 +37,13 @@ pub(super) struct Pilot {
     outage: Option<Backoff>,
     attempts: u32,
     paused: bool,
-    /// Set once there has been a welcome.
-    resume: Option<v1::Resume>,
-    last_frame: Instant,
-    pause: Pause,
-    /// The last input of each seat that has been shown early.
-    early: BTreeMap<Seat, u32>,
+    progress: Progress,
 }
 
 struct Stream {
     link: Link,
-    mirror: u32,
     responses: Streaming<v1::PlayResponse>,
     heard: Instant,
-}
-
-/// How long play stood still for a move to another server.
-#[derive(Clone, Copy)]
-enum Pause {
-    None,
-    Measuring,
-    Untold(Duration),
 }
 
 impl Pilot {
@@ -80,10 +63,7 @@ impl Pilot {
             outage: None,
             attempts: 0,
             paused: false,
-            resume: None,
-            last_frame: Instant::now(),
-            pause: Pause::None,
-            early: BTreeMap::new(),
+            progress: Progress::default(),
         }
     }
 
@@ -117,7 +97,7 @@ impl Pilot {
                     replan = true;
                 }
                 response = next_response(&mut self.stream) => match response {
-                    Ok(Some(response)) => self.receive(response).await?,
+                    Ok(Some(response)) => replan = self.receive(response).await?,
                     Ok(None) => return Ok(()),
                     Err(status) => {
                         self.lose_stream(status.into()).await?;
@@ -159,7 +139,7 @@ impl Pilot {
     fn attempt(&mut self, link: Link, delay: Duration) {
         self.backoff();
         let (number, join) =
-            (link.number, v1::Join { match_id: self.id.clone(), resume: self.resume });
+            (link.number, v1::Join { match_id: self.id.clone(), resume: self.progress.ask() });
         // A large welcome takes long on a slow network, so each attempt waits longer.
         self.attempts += 1;
         let (session, patience) = (self.session.clone(), SILENCE_LIMIT * self.attempts);
@@ -178,7 +158,7 @@ impl Pilot {
             error.reason(),
             Reason::Unavailable | Reason::LimitExceeded | Reason::NotFound | Reason::SessionUnknown
         );
-        let has_left = self.resume.is_none() && error.reason() == Reason::NotFound;
+        let has_left = !self.progress.has_begun() && error.reason() == Reason::NotFound;
         if !passes || has_left {
             return Err(error);
         }
@@ -221,121 +201,41 @@ impl Pilot {
     }
 
     async fn welcome(&mut self, joined: Joined) -> Result<(), Error> {
-        let Joined { link, requests, responses, welcome } = joined;
-        if self.resume.is_some_and(|resume| resume.mirror != welcome.mirror) {
-            self.pause = Pause::Measuring;
-        }
+        let (Joined { link, requests, responses, welcome }, now) = (joined, Instant::now());
+        self.progress.welcome(welcome.mirror);
         self.shared.outbox().open(requests, &welcome);
-        self.stream =
-            Some(Stream { link, mirror: welcome.mirror, responses, heard: Instant::now() });
+        self.stream = Some(Stream { link, responses, heard: now });
         (self.outage, self.attempts) = (None, 0);
         self.set_paused(None).await;
-        match welcome.snapshot {
-            Some(snapshot) => self.reset(snapshot).await,
-            None => Ok(()),
+        if let Some(snapshot) = welcome.snapshot {
+            self.progress.reset(now, snapshot, &mut self.shared.outbox())?;
         }
+        self.pass_on().await;
+        Ok(())
     }
 
-    async fn receive(&mut self, response: v1::PlayResponse) -> Result<(), Error> {
+    /// Says whether the response has cost the stream.
+    async fn receive(&mut self, response: v1::PlayResponse) -> Result<bool, Error> {
         let now = Instant::now();
         self.stream.iter_mut().for_each(|stream| stream.heard = now);
         self.set_paused(None).await;
-        match response.kind {
-            Some(Kind::Frame(frame)) if self.contradicts(&frame) => {
-                // Joining again from the slot in question brings a snapshot.
-                self.lose_stream(Error::unavailable("the last server's slots were taken back"))
-                    .await?;
+        let Some(response) = response.kind else { return Ok(false) };
+        let taken = self.progress.take(now, response, &mut self.shared.outbox());
+        self.pass_on().await;
+        match taken {
+            Ok(()) => Ok(false),
+            Err(Setback::Contradicted) => {
+                let cause = Error::unavailable("the last server's slots were taken back");
+                self.lose_stream(cause).await.map(|()| true)
             }
-            Some(Kind::Frame(frame)) => self.frame(frame).await,
-            Some(Kind::Snapshot(snapshot)) => self.reset(*snapshot).await?,
-            Some(Kind::EarlyInputs(early)) => self.show_early(early).await,
-            Some(Kind::InputsDropped(dropped)) => {
-                let sequences = dropped.first_sequence..=dropped.last_sequence;
-                self.shared.outbox().forget(&sequences);
-                let is_late = dropped.cause() == inputs_dropped::Cause::Late;
-                self.emit(if is_late {
-                    Update::Late(sequences)
-                } else {
-                    Update::Dropped(sequences)
-                })
-                .await;
-            }
-            Some(Kind::Ping(ping)) => {
-                let pause = match self.pause {
-                    Pause::Untold(pause) => Some(pause),
-                    Pause::None | Pause::Measuring => None,
-                };
-                self.pause = pause.map_or(self.pause, |_| Pause::None);
-                self.shared.outbox().echo(now, &ping, pause);
-            }
-            Some(Kind::Welcome(_)) | None => {}
-        }
-        Ok(())
-    }
-
-    /// Whether a slot that an older stream brought after this one was asked for is not the match's.
-    fn contradicts(&self, frame: &v1::Frame) -> bool {
-        let differs = |seen: v1::Resume| {
-            frame
-                .confirmed
-                .iter()
-                .any(|it| it.slot == seen.slot && it.state_hash != seen.state_hash)
-        };
-        self.resume.is_some_and(differs)
-    }
-
-    async fn frame(&mut self, v1::Frame { confirmed, provisional }: v1::Frame) {
-        for slot in confirmed.into_iter().map(JudgedSlot::from) {
-            // The older stream has played on since this one was asked for.
-            if self.is_news(slot.slot) {
-                self.advance(slot.slot, slot.hash.0);
-                let skipped = self.shared.outbox().settle(&slot);
-                for sequences in skipped {
-                    self.emit(Update::Late(sequences)).await;
-                }
-                self.emit(Update::Slot(slot)).await;
-            }
-        }
-        for slot in provisional.into_iter().map(JudgedSlot::from) {
-            if self.is_news(slot.slot) {
-                self.emit(Update::Provisional(slot)).await;
-            }
+            Err(Setback::Fatal(error)) => Err(error),
         }
     }
 
-    async fn reset(&mut self, snapshot: v1::Snapshot) -> Result<(), Error> {
-        let reset = Reset::try_from(snapshot)?;
-        self.advance(reset.snapshot.slot, reset.snapshot.hash.0);
-        self.shared.outbox().forget(&(0..=reset.judged));
-        self.emit(Update::Reset(reset.into())).await;
-        Ok(())
-    }
-
-    async fn show_early(&mut self, early: v1::EarlyInputs) {
-        let own = self.shared.outbox().seat;
-        for v1::SlottedEvent { slot, event } in early.inputs {
-            let Some(Ok(event)) = event.map(Event::try_from) else { continue };
-            let Action::Input { sequence, .. } = event.action else { continue };
-            let is_news = self.is_news(Slot(slot));
-            let shown = self.early.entry(event.seat).or_default();
-            if event.seat != own && is_news && sequence > *shown {
-                *shown = sequence;
-                self.emit(Update::Early(Slot(slot), event)).await;
-            }
+    async fn pass_on(&mut self) {
+        while let Some(update) = self.progress.next_update() {
+            self.emit(update).await;
         }
-    }
-
-    fn is_news(&self, slot: Slot) -> bool {
-        self.resume.is_none_or(|resume| slot.0 > resume.slot)
-    }
-
-    fn advance(&mut self, Slot(slot): Slot, state_hash: u64) {
-        let now = Instant::now();
-        if let Pause::Measuring = self.pause {
-            self.pause = Pause::Untold(now - self.last_frame);
-        }
-        let mirror = self.stream.as_ref().map_or(0, |stream| stream.mirror);
-        (self.resume, self.last_frame) = (Some(v1::Resume { slot, state_hash, mirror }), now);
     }
 
     async fn emit(&mut self, update: Update) {

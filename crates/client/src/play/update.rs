@@ -12,7 +12,7 @@ use crate::Error;
 #[non_exhaustive]
 pub enum Update {
     /// The next confirmed slot. It shows which of the player's inputs were accepted.
-    Slot(JudgedSlot),
+    Confirmed(JudgedSlot),
     /// Under rollback, a slot that may still change. It replaces any earlier provisional slot of its
     /// number, and those after that.
     Provisional(JudgedSlot),
@@ -29,6 +29,7 @@ pub enum Update {
     Resumed,
 }
 
+/// The match as it is now, for a player who joins, or whose slots cannot be followed on from.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reset {
@@ -52,10 +53,8 @@ pub struct History {
     pub is_whole: bool,
 }
 
-impl TryFrom<v1::Snapshot> for Reset {
-    type Error = Error;
-
-    fn try_from(it: v1::Snapshot) -> Result<Self, Error> {
+impl Reset {
+    pub(super) fn from_wire(it: v1::Snapshot) -> Result<Self, Error> {
         let (cause, phase) = (it.cause(), it.phase().into());
         let seats =
             muster_proto::teams(&it.seat_teams).map_err(|_| Error::malformed("snapshot"))?;

@@ -60,7 +60,7 @@ impl MatchSpec {
     pub fn setup(&self) -> Setup {
         let seats =
             self.seats.iter().filter(|seat| !seat.backfilled).map(|seat| seat.team).collect();
-        Setup { seats, teams: self.teams, seed: self.seed, length: self.length_slots }
+        Setup::new(seats, self.teams, self.seed, self.length_slots)
     }
 
     pub(crate) fn slots_in(&self, duration: Duration) -> u32 {

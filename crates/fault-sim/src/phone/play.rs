@@ -10,14 +10,14 @@ use muster_cluster::hosted::{PlayItem, PlayMessage, Resume, Sight, Stamped, Welc
 use muster_cluster::model::{MatchResult, MatchSpec, Outcome, SessionId};
 use muster_cluster::server::GameServer;
 use muster_cluster::{Refusal, StreamId};
-use muster_game::{JudgedSlot, Replica, Seat, Setup};
+use muster_game::{JudgedSlot, Replica, Seat};
 use muster_types::Time;
 use rand::RngExt;
 
 use super::line::Purpose;
 use super::{Item, Mood};
 use crate::World;
-use crate::world::games;
+use crate::world::replica;
 
 const SILENCE_LIMIT: Duration = Duration::from_secs(3);
 
@@ -53,9 +53,7 @@ impl fmt::Debug for Match {
 
 impl Match {
     fn reset(&mut self, Sight { snapshot, .. }: &Sight) {
-        let setup = Setup { seats: snapshot.seats.clone(), ..self.spec.setup() };
-        let game = games().start(&self.spec.game, &setup).expect("the game is built in");
-        self.replica = Some(Replica::new(game, snapshot).expect("the snapshot is of this match"));
+        self.replica = Some(replica(&self.spec, snapshot));
         self.resume =
             self.resume.map(|it| Resume { slot: snapshot.slot, hash: snapshot.hash, ..it });
     }

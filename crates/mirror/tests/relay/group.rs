@@ -52,7 +52,7 @@ pub(crate) fn script(corrupt: bool) -> Script {
     let games = Registry::default()
         .with("sound", |_| Box::new(Tally(StateHash::EMPTY)))
         .with("corrupt", |_| Box::new(Tally(StateHash(1))));
-    let setup = Setup { seats: vec![Team(0); SEATS.into()], teams: 1, seed: 0, length: u32::MAX };
+    let setup = Setup::new(vec![Team(0); SEATS.into()], 1, 0, u32::MAX);
     let name = GameName::from_static(if corrupt { "corrupt" } else { "sound" });
     games.script(&name, setup, Slot(0)).unwrap()
 }

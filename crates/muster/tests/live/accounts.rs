@@ -42,7 +42,7 @@ pub(crate) async fn duel(up: &Up, winner: &str, leaver: &str) -> Session {
     for session in [&mut winner, &mut leaver] {
         let found = await_event!(*session, Event::MatchFound(found) => found);
         let mut play = session.play(&found).await.unwrap();
-        play.loaded().unwrap();
+        play.loaded();
         plays.push(tokio::spawn(async move { while let Ok(Some(_)) = play.next().await {} }));
     }
     await_event!(winner, Event::MatchEnded(_) => ());

@@ -116,7 +116,7 @@ fn a_waiter_whose_connection_is_cut_resumes_at_the_same_place() {
         let (seated, _) = up.seated("seated").await;
         let cut = CancellationToken::new();
         let scissors = cut.clone();
-        let transport = Transport::wrapping(move |mut socket| {
+        let transport = Transport::default().wrapping(move |mut socket| {
             let (near, mut far) = tokio::io::duplex(4096);
             let cut =
                 if scissors.is_cancelled() { CancellationToken::new() } else { scissors.clone() };
@@ -125,7 +125,7 @@ fn a_waiter_whose_connection_is_cut_resumes_at_the_same_place() {
             }));
             async { Ok(near) }
         });
-        let gateway = Gateway::with_transport(&up.gateway, transport).unwrap();
+        let gateway = Gateway::among([&up.gateway], transport).unwrap();
         let account = gateway.login(Credentials::guest("a device on a train")).await.unwrap();
         let mut waiter = account.connect(ConnectRequest::default()).await.unwrap();
         await_event!(waiter, Event::Queue(_) => ());

@@ -2,7 +2,7 @@
 
 use muster_client::v1::search_state::Stage;
 use muster_client::v1::{self, Outcome, Reason, SearchState};
-use muster_client::{Credentials, Event, Gateway, Session, Update};
+use muster_client::{Credentials, Event, Follower, Gateway, Session, Update};
 use muster_game::{Action, Registry, Seat};
 
 use crate::harness::{Folder, await_event, lightly, succeeded, wait_for};
@@ -31,7 +31,7 @@ fn a_password_account_keeps_its_rating_and_history_through_a_restart() {
             player.find_match("arena-1v1").await.unwrap();
         }
         let found = await_event!(session, Event::MatchFound(found) => found);
-        session.play(&found).await.unwrap().loaded().unwrap();
+        session.play(&found).await.unwrap().loaded();
         await_event!(quitter, Event::MatchFound(_) => ());
         quitter.leave().await.unwrap();
         let result = await_event!(session, Event::MatchEnded(result) => result);
@@ -121,7 +121,7 @@ fn a_newcomer_takes_a_leavers_place_and_plays() {
         for session in &mut sessions {
             let found = await_event!(*session, Event::MatchFound(found) => found);
             plays.push(session.play(&found).await.unwrap());
-            plays.last().unwrap().loaded().unwrap();
+            plays.last().unwrap().loaded();
         }
         plays.pop().unwrap().leave().await.unwrap();
 
@@ -132,15 +132,15 @@ fn a_newcomer_takes_a_leavers_place_and_plays() {
             found.seats[4].backfilled
                 && await_event!(sessions[0], Event::MatchChanged(it) => it) == found
         );
-        let mut play = newcomer.play(&found).await.unwrap();
+        let play = newcomer.play(&found).await.unwrap();
         play.send(&b"hello"[..]).unwrap();
 
-        let mut replica = plays[0].replica(&Registry::default()).unwrap();
+        let mut follower = Follower::new(&plays[0], &Registry::default()).unwrap();
         loop {
-            let Some(Update::Slot(slot)) = plays[0].next().await.unwrap() else {
-                panic!("the match goes on")
-            };
-            assert_eq!(replica.follow(&slot), slot.hash);
+            let update = plays[0].next().await.unwrap().expect("the match goes on");
+            follower.apply(&update).unwrap();
+            assert!(follower.is_in_step());
+            let Update::Confirmed(slot) = update else { panic!("{update:?}") };
             let mut own = slot.events.iter().filter(|it| it.accepted && it.event.seat == Seat(4));
             if own.any(|it| matches!(&it.event.action, Action::Input { payload, .. } if payload == "hello")) {
                 break;

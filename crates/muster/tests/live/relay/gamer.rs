@@ -19,6 +19,9 @@ pub(crate) struct Seen {
     pub(crate) slots: BTreeMap<Slot, JudgedSlot>,
     pub(crate) hashes: BTreeMap<Slot, StateHash>,
     pub(crate) resets: Vec<Cause>,
+    /// Those whose hash this client did not come to, until a reset takes them back.
+    wrong_slots: usize,
+    pub(crate) wrong_slots_taken_back: usize,
     pub(crate) joined_with: Option<History>,
     pub(crate) provisional: usize,
     pub(crate) early: usize,
@@ -77,7 +80,7 @@ async fn play(mut session: Session, progress: watch::Sender<u32>) -> Seen {
         Seen { seat: play.seat().0, joined_with: play.history().cloned(), ..Seen::default() };
     let (mut beat, mut last_news, mut reported) =
         (interval(Duration::from_millis(50)), Instant::now(), false);
-    play.loaded().unwrap();
+    play.loaded();
     loop {
         let played = follower.confirmed().played();
         progress.send_replace(played);
@@ -87,6 +90,8 @@ async fn play(mut session: Session, progress: watch::Sender<u32>) -> Seen {
                 let before = follower.confirmed().slot();
                 follower.apply(&update).unwrap();
                 follower.newest().unwrap();
+                let is_wrong = matches!(update, Update::Confirmed(_)) && !follower.is_in_step();
+                seen.wrong_slots += usize::from(is_wrong);
                 if follower.confirmed().slot() != before {
                     let gap = std::mem::replace(&mut last_news, Instant::now()).elapsed();
                     seen.longest_gap = seen.longest_gap.max(gap);
@@ -105,6 +110,7 @@ async fn play(mut session: Session, progress: watch::Sender<u32>) -> Seen {
             }
         }
     }
+    assert_eq!(seen.wrong_slots, 0, "the client is out of step");
     seen.result = await_event!(session, Event::MatchEnded(result) => result);
     seen.server = session.server();
     session.leave().await.unwrap();
@@ -113,7 +119,7 @@ async fn play(mut session: Session, progress: watch::Sender<u32>) -> Seen {
 
 fn note(seen: &mut Seen, play: &Play, before: Slot, update: Update) {
     match update {
-        Update::Slot(slot) => {
+        Update::Confirmed(slot) => {
             assert_eq!(slot.slot, before.next(), "a slot is missed or repeated");
             if play.history().is_some() && slot.phase == Phase::Playing && slot.slot.0 % 20 == 0 {
                 play.checkpoint(slot.slot, slot.hash.0.to_le_bytes().to_vec()).unwrap();
@@ -124,6 +130,7 @@ fn note(seen: &mut Seen, play: &Play, before: Slot, update: Update) {
         Update::Reset(reset) => {
             if reset.cause == Cause::TakenBack {
                 (seen.slots, seen.hashes) = Default::default();
+                seen.wrong_slots_taken_back += std::mem::take(&mut seen.wrong_slots);
             }
             seen.hashes.insert(reset.snapshot.slot, reset.snapshot.hash);
             seen.resets.push(reset.cause);

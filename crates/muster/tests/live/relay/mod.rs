@@ -1,6 +1,7 @@
 //! Mirrored play through real processes: on long wires, across cuts, deaths and moves.
 
 mod gamer;
+mod repair;
 mod restarts;
 mod stage;
 mod wire;
@@ -204,6 +205,7 @@ fn when_a_mirror_is_killed_or_cut_off_its_player_is_reset_into_the_same_match_el
                 (&survivor.resets[..], &lost.resets[..]),
                 (&[][..], &[Cause::TakenBack][..])
             );
+            assert_eq!(lost.wrong_slots_taken_back, 0);
             assert!(
                 lost.server == "s0"
                     && survivor.inputs_of(lost.seat).contains(lost.sent.last().unwrap())
@@ -292,11 +294,12 @@ fn a_client_that_teleports_is_rejected_and_put_back() {
             |follower: &Follower| Walker::of(follower.confirmed().game::<Arena>().unwrap(), seat);
         let (start, mut sequence) = (truth(&follower), None);
         let (mut prediction, leap) = (Prediction::new(start), Order::Step(Vector { x: 900, y: 0 }));
-        play.loaded().unwrap();
+        play.loaded();
         let accepted = loop {
             let update = play.next().await.unwrap().unwrap();
             follower.apply(&update).unwrap();
-            let Update::Slot(slot) = update else { continue };
+            assert!(follower.is_in_step());
+            let Update::Confirmed(slot) = update else { continue };
             if slot.phase == Phase::Playing && sequence.is_none() {
                 sequence = Some(play.send_untimed(leap.to_payload()).unwrap());
                 prediction.act(1, leap).unwrap();
@@ -308,7 +311,7 @@ fn a_client_that_teleports_is_rejected_and_put_back() {
                 break own.accepted;
             }
         };
-        let judged = follower.newest().unwrap().1;
+        let judged = follower.judged();
         prediction.reconcile(truth(&follower), judged);
         assert_eq!(
             (accepted, Some(judged), prediction.shown().position),

@@ -1,8 +1,11 @@
+mod offset;
+
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use muster_game::ClockOffset;
 use muster_types::Time;
 use tokio::time::Instant;
+
+use self::offset::ClockOffset;
 
 /// The servers' wall clock, as measured at login and refined by each heartbeat. It does not depend
 /// on the device's own, which its owner can set.

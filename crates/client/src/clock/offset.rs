@@ -11,7 +11,7 @@ const DRIFT_PPM: i64 = 200;
 /// confines the offset to an interval as wide as its round trip. This keeps the overlap of them
 /// all, which the quickest ones decide, and widens it as time passes, to follow drift.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct ClockOffset {
+pub(super) struct ClockOffset {
     /// The bounds of the server's clock minus ours, in microseconds.
     least: i64,
     most: i64,
@@ -21,13 +21,13 @@ pub struct ClockOffset {
 
 impl ClockOffset {
     /// From one exchange: `sent` and `received` are on our clock, and `server` is in the answer.
-    pub fn new(sent: Time, server: Time, received: Time) -> Self {
+    pub(super) fn new(sent: Time, server: Time, received: Time) -> Self {
         let ahead_of = |local: Time| server.as_micros().saturating_sub(local.as_micros());
         Self { least: ahead_of(received.max(sent)), most: ahead_of(sent), at: received }
     }
 
     /// Adds an exchange. One that contradicts the others replaces them: a clock has jumped.
-    pub fn refine(&mut self, sent: Time, server: Time, received: Time) {
+    pub(super) fn refine(&mut self, sent: Time, server: Time, received: Time) {
         let sample = Self::new(sent, server, received);
         let elapsed = received.as_micros().saturating_sub(self.at.as_micros()).saturating_abs();
         let drift = elapsed / (1_000_000 / DRIFT_PPM);
@@ -37,17 +37,12 @@ impl ClockOffset {
     }
 
     /// What the server's clock reads when ours reads `local`.
-    pub fn to_server(&self, local: Time) -> Time {
+    pub(super) fn to_server(&self, local: Time) -> Time {
         Time::from_micros(local.as_micros().saturating_add(self.least.midpoint(self.most)))
     }
 
-    /// What our clock reads when the server's reads `server`.
-    pub fn to_local(&self, server: Time) -> Time {
-        Time::from_micros(server.as_micros().saturating_sub(self.least.midpoint(self.most)))
-    }
-
     /// How far off the estimate could be at the last exchange.
-    pub fn uncertainty(&self) -> Duration {
+    pub(super) fn uncertainty(&self) -> Duration {
         Duration::from_micros(self.most.abs_diff(self.least).div_ceil(2))
     }
 }
@@ -81,7 +76,6 @@ mod tests {
     fn one_exchange_is_off_by_half_its_asymmetry() {
         let offset = after([exchange(0, 90, 10, AHEAD_MS)]);
         assert_eq!((ahead_ms(offset), offset.uncertainty().as_millis()), (AHEAD_MS + 40, 50));
-        assert_eq!(offset.to_local(offset.to_server(Time::ZERO)), Time::ZERO);
     }
 
     #[test]
