@@ -13,6 +13,9 @@ use super::region::pick;
 use crate::World;
 use crate::process::{Clock, Node, Simulated};
 
+/// At most so many mirrors fade in a storm, beside its other faults.
+const FADES: usize = 2;
+
 #[derive(Debug, Clone, Copy)]
 enum Fault {
     /// The process is started again when the fault ends. If its host dies too, nobody is told.
@@ -52,6 +55,10 @@ impl World {
                 tracing::warn!(?fault, until = until.as_millis());
                 world.inflict(fault, until);
             });
+        }
+        for _ in 0..FADES {
+            let delay = storm.mul_f64(self.rng.random()) / 2;
+            self.schedule(delay, move |world| world.fade_a_mirror(end));
         }
         count
     }
@@ -139,7 +146,7 @@ impl World {
         }
     }
 
-    fn nodes(&self) -> Vec<Node> {
+    pub(super) fn nodes(&self) -> Vec<Node> {
         let mut nodes = vec![Node::Store];
         nodes.extend((0..self.gateways.len()).map(Node::Gateway));
         nodes.extend((0..self.matchmakers.len()).map(Node::Matchmaker));

@@ -1,5 +1,6 @@
 //! One run from one seed: a cluster and its phones go through random faults, and then must recover.
 
+mod fade;
 mod faults;
 mod region;
 mod sweep;
