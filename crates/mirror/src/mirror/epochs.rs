@@ -67,6 +67,17 @@ impl Mirror {
     /// Counts silence from now, because it was this mirror that was not listening.
     pub fn excuse_peers(&mut self, now: Time) {
         self.peers.values_mut().for_each(|peer| peer.in_touch = now);
+        self.woke = Some(now);
+    }
+
+    /// After a stall, the batches that have piled up would let this mirror confirm slots which its
+    /// peers have since run without it. So the next slot waits until each peer has answered a newer
+    /// batch, or had confirmed that slot while it still counted this mirror.
+    pub(super) fn may_have_been_removed(&self) -> bool {
+        let (Some(woke), Some(scene)) = (self.woke, &self.scene) else { return false };
+        let vouches =
+            |peer: &Peer| peer.in_touch > woke || peer.standing.confirmed > Some(scene.slot());
+        !self.peers.range(..MirrorId(self.admitted)).all(|(_, peer)| vouches(peer))
     }
 
     pub fn is_alone(&self) -> bool {

@@ -56,6 +56,8 @@ pub struct Mirror {
     /// The peer to take the state from, when this mirror's own has been outvoted.
     healer: Option<MirrorId>,
     reach: Duration,
+    /// When it last came out of a stall in which it may have been removed.
+    woke: Option<Time>,
 }
 
 impl Mirror {
@@ -88,6 +90,7 @@ impl Mirror {
             hashes: Hashes::default(),
             healer: None,
             reach: Duration::ZERO,
+            woke: None,
         };
         mirror.reconfigure(now, membership);
         mirror
@@ -153,6 +156,9 @@ impl Mirror {
 
     /// Runs the next slot, if every mirror's watermark has passed it and the match is not over.
     pub fn confirm(&mut self, now: Time) -> Option<Arc<JudgedSlot>> {
+        if self.may_have_been_removed() {
+            return None;
+        }
         let scene = self.scene.as_mut().filter(|scene| scene.verdict().is_none())?;
         let (number, logs) = (scene.slot().next(), &self.logs[..self.admitted.into()]);
         if logs.iter().any(|log| log.watermark() < number) {

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod group;
+mod waking;
 
 use std::time::Duration;
 
