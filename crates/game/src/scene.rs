@@ -64,12 +64,20 @@ impl Player {
 pub enum Presence {
     Loading,
     Loaded,
+    /// The game has taken the player's account of the result.
+    Reported,
+    /// The player has gone after that, and so has played the match out.
+    Finished,
     Left,
     Absent,
 }
 
 impl Presence {
     pub fn is_gone(self) -> bool {
+        matches!(self, Self::Finished | Self::Left | Self::Absent)
+    }
+
+    fn has_dropped_out(self) -> bool {
         matches!(self, Self::Left | Self::Absent)
     }
 }
@@ -122,7 +130,7 @@ impl Scene {
         let outcome = match &mut event.action {
             Action::Joined { .. } => Ok(()),
             _ if player.presence.is_gone() => return None,
-            Action::Loaded if player.presence == Presence::Loaded => return None,
+            Action::Loaded if player.presence != Presence::Loading => return None,
             Action::Input { sequence, .. } if *sequence <= player.last_sequence => return None,
             Action::Loaded => {
                 player.presence = Presence::Loaded;
@@ -135,10 +143,15 @@ impl Scene {
                 outcome.inspect_err(|Rejected| payload.clear())
             }
             Action::Report { .. } if loading => Err(Rejected),
-            Action::Report { ranks } => self.game.report(seat, ranks),
+            Action::Report { ranks } => {
+                self.game.report(seat, ranks).inspect(|()| player.presence = Presence::Reported)
+            }
             gone @ (Action::Left | Action::Absent) => {
-                player.presence =
-                    if *gone == Action::Left { Presence::Left } else { Presence::Absent };
+                player.presence = match (player.presence, gone) {
+                    (Presence::Reported, _) => Presence::Finished,
+                    (_, Action::Left) => Presence::Left,
+                    _ => Presence::Absent,
+                };
                 self.game.leave(seat);
                 Ok(())
             }
@@ -169,7 +182,7 @@ impl Scene {
     /// The verdict when leavers have left nobody to play against.
     fn walkover(&self) -> Option<Verdict> {
         let mut present = vec![false; self.teams.into()];
-        for player in self.players.iter().filter(|player| !player.presence.is_gone()) {
+        for player in self.players.iter().filter(|player| !player.presence.has_dropped_out()) {
             present[player.team.index()] = true;
         }
         let opponents = || self.players.iter().filter(|player| !present[player.team.index()]);
@@ -293,6 +306,18 @@ mod tests {
         assert_eq!(scene.step([by(0, Action::Left)]).phase, Phase::Final);
         assert_eq!(scene.verdict(), Some(&Verdict { ending: Ending::Forfeit, ranks: vec![2, 1] }));
         assert_eq!(scene.leavers(), [Seat(0)]);
+    }
+
+    #[test]
+    fn one_who_reports_and_then_goes_is_no_leaver_and_forfeits_nothing() {
+        for going in [Action::Left, Action::Absent] {
+            let mut scene = started();
+            scene.step([by(0, Action::Report { ranks: vec![1, 2] }), by(0, going)]);
+            while scene.step([]).phase != Phase::Final {}
+            let reported = Verdict { ending: Ending::Reported, ranks: vec![1, 2] };
+            assert_eq!(scene.verdict(), Some(&reported));
+            assert!(scene.leavers().is_empty() && scene.absentees().is_empty());
+        }
     }
 
     #[test]

@@ -166,7 +166,7 @@ impl Play {
         self.shared.outbox().prediction_error = Some(error);
     }
 
-    /// Gives up the seat for good, which counts as a loss.
+    /// Gives up the seat for good, which counts as a loss unless the player has reported.
     pub async fn leave(mut self) -> Result<(), Error> {
         self.declare(Kind::Left(v1::Left {}));
         while self.next().await?.is_some() {}

@@ -185,6 +185,8 @@ impl Wire for Player {
         let presence = match self.presence {
             Presence::Loading => handover::Presence::Loading,
             Presence::Loaded => handover::Presence::Loaded,
+            Presence::Reported => handover::Presence::Reported,
+            Presence::Finished => handover::Presence::Finished,
             Presence::Left => handover::Presence::Left,
             Presence::Absent => handover::Presence::Absent,
         };
@@ -199,6 +201,8 @@ impl Wire for Player {
         let presence = match player.presence() {
             handover::Presence::Loading => Presence::Loading,
             handover::Presence::Loaded => Presence::Loaded,
+            handover::Presence::Reported => Presence::Reported,
+            handover::Presence::Finished => Presence::Finished,
             handover::Presence::Left => Presence::Left,
             handover::Presence::Absent => Presence::Absent,
             handover::Presence::Unspecified => return Err(invalid("presence", "missing")),
