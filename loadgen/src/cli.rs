@@ -1,15 +1,15 @@
 //! What the command shows while it runs, and what it leaves behind.
 
 use std::fmt;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, IsTerminal, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use loadgen::{Findings, Threshold};
-use muster_input::Failure;
+use muster_input::{Failure, check_outputs};
 use serde_json::{Value, json};
 
 /// As in k6.
@@ -56,18 +56,13 @@ pub(crate) struct Outputs {
 
 impl Outputs {
     /// Finds a wrong key, or a path that cannot be written, before the run and not after it.
-    pub(crate) fn prepare(&self, blank_report: &Value) -> Result<(), Failure> {
+    pub(crate) fn prepare(&self, blank_report: &Value, inputs: &[PathBuf]) -> Result<(), Failure> {
         for threshold in &self.thresholds {
             threshold
                 .applies_to(blank_report)
                 .map_err(|it| Failure::usage(format!("--threshold: {it}")))?;
         }
-        if self.json.is_some() && self.json == self.html {
-            return Err(Failure::usage("--json and --html name the same file"));
-        }
-        self.json.iter().chain(&self.html).try_for_each(|path| {
-            try_writing(path).map_err(|error| Failure::usage(Failure::cannot_write(path, &error)))
-        })
+        check_outputs(self.json.iter().chain(&self.html), inputs)
     }
 
     pub(crate) fn publish(&self, report: &impl Findings) -> Result<ExitCode, Failure> {
@@ -99,13 +94,5 @@ impl Outputs {
             return Ok(THRESHOLD_FAILED.into());
         }
         report.outcome().map(|()| ExitCode::SUCCESS)
-    }
-}
-
-/// Leaves an old file as it is, and no new one behind.
-fn try_writing(path: &Path) -> io::Result<()> {
-    match File::create_new(path) {
-        Ok(_) => fs::remove_file(path),
-        Err(_) => File::options().append(true).open(path).map(drop),
     }
 }

@@ -1,4 +1,4 @@
-//! Simulated mobile clients for a Muster cluster. They use the client library and nothing else.
+//! Simulated mobile clients for a Muster cluster. They play through the client library, like any game.
 //!
 //! A [`Scenario`] says who comes and when. [`run`] gives each of them a task and a phone, and
 //! gathers what they measure into a [`Report`]. A [`TicketLoad`] plays a studio's backend instead.

@@ -38,9 +38,13 @@ enum Command {
     },
 }
 
-fn run(scenario: Scenario, mut outputs: Outputs) -> Result<ExitCode, Failure> {
+fn run(
+    scenario: Scenario,
+    file: Option<PathBuf>,
+    mut outputs: Outputs,
+) -> Result<ExitCode, Failure> {
     outputs.thresholds.splice(0..0, scenario.thresholds().iter().cloned());
-    outputs.prepare(&scenario.blank_report())?;
+    outputs.prepare(&scenario.blank_report(), file.as_slice())?;
     let display = Display::new(scenario.duration());
     let show = |progress: Progress| display.show(progress.elapsed, &progress);
     let report = block_on(async { loadgen::run(scenario, stop_signal()?, show).await });
@@ -49,7 +53,7 @@ fn run(scenario: Scenario, mut outputs: Outputs) -> Result<ExitCode, Failure> {
 }
 
 fn tickets(load: TicketLoad, outputs: &Outputs) -> Result<ExitCode, Failure> {
-    outputs.prepare(&TicketReport::default().to_json())?;
+    outputs.prepare(&TicketReport::default().to_json(), &[])?;
     let display = Display::new(load.duration());
     let show = |elapsed, standing: &str| display.show(elapsed, &standing);
     let report = block_on(async { load.run(stop_signal()?, show).await });
@@ -59,14 +63,14 @@ fn tickets(load: TicketLoad, outputs: &Outputs) -> Result<ExitCode, Failure> {
 
 fn merge(reports: &[PathBuf], outputs: &Outputs) -> Result<ExitCode, Failure> {
     let report = Report::merge(reports)?;
-    outputs.prepare(&report.to_json())?;
+    outputs.prepare(&report.to_json(), reports)?;
     outputs.publish(&report)
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run { scenario, overrides, outputs } => {
-            Scenario::new(scenario.as_deref(), *overrides).and_then(|it| run(it, outputs))
+            Scenario::new(scenario.as_deref(), *overrides).and_then(|it| run(it, scenario, outputs))
         }
         Command::Tickets { load, outputs } => tickets(load, &outputs),
         Command::Merge { reports, outputs } => merge(&reports, &outputs),

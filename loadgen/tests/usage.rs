@@ -121,4 +121,5 @@ fn only_reports_can_be_merged() {
         loadgen("merge t.csv", "", "\n{\"runs\": 3}"),
         "t.csv, line 2: this is not a report",
     );
+    assert_refused(loadgen("merge t.csv", "", r#"{"raw": {"format": 0}}"#), "another version");
 }

@@ -19,7 +19,7 @@ impl Load {
     }
 
     /// Whether the demand would fit if everyone left.
-    pub fn could_ever_hold(&self, demand: Demand) -> bool {
+    pub(crate) fn could_ever_hold(&self, demand: Demand) -> bool {
         demand.shares() <= self.capacity
     }
 }

@@ -3,6 +3,8 @@
 //! On the servers, [`Arena`] checks every [`Order`] against speed, range and cooldown. A client
 //! predicts its own hero as a [`Walker`] and the others as a [`Crowd`], and a [`Bot`] can play for
 //! it. The payloads are described in `proto/muster/arena/v1/arena.proto`.
+//!
+//! Those payloads and the rules are promised. This crate's Rust items may change in any release.
 
 // Internal to Muster: it may change in any release.
 #![doc(hidden)]

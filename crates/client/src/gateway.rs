@@ -202,8 +202,9 @@ impl Account {
         self.clock
     }
 
-    /// Measures the round trip to each game server, in milliseconds. Given to [`connect`](Self::connect),
-    /// they choose the nearest server; given to [`Session::set_options`], they place the player's matches.
+    /// Measures the round trip to each game server, in milliseconds. Given to
+    /// [`connect`](Self::connect), they choose the nearest server under the `preference` rule. Given
+    /// to [`Session::set_options`], they let the `auto` policy place the player's matches.
     pub async fn round_trips(&self) -> Result<BTreeMap<String, u32>, Error> {
         Ok(distance::round_trips(&self.lines.region.transport, self.servers().await?).await)
     }

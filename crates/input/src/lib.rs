@@ -9,6 +9,7 @@
 mod csv;
 mod error;
 mod failure;
+mod outputs;
 mod source;
 mod text;
 mod tickets;
@@ -17,6 +18,7 @@ mod toml;
 pub use self::csv::{Column, CsvReader, CsvWriter, Row};
 pub use self::error::InputError;
 pub use self::failure::{Failure, causes};
+pub use self::outputs::check_outputs;
 pub use self::source::Source;
 pub use self::text::read_text;
 pub use self::tickets::TicketsWriter;

@@ -71,15 +71,6 @@ fn a_fault_is_told_with_its_line_and_cause() {
 }
 
 #[test]
-fn unknown_columns_are_found_below_a_title() {
-    let file = file("Players online, by day\n\nwhen;count\n2021-01-04 17:25:22;96150\n");
-    let mut csv = CsvReader::open_any(&file).unwrap();
-    assert_eq!(csv.columns().map(|(_, name)| name).collect::<Vec<_>>(), ["when", "count"]);
-    let count = csv.column(&["count"]).unwrap();
-    assert_eq!(csv.next_row().unwrap().unwrap().integer(count), Ok(96_150_u32));
-}
-
-#[test]
 fn a_formula_is_written_as_text_and_read_back_unchanged() {
     let mut bytes = Vec::new();
     let mut csv = CsvWriter::new(&mut bytes, &["player", "shares"]).unwrap();

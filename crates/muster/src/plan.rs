@@ -3,12 +3,12 @@
 use std::cell::Cell;
 use std::path::PathBuf;
 
-use muster_input::Failure;
+use muster_input::{Failure, check_outputs};
 use muster_planner::{Target, plan};
 use muster_report::write_json;
 
 use crate::output::print;
-use crate::rehearsal::{ScenarioArgs, check_writable, progress_bar, save};
+use crate::rehearsal::{ScenarioArgs, progress_bar, save};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -23,8 +23,8 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(Args { scenario, targets, json }: Args) -> Result<(), Failure> {
+    check_outputs(&json, scenario.files())?;
     let scenario = scenario.load()?;
-    json.as_deref().map_or(Ok(()), check_writable)?;
 
     let (bar, trying) = (progress_bar(scenario.expected_players()), Cell::new(0));
     let plan = plan(&scenario, &targets, |servers, players| {

@@ -1,6 +1,5 @@
 //! What `simulate` and `plan` share: choosing a scenario, showing progress, and writing results.
 
-use std::fs::OpenOptions;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -42,6 +41,10 @@ pub(crate) struct ScenarioArgs {
 }
 
 impl ScenarioArgs {
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        [&self.scenario, &self.trace, &self.ratings].into_iter().flatten()
+    }
+
     pub(crate) fn load(self) -> Result<Scenario, Failure> {
         let Self {
             scenario,
@@ -74,12 +77,6 @@ pub(crate) fn progress_bar(players: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
         .expect("the template is valid");
     ProgressBar::new(players).with_style(style)
-}
-
-/// Fails before a long run rather than after it, and leaves an earlier result as it is.
-pub(crate) fn check_writable(path: &Path) -> Result<(), Failure> {
-    let opened = OpenOptions::new().append(true).create(true).open(path);
-    opened.map(drop).map_err(|error| Failure::usage(Failure::cannot_write(path, &error)))
 }
 
 pub(crate) fn save(

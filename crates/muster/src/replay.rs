@@ -1,12 +1,12 @@
 //! `muster replay`: tune a mode offline.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use muster_input::{Failure, InputError};
+use muster_input::{Failure, InputError, check_outputs};
 use muster_matching::{Rules, Strategy};
-use muster_planner::replay::{Recording, replay};
+use muster_planner::replay::{PASS_INTERVAL, Recording, replay};
 use muster_runtime::config::Flags;
 use muster_types::ModeName;
 
@@ -50,9 +50,13 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
-    let (mode, rules) = args.mode_and_rules()?;
+    let (mode, base, pass_interval) = match (&args.config, &args.mode) {
+        (Some(config), Some(mode)) => configured(config, mode)?,
+        _ => (ModeName::from_static("replay"), Rules::default(), PASS_INTERVAL),
+    };
+    let rules = args.rules_over(base)?;
     let recording = Recording::read(&args.tickets)?;
-    let summary = replay(&recording, &mode, &rules, args.create_output()?)
+    let summary = replay(&recording, &mode, &rules, pass_interval, args.create_output()?)
         .map_err(|error| Failure::cannot_write(&args.out, &error))?;
     for refused in summary.first_refusals() {
         let cause = format!("the ticket is refused: {}", refused.cause);
@@ -62,12 +66,8 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
 }
 
 impl Args {
-    fn mode_and_rules(&self) -> Result<(ModeName, Rules), Failure> {
-        let (mode, base) = match (&self.config, &self.mode) {
-            (Some(config), Some(mode)) => (mode.clone(), configured_rules(config, mode)?),
-            _ => (ModeName::from_static("replay"), Rules::default()),
-        };
-        let rules = Rules {
+    fn rules_over(&self, base: Rules) -> Result<Rules, Failure> {
+        let mut rules = Rules {
             strategy: self.strategy.unwrap_or(base.strategy),
             teams: self.teams.unwrap_or(base.teams),
             team_size: self.team_size.unwrap_or(base.team_size),
@@ -79,22 +79,23 @@ impl Args {
             overlap: Vec::new(),
             ..base
         };
+        // No window is wider than the widest, whichever of the two a flag has set.
+        if rules.window.is_finite() && (0.0..rules.window).contains(&rules.max_window) {
+            rules.window = rules.max_window;
+        }
         rules.validate().map_err(Failure::usage)?;
-        Ok((mode, rules))
+        Ok(rules)
     }
 
     fn create_output(&self) -> Result<File, Failure> {
-        let out = self.out.display();
-        let mut inputs = self.config.iter().chain([&self.tickets]).flat_map(fs::canonicalize);
-        if fs::canonicalize(&self.out).is_ok_and(|out| inputs.any(|input| input == out)) {
-            return Err(Failure::usage(format!("--out {out} would overwrite an input file")));
-        }
+        check_outputs([&self.out], self.config.iter().chain([&self.tickets]))?;
         File::create(&self.out).map_err(|error| Failure::cannot_write(&self.out, &error))
     }
 }
 
-fn configured_rules(path: &Path, mode: &ModeName) -> Result<Rules, Failure> {
+fn configured(path: &Path, mode: &ModeName) -> Result<(ModeName, Rules, Duration), Failure> {
     let mut config = Flags { config: Some(path.into()), ..Flags::default() }.load([])?;
     let missing = || InputError::in_file(path, format!("there is no mode `{mode}`"));
-    Ok(config.modes.remove(mode).ok_or_else(missing)?.matching)
+    let rules = config.modes.remove(mode).ok_or_else(missing)?.matching;
+    Ok((mode.clone(), rules, config.matchmaker.pass_interval))
 }

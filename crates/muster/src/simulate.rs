@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
 use muster_admission::Settings;
-use muster_input::Failure;
+use muster_input::{Failure, check_outputs};
 use muster_planner::{AdmissionTrace, Rules, Seating, compare};
 use muster_report::write_json;
 
 use crate::output::print;
-use crate::rehearsal::{ScenarioArgs, check_writable, progress_bar, save};
+use crate::rehearsal::{ScenarioArgs, progress_bar, save};
 
 const EXACT: &str = "An exact run on a list of players";
 
@@ -52,8 +52,8 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
 }
 
 fn run_scenario(Args { scenario, json, html, jobs, .. }: Args) -> Result<(), Failure> {
+    check_outputs(json.iter().chain(&html), scenario.files())?;
     let scenario = scenario.load()?;
-    json.iter().chain(&html).try_for_each(|path| check_writable(path))?;
     let jobs = jobs.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
 
     let players = scenario.expected_players() * scenario.rules_to_compare().len() as u64;
@@ -81,7 +81,7 @@ fn run_trace(
         discipline: args.discipline.unwrap_or_default(),
     };
     let trace = AdmissionTrace::read(players, servers, rules.assignment)?;
-    check_writable(out)?;
+    check_outputs([out], [players, servers])?;
     let seatings = trace.run(rules, args.aging_limit.unwrap_or(Settings::default().aging_limit));
     save(out, |path| Seating::write_all(&seatings, path))
 }

@@ -6,7 +6,8 @@ use std::fs;
 use std::process::Command;
 
 const HEADER: &str = "ticket,enqueued_ms,player,rating\n";
-const CONFIG: &str = "[modes.duel.matching]\nteam_size = 1\ntimeout = \"5s\"\n";
+const CONFIG: &str =
+    "matchmaker.pass_interval = '2s'\n[modes.duel.matching]\nteam_size = 1\ntimeout = \"5s\"\n";
 
 struct Run {
     status: Option<i32>,
@@ -67,6 +68,23 @@ fn decades_of_silence_are_skipped() {
 fn a_configured_mode_brings_its_timeout() {
     let run = replay("a,0,a,1500\nb,9000,b,1500\n", "--config muster.toml --mode duel");
     assert!(run.stdout.contains("2 timed out"), "{}{}", run.stdout, run.stderr);
+}
+
+#[test]
+fn a_configuration_brings_its_pass_interval() {
+    let run = replay("a,0,a,1500\nb,100,b,1500\n", "--config muster.toml --mode duel");
+    assert!(run.matches[0].starts_with("1,2000,"), "{:?}", run.matches);
+}
+
+#[test]
+fn no_window_is_wider_than_the_widest() {
+    for (flags, gap, matched) in
+        [("--window 500", 390, 2), ("--window 500", 410, 0), ("--max-window 50", 60, 0)]
+    {
+        let rows = format!("a,0,a,1000\nb,0,b,{}\n", 1000 + gap);
+        let run = replay(&rows, &format!("--team-size 1 {flags}"));
+        assert_eq!((run.status, run.matches.len()), (Some(0), matched), "{flags}: {}", run.stderr);
+    }
 }
 
 #[test]

@@ -117,7 +117,7 @@ fn a_preset_gives_a_table_json_and_a_report_that_loads_nothing() {
 
     let outcomes = folder.json("r.json")["outcomes"].as_array().unwrap().clone();
     assert_eq!(outcomes.len(), 20);
-    assert!(outcomes.iter().all(|outcome| outcome["wait_ms"]["count"] == 714));
+    assert!(outcomes.iter().all(|outcome| outcome["queue_wait_ms"]["count"] == 714));
     let html = folder.read("r.html");
     assert_eq!((html.matches("<details>").count(), html.matches("<svg").count()), (20, 64));
     assert!(["src=", "href=", "url(", "<script"].iter().all(|outside| !html.contains(outside)));

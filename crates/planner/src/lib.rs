@@ -17,5 +17,5 @@ mod simulate;
 pub use admission_trace::{AdmissionTrace, Seating};
 pub use measure::{Group, Matches, Moment, Outcome, Players};
 pub use plan::{InvalidTarget, Plan, PlanError, Target, Trial, plan};
-pub use scenario::{Overrides, Preset, Scenario, Server, read_load_trace, read_ratings};
+pub use scenario::{Overrides, Preset, Scenario, Server, read_load_trace};
 pub use simulate::{Comparison, Rules, compare, simulate};

@@ -41,8 +41,8 @@ fn waits_agree_with_the_erlang_c_formula() {
     let (waits, spare_rate) = (erlang_c(10, 7.0), 10.0 - 7.0);
     let (mean_ms, p95_ms) =
         (1000.0 * waits / spare_rate, 1000.0 * (waits / 0.05).ln() / spare_rate);
-    assert_near(outcome.wait_ms.summary().mean, mean_ms, mean_ms * 0.06);
-    assert_near(outcome.wait_ms.summary().p95, p95_ms, p95_ms * 0.06);
+    assert_near(outcome.queue_wait_ms.summary().mean, mean_ms, mean_ms * 0.06);
+    assert_near(outcome.queue_wait_ms.summary().p95, p95_ms, p95_ms * 0.06);
     assert_near(outcome.utilization, 0.7, 0.01);
 }
 
@@ -88,7 +88,7 @@ fn the_estimated_wait_is_within_a_fifth_in_steady_overload() {
             {MIXED_DEMANDS}
             "#
         ));
-        let error = outcome.estimate_error;
+        let error = outcome.wait_estimate_error;
         assert!(error.count > 3000 && error.p50 < 0.2, "{discipline} {patience}: {error:?}");
     }
 }
@@ -133,7 +133,7 @@ fn players_who_lose_a_server_head_the_queue_and_use_it_when_it_returns() {
         [30, 10, 10, 0]
     );
     // The last ten had waited longer than the displaced, and still got in only after a whole stay.
-    assert_near(outcome.wait_ms.quantile(0.7), 100_000.0, 1000.0);
+    assert_near(outcome.queue_wait_ms.quantile(0.7), 100_000.0, 1000.0);
     let during = outcome.timeline.iter().find(|moment| moment.seconds > 20.0).unwrap();
     assert_eq!(
         [during.capacity, during.online, during.waiting].map(f64::round),
@@ -179,7 +179,10 @@ fn matches_on_two_servers(assignment: &str, placement: &str) -> Matches {
 #[test]
 fn bands_keep_a_match_on_one_server_and_its_far_players_pay_the_link() {
     let banded = matches_on_two_servers("skill-band", "mirror");
-    assert_eq!((banded.mirrored, banded.servers.max, banded.sync_delay_ms.max), (0.0, 1.0, 140.0));
+    assert_eq!(
+        (banded.mirrored_fraction, banded.servers.max, banded.sync_delay_ms.max),
+        (0.0, 1.0, 140.0)
+    );
     let at_home = matches_on_two_servers("preference", "mirror");
     assert_eq!((at_home.servers.p50, at_home.sync_delay_ms.max), (2.0, 90.0));
 }

@@ -38,8 +38,17 @@ struct Known {
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Fate {
     mirrored: bool,
-    finished: bool,
-    aborted: bool,
+    course: Course,
+}
+
+/// Of two generators' words on a match, the greater holds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Course {
+    #[default]
+    Running,
+    Aborted,
+    Finished,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,9 +69,10 @@ impl MatchCounts {
 }
 
 impl From<Fate> for MatchCounts {
-    fn from(Fate { mirrored, finished, aborted }: Fate) -> Self {
-        let [finished, mirrored, aborted] = [finished, mirrored, aborted].map(u64::from);
-        Self { started: 1, finished, mirrored, aborted }
+    fn from(Fate { mirrored, course }: Fate) -> Self {
+        let [finished, aborted] =
+            [Course::Finished, Course::Aborted].map(|it| (it == course).into());
+        Self { started: 1, finished, mirrored: mirrored.into(), aborted }
     }
 }
 
@@ -88,7 +98,10 @@ impl Matches {
         for (ours, seat) in known.ours.iter_mut().zip(&found.seats) {
             *ours |= seat.player_id == player_id;
         }
-        let witness = known.witness.upgrade().unwrap_or_else(|| Witness::new(&self.desyncs).into());
+        let witness = known
+            .witness
+            .upgrade()
+            .unwrap_or_else(|| Witness::new(&found.id, &self.desyncs).into());
         known.witness = Arc::downgrade(&witness);
         witness
     }
@@ -97,10 +110,13 @@ impl Matches {
     pub(crate) fn end(&self, result: &v1::MatchResult) -> bool {
         let known = &mut lock(&self.book).known;
         let fate = known.get_mut(&result.match_id).map(|known| &mut known.fate);
-        let Some(fate) = fate.filter(|fate| !fate.finished && !fate.aborted) else { return false };
-        fate.aborted = result.ending() == v1::Ending::Aborted;
-        fate.finished = !fate.aborted;
-        self.finished.fetch_add(fate.finished.into(), Ordering::Relaxed);
+        let Some(fate) = fate.filter(|fate| fate.course == Course::Running) else { return false };
+        if result.ending() == v1::Ending::Aborted {
+            fate.course = Course::Aborted;
+        } else {
+            fate.course = Course::Finished;
+            self.finished.fetch_add(1, Ordering::Relaxed);
+        }
         true
     }
 
@@ -139,8 +155,7 @@ impl MatchLog {
         for (id, theirs) in other.shared {
             let fate = self.shared.entry(id).or_default();
             fate.mirrored |= theirs.mirrored;
-            fate.finished |= theirs.finished;
-            fate.aborted |= theirs.aborted;
+            fate.course = fate.course.max(theirs.course);
         }
     }
 

@@ -1,8 +1,9 @@
 //! What the players of one match compare among themselves, outside the cluster.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Once};
 
 use muster_game::{Action, Event, JudgedSlot, Seat, StateHash};
 use muster_types::Slot;
@@ -12,10 +13,14 @@ use crate::lock;
 
 /// How far apart two players of a match may be, in slots or inputs, and still be compared.
 const MEMORY: usize = 1024;
-/// A reset takes back so many of the slots that a client saw last.
-const REVOCABLE_SLOTS: usize = 100;
+/// A reset takes back so many of the slots that a client saw last. A mirror can go its own way until
+/// its peers give up on the match, which by default is 30 s.
+const REVOCABLE_SLOTS: usize = 600;
 
 pub(crate) struct Witness {
+    match_id: String,
+    /// Names the first slot in dispute, which is where to look in the servers' logs.
+    alarm: Once,
     /// By seat.
     inputs: Mutex<Vec<Inputs>>,
     /// The first digest seen of each slot, or nothing once the slot has counted as a desync.
@@ -50,8 +55,14 @@ impl Inputs {
 }
 
 impl Witness {
-    pub(super) fn new(desyncs: &Arc<AtomicU64>) -> Self {
-        Self { inputs: Mutex::default(), digests: Mutex::default(), desyncs: desyncs.clone() }
+    pub(super) fn new(match_id: &str, desyncs: &Arc<AtomicU64>) -> Self {
+        Self {
+            match_id: match_id.into(),
+            alarm: Once::new(),
+            inputs: Mutex::default(),
+            digests: Mutex::default(),
+            desyncs: desyncs.clone(),
+        }
     }
 
     fn hear(&self, Testimony { slot, digest, follows_server }: Testimony) {
@@ -62,6 +73,14 @@ impl Witness {
         let first = digests.entry(slot).or_insert(Some(digest));
         if first.take_if(|first| *first != digest || !follows_server).is_some() {
             self.desyncs.fetch_add(1, Ordering::Relaxed);
+            let who = if follows_server { "two clients" } else { "a client and its server" };
+            self.alarm.call_once(|| {
+                _ = writeln!(
+                    io::stderr(),
+                    "match {}: {who} disagree on slot {slot}",
+                    self.match_id
+                );
+            });
         }
     }
 }
@@ -180,7 +199,7 @@ mod tests {
 
     fn observers() -> ([Observer; 3], Arc<AtomicU64>) {
         let desyncs = Arc::default();
-        let witness = Arc::new(Witness::new(&desyncs));
+        let witness = Arc::new(Witness::new("test", &desyncs));
         ([0, 1, 2].map(|seat| Observer::new(witness.clone(), Seat(seat))), desyncs)
     }
 

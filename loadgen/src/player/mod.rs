@@ -10,6 +10,7 @@ mod registrar;
 mod screen;
 mod search;
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::future::pending;
 use std::sync::Arc;
@@ -169,12 +170,23 @@ impl Player {
             due += began.elapsed();
         }
 
+        let mut round_trips_ms = BTreeMap::new();
+        if scenario.measure_servers {
+            let began = Instant::now();
+            round_trips_ms = account.round_trips().await.map_err(fault("measure"))?;
+            due += began.elapsed();
+        }
+
         // A `Connect` is never cut short, or its seat would stay.
-        let demand_thousandths = self.arrival.demand.thousandths().into();
-        let connect =
-            || account.connect(v1::ConnectRequest { demand_thousandths, ..Default::default() });
-        let session = self.insist("connect", give_up_at, connect).await?;
-        Ok(session.map(|session| Presence::new(self, account.player_id().into(), session, due)))
+        let request = v1::ConnectRequest {
+            demand_thousandths: self.arrival.demand.thousandths().into(),
+            round_trips_ms: round_trips_ms.clone(),
+            ..Default::default()
+        };
+        let session =
+            self.insist("connect", give_up_at, || account.connect(request.clone())).await?;
+        let player_id = account.player_id().into();
+        Ok(session.map(|session| Presence::new(self, player_id, session, round_trips_ms, due)))
     }
 
     /// Makes a call again for as long as the cluster is full and says to come back.
@@ -236,10 +248,9 @@ async fn play_matches(
 ) -> Result<(), Error> {
     // Real players bring properties too. One whose call fails plays without a name.
     let properties = [("name".into(), format!("bot-{}", presence.player.number))].into();
-    _ = presence
-        .session
-        .set_options(v1::SetPlayerOptionsRequest { properties, ..Default::default() })
-        .await;
+    let round_trips_ms = std::mem::take(&mut presence.round_trips_ms);
+    let options = v1::SetPlayerOptionsRequest { properties, round_trips_ms, ..Default::default() };
+    _ = presence.session.set_options(options).await;
     while let Some(found) = search::find_match(presence, leave_at).await? {
         play::play(presence, &found, rng).await?;
     }

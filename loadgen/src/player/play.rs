@@ -46,8 +46,7 @@ pub(super) async fn play(
             game,
             bot,
             observer,
-            is_loaded: false,
-            beat: None,
+            stage: Stage::Loading,
             paused_at: None,
             reset_at: Instant::now(),
         };
@@ -71,7 +70,7 @@ pub(super) async fn play(
 }
 
 async fn await_result(presence: &mut Presence<'_>) -> Result<(), Error> {
-    while presence.is_in_match && presence.found.is_none() {
+    while presence.is_in_match() {
         presence.next_event().await?;
     }
     Ok(())
@@ -84,12 +83,17 @@ struct Seated<'a> {
     game: Follower,
     bot: Bot,
     observer: Observer,
-    is_loaded: bool,
-    /// Set from the first slot of play after the map has loaded.
-    beat: Option<Beat<'a>>,
+    stage: Stage<'a>,
     paused_at: Option<Instant>,
     /// The last snapshot stands for the inputs before it.
     reset_at: Instant,
+}
+
+enum Stage<'a> {
+    Loading,
+    Loaded,
+    /// From the first slot of play after the map has loaded.
+    Playing(Beat<'a>),
 }
 
 /// Inputs that never came count with their age, or a stall at the end would show in no percentile.
@@ -110,16 +114,14 @@ impl Seated<'_> {
         // One timer for the map and then all the inputs: a new one for each update would cost more.
         let mut alarm = pin!(sleep_until(loaded_at));
         loop {
-            if let Some(next) =
-                self.beat.as_ref().map(Beat::next).filter(|&it| it != alarm.deadline())
+            if let Stage::Playing(beat) = &self.stage
+                && beat.next() != alarm.deadline()
             {
-                alarm.as_mut().reset(next);
+                alarm.as_mut().reset(beat.next());
             }
             tokio::select! {
                 biased;
-                () = &mut alarm, if !self.is_loaded || self.beat.is_some() => {
-                    if std::mem::replace(&mut self.is_loaded, true) { self.act() } else { self.play.loaded() }
-                }
+                () = &mut alarm, if !matches!(self.stage, Stage::Loaded) => self.act(),
                 update = self.play.next() => {
                     let Some(update) = update? else { return Ok(()) };
                     self.apply(&update)?;
@@ -132,8 +134,12 @@ impl Seated<'_> {
         }
     }
 
+    /// Says that the map has loaded, or sends the inputs that are due.
     fn act(&mut self) {
-        let Some(beat) = &mut self.beat else { return };
+        let Stage::Playing(beat) = &mut self.stage else {
+            self.stage = Stage::Loaded;
+            return self.play.loaded();
+        };
         if !self.bot.can_act() || self.player.phone.is_in_background() {
             return beat.rest();
         }
@@ -188,8 +194,8 @@ impl Seated<'_> {
     }
 
     fn start_in(&mut self, phase: Phase) {
-        if self.is_loaded && phase == Phase::Playing && self.beat.is_none() {
-            self.beat = Some(Beat::start(self.player, self.rng.random()));
+        if matches!(self.stage, Stage::Loaded) && phase == Phase::Playing {
+            self.stage = Stage::Playing(Beat::start(self.player, self.rng.random()));
         }
     }
 

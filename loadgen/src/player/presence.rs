@@ -1,5 +1,6 @@
 //! A session, and what its events have told so far.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_client::{Error, Event, Session, v1};
@@ -12,19 +13,52 @@ pub(super) struct Presence<'a> {
     pub(super) player: &'a Player,
     pub(super) player_id: String,
     pub(super) session: Session,
+    /// As measured before connecting, until the options have told them.
+    pub(super) round_trips_ms: BTreeMap<String, u32>,
     /// The leader comes first.
     pub(super) party: Vec<String>,
-    /// A match that the player has not gone into yet.
-    pub(super) found: Option<Box<v1::Match>>,
-    last_found: String,
-    /// The last match that was found has no result yet.
-    pub(super) is_in_match: bool,
+    last_match: LastMatch,
     server: String,
     wait: Option<Wait>,
-    /// When the connection was last lost, unless that is known to have cost no seat.
-    lost_at: Option<Instant>,
-    is_resuming: bool,
+    line: Line,
     doing: Counted<'a>,
+}
+
+/// The last match that was found.
+enum LastMatch {
+    None,
+    /// The player has not gone into it yet.
+    Found(Box<v1::Match>),
+    Entered(String),
+    Ended(String),
+}
+
+impl LastMatch {
+    fn id(&self) -> Option<&str> {
+        match self {
+            Self::None => None,
+            Self::Found(found) => Some(&found.id),
+            Self::Entered(id) | Self::Ended(id) => Some(id),
+        }
+    }
+}
+
+/// The connection, and when it was lost.
+#[derive(Clone, Copy)]
+enum Line {
+    Sound,
+    Lost(Instant),
+    /// The loss may yet turn out to have cost the seat.
+    Regained(Instant),
+}
+
+impl Line {
+    fn lost_at(self) -> Option<Instant> {
+        match self {
+            Self::Sound => None,
+            Self::Lost(at) | Self::Regained(at) => Some(at),
+        }
+    }
 }
 
 struct Wait {
@@ -40,6 +74,7 @@ impl<'a> Presence<'a> {
         player: &'a Player,
         player_id: String,
         session: Session,
+        round_trips_ms: BTreeMap<String, u32>,
         since: Instant,
     ) -> Self {
         Self {
@@ -47,13 +82,11 @@ impl<'a> Presence<'a> {
             player_id,
             server: session.server(),
             session,
+            round_trips_ms,
             party: Vec::new(),
-            found: None,
-            last_found: String::new(),
-            is_in_match: false,
+            last_match: LastMatch::None,
             wait: Some(Wait { since, is_again: false, position: None, first_estimate: None }),
-            lost_at: None,
-            is_resuming: false,
+            line: Line::Sound,
             doing: player.run.tally.doing(Doing::Waiting),
         }
     }
@@ -63,13 +96,26 @@ impl<'a> Presence<'a> {
         self.wait.as_ref().map(|wait| wait.since)
     }
 
+    /// Goes into the match that has been found, if one has.
+    pub(super) fn enter_match(&mut self) -> Option<Box<v1::Match>> {
+        let LastMatch::Found(found) = &mut self.last_match else { return None };
+        let found = std::mem::take(found);
+        self.last_match = LastMatch::Entered(found.id.clone());
+        Some(found)
+    }
+
+    /// Whether the match that the player went into has no result yet, and no successor.
+    pub(super) fn is_in_match(&self) -> bool {
+        matches!(self.last_match, LastMatch::Entered(_))
+    }
+
     /// Takes note of the next event, and passes it on. It is safe to cancel.
     pub(super) async fn next_event(&mut self) -> Result<Event, Error> {
         let event = self.session.next_event().await?;
         let (cohort, phone) = (&self.player.cohort, &self.player.phone);
         match &event {
             Event::Reconnecting(cause) => {
-                (self.lost_at, self.is_resuming) = (Some(Instant::now()), true);
+                self.line = Line::Lost(Instant::now());
                 cohort.count(Count::ConnectionsLost);
                 if !phone.explains_a_loss() {
                     cohort.error(format_args!("connection lost: {cause}"));
@@ -79,14 +125,15 @@ impl<'a> Presence<'a> {
             Event::Queue(queue) => self.queued(queue),
             Event::Admitted => self.admitted(),
             Event::Moved(_) => {
-                self.lost_at = None;
+                self.line = Line::Sound;
                 cohort.count(Count::Moved);
             }
             Event::Party(party) => self.party.clone_from(&party.members),
             Event::MatchFound(found) => self.find(found),
             Event::MatchEnded(result) => {
-                self.is_in_match &= result.match_id != self.last_found;
-                self.found.take_if(|found| found.id == result.match_id);
+                if self.last_match.id() == Some(result.match_id.as_str()) {
+                    self.last_match = LastMatch::Ended(result.match_id.clone());
+                }
                 if self.player.run.tally.matches.end(result)
                     && result.ending() == v1::Ending::Aborted
                 {
@@ -99,7 +146,8 @@ impl<'a> Presence<'a> {
     }
 
     fn connected(&mut self, state: &v1::SessionState) {
-        if let Some(lost_at) = self.lost_at.filter(|_| std::mem::take(&mut self.is_resuming)) {
+        if let Line::Lost(lost_at) = self.line {
+            self.line = Line::Regained(lost_at);
             // The time without a network is the phone's, not the cluster's.
             let since = self.player.phone.back_at().map_or(lost_at, |back_at| back_at.max(lost_at));
             self.player.cohort.time(Measure::Resume, since.elapsed());
@@ -107,16 +155,15 @@ impl<'a> Presence<'a> {
         self.party = state.party.as_ref().map(|party| party.members.clone()).unwrap_or_default();
         // Back from a lost connection on another server, a player has lost the seat on the first.
         let before = std::mem::replace(&mut self.server, self.session.server());
-        if self.lost_at.is_some() && self.server != before && state.queue.is_none() {
+        if self.line.lost_at().is_some() && self.server != before && state.queue.is_none() {
             self.admitted();
         }
         state.r#match.iter().for_each(|found| self.find(found));
     }
 
     fn find(&mut self, found: &v1::Match) {
-        if found.id != self.last_found {
-            self.last_found.clone_from(&found.id);
-            (self.found, self.is_in_match) = (Some(Box::new(found.clone())), true);
+        if self.last_match.id() != Some(found.id.as_str()) {
+            self.last_match = LastMatch::Found(Box::new(found.clone()));
         }
     }
 
@@ -125,7 +172,7 @@ impl<'a> Presence<'a> {
         self.wait.get_or_insert_with(|| {
             self.player.cohort.count(Count::Requeued);
             self.doing = self.player.run.tally.doing(Doing::Waiting);
-            let since = self.lost_at.unwrap_or_else(Instant::now);
+            let since = self.line.lost_at().unwrap_or_else(Instant::now);
             Wait { since, is_again: true, position: None, first_estimate: None }
         })
     }
@@ -142,10 +189,10 @@ impl<'a> Presence<'a> {
 
     fn admitted(&mut self) {
         // A player who lost a seat may be given the next without ever being told a position.
-        if self.lost_at.is_some() {
+        if self.line.lost_at().is_some() {
             self.wait();
         }
-        self.lost_at = None;
+        self.line = Line::Sound;
         let Some(Wait { since, is_again, first_estimate, .. }) = self.wait.take() else { return };
         self.doing = self.player.run.tally.doing(Doing::Admitted);
         let mut figures = self.player.cohort.figures();
@@ -155,10 +202,8 @@ impl<'a> Presence<'a> {
         );
         if let Some((told_at, estimate)) = first_estimate {
             let actual = told_at.elapsed().max(Duration::from_millis(1));
-            figures.record(
-                Measure::EstimateError,
-                100.0 * estimate.abs_diff(actual).div_duration_f64(actual),
-            );
+            figures
+                .record(Measure::EstimateError, estimate.abs_diff(actual).div_duration_f64(actual));
         }
     }
 }

@@ -43,7 +43,7 @@ pub(super) async fn find_match(
     let (mut try_at, mut leave_at) = (Some(ready_at), Some(leave_at));
     let mut watch = Stopwatch { cohort, since: None };
     loop {
-        if let Some(found) = presence.found.take() {
+        if let Some(found) = presence.enter_match() {
             watch.since.take().inspect(|since| cohort.time(Measure::MatchWait, since.elapsed()));
             return Ok(Some(found));
         }

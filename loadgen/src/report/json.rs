@@ -3,14 +3,19 @@ use serde_json::{Value, json};
 use super::Report;
 use crate::measure::{Count, Figures, Measure};
 
+/// Raise it whenever what is under `raw` changes, so that `merge` refuses the other kind.
+pub(super) const RAW_FORMAT: u32 = 1;
+
 impl Report {
     /// Every figure, and all that [`Report::merge`] needs.
     pub(super) fn json(&self) -> Value {
-        let mut json = json!(self);
+        let mut json = json!({ "raw": self });
+        json["raw"]["format"] = json!(RAW_FORMAT);
         describe(&self.total(), &mut json);
         json["matches"] = json!(self.match_log.counts());
         json["desyncs"] = json!(self.match_log.desyncs);
         json["generator"]["limited"] = json!(self.runs.iter().any(|run| !run.limits.is_empty()));
+        json["generator"]["interrupted"] = json!(self.runs.iter().any(|run| run.interrupted));
         for (name, groups) in self.breakdowns() {
             let by_group = &mut json[format!("by_{name}")];
             groups.iter().for_each(|(&group, figures)| describe(figures, &mut by_group[group]));

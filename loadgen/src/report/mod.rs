@@ -67,6 +67,17 @@ struct CohortFigures {
     figures: Figures,
 }
 
+/// The part of a JSON report that `merge` reads.
+#[derive(Deserialize)]
+struct Saved<T> {
+    raw: T,
+}
+
+#[derive(Deserialize)]
+struct Format {
+    format: u32,
+}
+
 impl Report {
     pub(crate) fn blank(cohorts: impl Iterator<Item = CohortName>) -> Self {
         let cohorts = cohorts.map(|name| CohortFigures { name, figures: Figures::default() });
@@ -108,13 +119,19 @@ impl Report {
                 format!("this is not a report of `loadgen run`: {cause}"),
             )
         };
-        let report: Self = serde_json::from_str(&read_text(path)?).map_err(|error| {
+        let unreadable = |error: serde_json::Error| {
             let cause = error.to_string();
             refused(
                 Some(error.line().max(1)),
                 cause.rsplit_once(" at line").map_or(&cause, |it| it.0),
             )
-        })?;
+        };
+        let text = read_text(path)?;
+        let Saved { raw: Format { format } } = serde_json::from_str(&text).map_err(unreadable)?;
+        if format != json::RAW_FORMAT {
+            return Err(InputError::in_file(path, "another version of loadgen wrote this report"));
+        }
+        let Saved::<Self> { raw: report } = serde_json::from_str(&text).map_err(unreadable)?;
         if report.runs.is_empty() || !report.timeline.is_valid() {
             return Err(refused(None, "its runs or its timeline are damaged"));
         }

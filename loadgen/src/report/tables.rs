@@ -12,7 +12,7 @@ const DISTRIBUTIONS: [(Measure, &str, Unit); 14] = [
     (Measure::QueueWait, "queue wait", Unit::Milliseconds),
     (Measure::StillWaiting, "still waiting at the end", Unit::Milliseconds),
     (Measure::RequeueWait, "wait after losing a seat", Unit::Milliseconds),
-    (Measure::EstimateError, "wait estimate error (%)", Unit::Count),
+    (Measure::EstimateError, "wait estimate error", Unit::Fraction),
     (Measure::MatchWait, "match wait", Unit::Milliseconds),
     (Measure::StillSearching, "searched in vain", Unit::Milliseconds),
     (Measure::Resume, "resume", Unit::Milliseconds),

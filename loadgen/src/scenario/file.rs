@@ -42,6 +42,7 @@ pub(super) struct ScenarioFile {
     pub(super) stay: Option<Duration>,
     pub(super) idle: bool,
     pub(super) come_back: bool,
+    pub(super) measure_servers: bool,
     pub(super) seed: Option<u64>,
     pub(super) thresholds: Vec<Threshold>,
     pub(super) load: Option<LoadModel>,
@@ -121,6 +122,9 @@ pub struct Overrides {
     /// One who has left comes back at once
     #[arg(long, help_heading = "Players")]
     pub come_back: bool,
+    /// They time their round trip to each game server, which `auto` placement needs
+    #[arg(long, help_heading = "Players")]
+    pub measure_servers: bool,
 
     /// A gateway; with several, players take turns and fail over [default: http://127.0.0.1:7400]
     #[arg(long, value_name = "URL", value_delimiter = ',', help_heading = "Cluster")]

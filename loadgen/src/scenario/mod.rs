@@ -49,6 +49,7 @@ pub struct Scenario {
     pub(crate) logins: Mix<Login>,
     pub(crate) parties: Mix<u8>,
     pub(crate) idle: bool,
+    pub(crate) measure_servers: bool,
     pub(crate) come_back: bool,
     pub(crate) mobile: Mobile,
     pub(crate) studio: Option<Studio>,
@@ -96,6 +97,7 @@ impl Scenario {
             logins: file.login.unwrap_or_else(|| Mix::only(Login::Guest)),
             parties: file.party.unwrap_or_else(|| Mix::only(1)),
             idle: file.idle,
+            measure_servers: file.measure_servers,
             come_back: file.come_back,
             mobile: file.mobile,
             studio: file.studio.map(|table| Studio::new(&origin, table)).transpose()?,
@@ -196,6 +198,7 @@ impl Overrides {
         origin.apply("stay", self.stay, &mut file.stay);
         origin.apply("seed", self.seed, &mut file.seed);
         file.idle |= self.idle;
+        file.measure_servers |= self.measure_servers;
         file.come_back |= self.come_back;
         if !self.source_address.is_empty() {
             file.source_addresses = self.source_address;

@@ -7,7 +7,6 @@ use super::record::Record;
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
 /// One line, split at one delimiter.
-#[derive(Clone)]
 pub(super) struct Header {
     pub(super) line: usize,
     pub(super) delimiter: u8,
@@ -23,30 +22,11 @@ impl Header {
         })
     }
 
-    /// The earliest line of words that stands right above a line with numbers, and is as wide.
-    pub(super) fn above_numbers(lines: &[String]) -> Option<Self> {
-        let readings = readings(lines);
-        let headers = readings.array_windows().filter_map(|[header, next]| {
-            let aligned = header.delimiter == next.delimiter && header.width() >= next.width();
-            (aligned && !header.has_numbers() && next.has_numbers()).then_some(header)
-        });
-        let best = headers.min_by_key(|it| (it.width() < 2, it.line, Reverse(it.width())));
-        best.or_else(|| readings.iter().min_by_key(|it| (Reverse(it.width()), it.line))).cloned()
-    }
-
     /// Where the column is, under the first of its `names` that the header uses.
     pub(super) fn positions(&self, names: &[&str]) -> impl Iterator<Item = usize> {
         let used = names.iter().find(|name| self.cells.iter().any(|cell| same_name(cell, name)));
         (0..self.cells.len())
             .filter(move |&index| used.is_some_and(|name| same_name(&self.cells[index], name)))
-    }
-
-    fn width(&self) -> usize {
-        self.cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
-    }
-
-    fn has_numbers(&self) -> bool {
-        self.cells.iter().any(|cell| cell.starts_with(|first: char| first.is_ascii_digit()))
     }
 }
 

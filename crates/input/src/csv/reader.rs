@@ -44,7 +44,7 @@ impl CsvReader {
         path: impl AsRef<Path>,
         required: [&[&str]; N],
     ) -> Result<(Self, [Column; N]), InputError> {
-        let reader = Self::start(path.as_ref(), |lines| Header::holding(lines, &required))?;
+        let reader = Self::start(path.as_ref(), &required)?;
         let mut columns = [Column(0); N];
         for (column, names) in columns.iter_mut().zip(required) {
             *column = reader.column(names)?;
@@ -52,21 +52,13 @@ impl CsvReader {
         Ok((reader, columns))
     }
 
-    /// Opens a file of numbers whose columns are not known ahead; see [`Self::columns`].
-    pub fn open_any(path: impl AsRef<Path>) -> Result<Self, InputError> {
-        Self::start(path.as_ref(), Header::above_numbers)
-    }
-
-    fn start(
-        path: &Path,
-        find_header: impl FnOnce(&[String]) -> Option<Header>,
-    ) -> Result<Self, InputError> {
+    fn start(path: &Path, required: &[&[&str]]) -> Result<Self, InputError> {
         let mut lines = Lines::open(path)?;
         let (mut preamble, mut line) = (Vec::new(), String::new());
         while preamble.len() < MAX_PREAMBLE_LINES && lines.append_to(&mut line)? {
             preamble.push(std::mem::take(&mut line));
         }
-        let header = find_header(&preamble)
+        let header = Header::holding(&preamble, required)
             .ok_or_else(|| InputError::at_line(path, 1, "the file has no header row"))?;
         Ok(Self {
             path: path.to_owned(),

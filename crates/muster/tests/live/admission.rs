@@ -32,14 +32,14 @@ fn a_live_run_waits_as_long_as_its_simulation() {
     assert_eq!((&live["players"]["admitted"], &live["errors"]), (&300.into(), &0.into()));
     for figure in ["mean", "p50", "p95"] {
         let live = live["queue_wait_ms"][figure].as_f64().unwrap();
-        let simulated = simulated["outcomes"][0]["wait_ms"][figure].as_f64().unwrap();
+        let simulated = simulated["outcomes"][0]["queue_wait_ms"][figure].as_f64().unwrap();
         println!("{figure}: {live:.0} ms live, {simulated:.0} ms simulated");
         assert!(
             (live - simulated).abs() <= 0.15 * simulated,
             "{figure}: {live} live, {simulated} simulated"
         );
     }
-    assert!(live["wait_estimate_error"]["p50"].as_f64().unwrap() < 20.0);
+    assert!(live["wait_estimate_error"]["p50"].as_f64().unwrap() < 0.2);
 }
 
 #[test]

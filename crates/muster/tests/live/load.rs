@@ -63,7 +63,7 @@ fn a_server_that_is_paused_shows_in_the_percentiles_and_ctrl_c_still_reports() {
     assert!(figure(&report, "input_to_peer_ms.p95") > 1000.0, "{}", load.stdout());
     assert!(figure(&report, "input_to_peer_ms.max") > 1900.0);
     assert!(figure(&report, "generator.lag_ms.p95") < 1000.0);
-    assert_eq!(report["runs"][0]["interrupted"], true);
+    assert_eq!(report["generator"]["interrupted"], true);
     assert_eq!(folder.servers("used"), [0.0]);
 }
 

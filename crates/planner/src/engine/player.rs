@@ -4,7 +4,8 @@ use muster_admission::{Applicant, Priority, Request};
 use muster_types::{Demand, PlayerId, Rating, ServerName, Time};
 use muster_workload::Arrival;
 
-/// Those who lost a seat with its server head the queue they join.
+/// The cluster puts a player with a running match at the head of a queue, and here every seated
+/// player is taken to have one.
 const DISPLACED: Priority = Priority(1);
 
 /// A player between arriving and leaving.

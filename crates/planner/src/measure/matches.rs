@@ -115,7 +115,7 @@ impl<'a> Grouping<'a> {
     pub(super) fn finish(self) -> Matches {
         let servers = whole(&self.servers);
         Matches {
-            mirrored: self.mirrored as f64 / servers.count.max(1) as f64,
+            mirrored_fraction: self.mirrored as f64 / servers.count.max(1) as f64,
             servers,
             sync_delay_ms: self.sync_delay_ms.summary(),
             migrated: whole(&self.migrated),

@@ -24,14 +24,14 @@ const RATING_EDGES: [f64; 4] = [1000.0, 1400.0, 1800.0, 2200.0];
 #[derive(Debug, Default)]
 struct Tally {
     lost: u64,
-    wait_ms: Histogram,
+    queue_wait_ms: Histogram,
 }
 
 pub(crate) struct Recorder<'a> {
     players: Players,
     by_demand: [Tally; 1000 / DEMAND_STEP],
     by_rating: [Tally; RATING_EDGES.len() + 1],
-    estimate_error: Histogram,
+    wait_estimate_error: Histogram,
     longest_wait: Duration,
     timeline: Timeline,
     grouping: Grouping<'a>,
@@ -43,7 +43,7 @@ impl<'a> Recorder<'a> {
             players: Players::default(),
             by_demand: Default::default(),
             by_rating: Default::default(),
-            estimate_error: Histogram::default(),
+            wait_estimate_error: Histogram::default(),
             longest_wait: Duration::ZERO,
             timeline: Timeline::new(scenario.workload.length()),
             grouping: Grouping::new(scenario, links),
@@ -51,17 +51,17 @@ impl<'a> Recorder<'a> {
     }
 
     pub(crate) fn finish(self, rules: Rules) -> Outcome {
-        let mut wait_ms = Histogram::default();
-        self.by_rating.iter().for_each(|tally| wait_ms.merge(&tally.wait_ms));
+        let mut queue_wait_ms = Histogram::default();
+        self.by_rating.iter().for_each(|tally| queue_wait_ms.merge(&tally.queue_wait_ms));
         Outcome {
             rules,
             players: self.players,
-            wait_ms,
+            queue_wait_ms,
             longest_wait_ms: self.longest_wait.as_micros() as f64 / 1000.0,
             utilization: self.timeline.utilization(),
-            estimate_error: self.estimate_error.summary(),
-            by_demand: groups(&self.by_demand, demand_label),
-            by_rating: groups(&self.by_rating, rating_label),
+            wait_estimate_error: self.wait_estimate_error.summary(),
+            by_demand: groups(&self.by_demand, demand_range),
+            by_rating: groups(&self.by_rating, rating_range),
             matches: self.grouping.finish(),
             timeline: self.timeline.moments(),
         }
@@ -79,11 +79,13 @@ impl<'a> Recorder<'a> {
     fn admit(&mut self, now: Time, player: &Player<'_>, server: usize) {
         let waited = now.since(player.arrived);
         self.players.admitted += 1;
-        self.decide(now, player).into_iter().for_each(|tally| tally.wait_ms.record_ms(waited));
+        self.decide(now, player)
+            .into_iter()
+            .for_each(|tally| tally.queue_wait_ms.record_ms(waited));
         self.timeline.admit(waited);
         self.grouping.admit(player, server);
         if let Some(estimate) = player.estimate.filter(|_| !waited.is_zero()) {
-            self.estimate_error.record(estimate.abs_diff(waited).div_duration_f64(waited));
+            self.wait_estimate_error.record(estimate.abs_diff(waited).div_duration_f64(waited));
         }
     }
 
@@ -120,24 +122,31 @@ impl Observer for Recorder<'_> {
     }
 }
 
-fn groups(tallies: &[Tally], label: fn(usize) -> String) -> Vec<Group> {
-    let groups = tallies.iter().enumerate().map(|(index, Tally { lost, wait_ms })| Group {
-        label: label(index),
-        arrived: lost + wait_ms.count(),
-        lost: *lost,
-        wait_ms: wait_ms.summary(),
+/// A group's label, and its least and greatest value.
+type Range = (String, Option<f64>, Option<f64>);
+
+fn groups(tallies: &[Tally], range: fn(usize) -> Range) -> Vec<Group> {
+    let groups = tallies.iter().enumerate().map(|(index, Tally { lost, queue_wait_ms })| {
+        let (label, min, max) = range(index);
+        let arrived = lost + queue_wait_ms.count();
+        Group { label, min, max, arrived, lost: *lost, queue_wait_ms: queue_wait_ms.summary() }
     });
     groups.filter(|group| group.arrived > 0).collect()
 }
 
-fn demand_label(index: usize) -> String {
-    Shares::from_thousandths(((index + 1) * DEMAND_STEP) as u64).to_string()
+fn demand_range(index: usize) -> Range {
+    let [min, max] = [index * DEMAND_STEP + 1, (index + 1) * DEMAND_STEP];
+    let label = Shares::from_thousandths(max as u64).to_string();
+    (label, Some(min as f64 / 1000.0), Some(max as f64 / 1000.0))
 }
 
-fn rating_label(index: usize) -> String {
-    match (index.checked_sub(1).map(|below| RATING_EDGES[below]), RATING_EDGES.get(index)) {
+fn rating_range(index: usize) -> Range {
+    let min = index.checked_sub(1).map(|below| RATING_EDGES[below]);
+    let max = RATING_EDGES.get(index).copied();
+    let label = match (min, max) {
         (Some(from), Some(to)) => format!("{from} to {to}"),
         (Some(from), None) => format!("from {from}"),
         (None, _) => format!("below {}", RATING_EDGES[0]),
-    }
+    };
+    (label, min, max)
 }

@@ -11,13 +11,13 @@ pub struct Outcome {
     pub rules: Rules,
     pub players: Players,
     /// Of every admitted player, including those who did not wait.
-    pub wait_ms: Histogram,
+    pub queue_wait_ms: Histogram,
     /// Including the waits of those who gave up.
     pub longest_wait_ms: f64,
     /// Used shares over the capacity that was up, until the last player got in or gave up.
     pub utilization: f64,
     /// How far off the estimate on joining the queue was, as a fraction of the wait that followed.
-    pub estimate_error: Summary,
+    pub wait_estimate_error: Summary,
     pub by_demand: Vec<Group>,
     pub by_rating: Vec<Group>,
     pub matches: Matches,
@@ -55,17 +55,20 @@ impl Players {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Group {
     pub label: String,
+    /// Empty at an open end. A rating of `max` is in the next group.
+    pub min: Option<f64>,
+    pub max: Option<f64>,
     pub arrived: u64,
     /// Gave up, or were refused.
     pub lost: u64,
-    pub wait_ms: Summary,
+    pub queue_wait_ms: Summary,
 }
 
 /// The matches that the admitted players would form, once placed.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize)]
 pub struct Matches {
     /// The fraction that spans more than one server.
-    pub mirrored: f64,
+    pub mirrored_fraction: f64,
     pub servers: Summary,
     pub sync_delay_ms: Summary,
     /// The players that placement moves in a match.

@@ -25,7 +25,7 @@ pub struct Trial {
     pub servers: usize,
     pub meets_targets: bool,
     pub players: Players,
-    pub wait_ms: Summary,
+    pub queue_wait_ms: Summary,
     pub utilization: f64,
 }
 
@@ -47,9 +47,9 @@ pub fn plan(
         let resized = scenario.with_servers(servers);
         let outcome = simulate(&resized, scenario.rules(), |players| progress(servers, players));
         let meets_targets = targets.iter().all(|target| target.is_met_by(&outcome));
-        let (players, wait_ms, utilization) =
-            (outcome.players, outcome.wait_ms.summary(), outcome.utilization);
-        trials.push(Trial { servers, meets_targets, players, wait_ms, utilization });
+        let (players, queue_wait_ms, utilization) =
+            (outcome.players, outcome.queue_wait_ms.summary(), outcome.utilization);
+        trials.push(Trial { servers, meets_targets, players, queue_wait_ms, utilization });
         meets_targets
     };
 

@@ -22,14 +22,14 @@ pub enum Target {
 }
 
 impl Target {
-    pub fn is_met_by(self, outcome: &Outcome) -> bool {
+    pub(crate) fn is_met_by(self, outcome: &Outcome) -> bool {
         let players = &outcome.players;
         match self {
             Self::Wait { percentile, under } => {
                 let needed = (percentile * players.arrived as f64 / 100.0).ceil();
                 let admitted = players.admitted as f64;
                 needed <= admitted
-                    && outcome.wait_ms.quantile(needed / admitted.max(1.0))
+                    && outcome.queue_wait_ms.quantile(needed / admitted.max(1.0))
                         < under.as_secs_f64() * 1000.0
             }
             Self::Lost { under_percent } => {

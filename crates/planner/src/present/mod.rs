@@ -42,17 +42,23 @@ fn servers_table(servers: &[Server]) -> Table {
 
 fn groups_table(title: &str, groups: &[Group]) -> Table {
     let mut table = Table::new([title, "players", "lost", "mean", "p50", "p95", "p99", "max"]);
-    for Group { label, arrived, lost, wait_ms } in groups {
+    for Group { label, arrived, lost, queue_wait_ms, .. } in groups {
         let who = [label.clone(), count(*arrived), percent(*lost as f64 / *arrived as f64)];
-        let waits = [wait_ms.mean, wait_ms.p50, wait_ms.p95, wait_ms.p99, wait_ms.max];
-        table.row(who.into_iter().chain(waits.map(|wait| if_sampled(wait_ms, time(wait)))));
+        let waits = [
+            queue_wait_ms.mean,
+            queue_wait_ms.p50,
+            queue_wait_ms.p95,
+            queue_wait_ms.p99,
+            queue_wait_ms.max,
+        ];
+        table.row(who.into_iter().chain(waits.map(|wait| if_sampled(queue_wait_ms, time(wait)))));
     }
     table
 }
 
 impl Outcome {
     fn remarks(&self) -> String {
-        let (players, error) = (&self.players, &self.estimate_error);
+        let (players, error) = (&self.players, &self.wait_estimate_error);
         let mut remarks = format!("{} waiters moved to another server.", count(players.moved));
         if players.displaced > 0 {
             let (displaced, dropped) = (count(players.displaced), count(players.dropped));
@@ -96,7 +102,7 @@ impl Comparison {
         ]);
         for outcome in &self.outcomes {
             let Outcome { rules, players, matches, .. } = outcome;
-            let wait = outcome.wait_ms.summary();
+            let wait = outcome.queue_wait_ms.summary();
             table.row([
                 rules.assignment.to_string(),
                 rules.discipline.to_string(),

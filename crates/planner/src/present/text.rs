@@ -26,11 +26,11 @@ impl fmt::Display for Plan {
         writeln!(f, "{}\n", describe_fleet(servers))?;
 
         let mut trials = Table::new(["servers", "wait p95", "max", "lost", "used", "target"]);
-        for Trial { servers, meets_targets, players, wait_ms, utilization } in &self.trials {
+        for Trial { servers, meets_targets, players, queue_wait_ms, utilization } in &self.trials {
             trials.row([
                 servers.to_string(),
-                if_sampled(wait_ms, time(wait_ms.p95)),
-                if_sampled(wait_ms, time(wait_ms.max)),
+                if_sampled(queue_wait_ms, time(queue_wait_ms.p95)),
+                if_sampled(queue_wait_ms, time(queue_wait_ms.max)),
                 percent(players.fraction(players.lost())),
                 percent(*utilization),
                 if *meets_targets { "met" } else { "missed" }.into(),

@@ -15,7 +15,8 @@ pub use self::recording::Recording;
 use self::recording::Seat;
 pub use self::summary::{Refused, Summary};
 
-const PASS_INTERVAL_MICROS: i64 = 250_000;
+/// Between passes, when no configuration says.
+pub const PASS_INTERVAL: Duration = Duration::from_millis(250);
 /// How long passes go on after the last arrival.
 const EPILOGUE: Duration = Duration::from_secs(120);
 
@@ -32,11 +33,13 @@ pub fn replay(
     recording: &Recording,
     mode: &ModeName,
     rules: &Rules,
+    pass_interval: Duration,
     output: impl Write,
 ) -> Result<Summary, ReplayError> {
     let mut replay = Replay {
         recording,
         rules,
+        pass_interval,
         modes: [mode.clone()].into(),
         pool: Pool::new([(mode.clone(), rules.clone())])?.with_max_tickets(usize::MAX),
         output: CsvWriter::new(output, &["match", "formed_ms", "team", "ticket", "player"])?,
@@ -49,6 +52,7 @@ pub fn replay(
 struct Replay<'a, W: Write> {
     recording: &'a Recording,
     rules: &'a Rules,
+    pass_interval: Duration,
     modes: Arc<[ModeName]>,
     pool: Pool,
     output: CsvWriter<W>,
@@ -69,7 +73,10 @@ impl<W: Write> Replay<'_, W> {
             let Some(due) = next_arrival.into_iter().chain(self.pool.next_deadline()).min() else {
                 break;
             };
-            now = first_pass_after(now.max(due.min(end) - Duration::from_micros(1)));
+            now = first_pass_after(
+                now.max(due.min(end) - Duration::from_micros(1)),
+                self.pass_interval,
+            );
         }
         self.output.flush()
     }
@@ -120,6 +127,7 @@ impl<W: Write> Replay<'_, W> {
     }
 }
 
-fn first_pass_after(time: Time) -> Time {
-    Time::from_micros((time.as_micros() / PASS_INTERVAL_MICROS + 1) * PASS_INTERVAL_MICROS)
+fn first_pass_after(time: Time, interval: Duration) -> Time {
+    let micros = i64::try_from(interval.as_micros()).unwrap_or(i64::MAX).max(1);
+    Time::from_micros((time.as_micros() / micros + 1) * micros)
 }

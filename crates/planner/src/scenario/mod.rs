@@ -20,7 +20,8 @@ use rand_chacha::ChaCha8Rng;
 pub(crate) use self::file::MatchRules;
 use self::file::ScenarioFile;
 use self::network::Network;
-pub use self::recorded::{read_load_trace, read_ratings};
+pub use self::recorded::read_load_trace;
+use self::recorded::read_ratings;
 pub(crate) use self::servers::MAX_SERVERS;
 pub use self::servers::Server;
 use crate::Rules;
@@ -58,7 +59,7 @@ pub struct Overrides {
     pub aging_limit: Option<Duration>,
     /// A file for [`read_load_trace`].
     pub trace: Option<PathBuf>,
-    /// A file for [`read_ratings`].
+    /// A CSV file with a `rating` column.
     pub ratings: Option<PathBuf>,
 }
 

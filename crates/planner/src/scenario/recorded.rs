@@ -70,7 +70,7 @@ fn timed_rows<T>(
 }
 
 /// Reads the `rating` column of a CSV file.
-pub fn read_ratings(path: &Path) -> Result<Vec<Rating>, InputError> {
+pub(super) fn read_ratings(path: &Path) -> Result<Vec<Rating>, InputError> {
     let (mut csv, [column]) = CsvReader::open(path, [&["rating", "elo", "mmr"]])?;
     let first_column = csv.columns().next().map_or(column, |(first, _)| first);
     let mut ratings = Vec::new();

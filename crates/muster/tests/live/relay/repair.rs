@@ -73,7 +73,7 @@ impl Game for Glitchy {
 }
 
 /// A counter of `s0`, `s1` and `s2`.
-fn counts(scrape: &str, name: &str) -> [u32; 3] {
+fn counts(scrape: &str, name: &str) -> [f64; 3] {
     [0, 1, 2].map(|server| {
         let series = format!("{name}_total{{server=\"s{server}\"}} ");
         let value = scrape.lines().find_map(|line| line.strip_prefix(&series));
@@ -103,8 +103,8 @@ fn a_mirror_that_goes_wrong_is_outvoted_and_repaired_and_its_players_are_reset()
         }
 
         let scrape = studio.tasks.metrics().scrape().await;
-        assert_eq!(counts(&scrape, "muster_state_mismatches"), [1, 0, 0]);
-        assert_eq!(counts(&scrape, "muster_state_repairs"), [1, 0, 0]);
+        assert_eq!(counts(&scrape, "muster_state_mismatches"), [1.0, 0.0, 0.0]);
+        assert_eq!(counts(&scrape, "muster_state_repairs"), [1.0, 0.0, 0.0]);
         for seen in &all {
             let was_wronged = seen.server == "s0";
             assert_eq!(seen.resets, Vec::from_iter(was_wronged.then_some(Cause::TakenBack)));
