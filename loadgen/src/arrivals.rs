@@ -45,8 +45,8 @@ impl<'a> Arrivals<'a> {
     /// Friends take the places of the next arrivals, and come, wait and stay as the first does.
     fn bring_party(&mut self, first: Arrival, players: &TaskTracker) {
         let (run, scenario) = (self.run, &self.run.scenario);
-        let (size, mode) =
-            (*scenario.parties.draw(&mut self.rng), scenario.modes.draw(&mut self.rng));
+        let size = *scenario.parties.draw(&mut self.rng);
+        let mode = scenario.modes.draw(&mut self.rng);
         let friends = (size > 1).then(Friends::default);
         for _ in 0..size {
             let Some(Arrival { rating, demand, .. }) = self.coming.next() else { break };
@@ -71,8 +71,8 @@ impl<'a> Arrivals<'a> {
     }
 
     fn transport(&mut self, phone: &Phone) -> Transport {
-        let (scenario, sharing) =
-            (&self.run.scenario, self.run.scenario.players_per_connection.into());
+        let scenario = &self.run.scenario;
+        let sharing = self.run.scenario.players_per_connection.into();
         if sharing == 1 {
             return scenario.route(phone.transport(), self.brought);
         }

@@ -65,8 +65,9 @@ pub async fn run(
         started: Instant::now(),
     });
     let (started_at, end) = (SystemTime::now(), run.started + run.scenario.duration);
-    let (mut arrivals, mut recorder, players) =
-        (Arrivals::new(&run), Recorder::default(), TaskTracker::new());
+    let mut arrivals = Arrivals::new(&run);
+    let mut recorder = Recorder::default();
+    let players = TaskTracker::new();
     let pulse = AbortOnDropHandle::new(tokio::spawn(take_pulse(run.clone())));
     let was_interrupted = tokio::select! {
         biased;

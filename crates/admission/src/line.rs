@@ -226,8 +226,9 @@ impl Node {
     }
 
     fn sum_up(&mut self) {
-        let (mut height, mut census, mut smallest) =
-            (0, Census::of(&self.waiter), self.waiter.claim());
+        let mut height = 0;
+        let mut census = Census::of(&self.waiter);
+        let mut smallest = self.waiter.claim();
         for child in self.sides.iter().filter_map(|side| side.0.as_deref()) {
             height = height.max(child.height);
             census = census + child.census;

@@ -161,8 +161,8 @@ impl World {
 
     pub(crate) fn start_matchmaker(&mut self, at: usize) {
         let ((clock, now), settings) = (self.new_clock(), self.blueprint.matchmaker.clone());
-        let (incarnation, address) =
-            (Incarnation(self.rng.random()), Address::new(&format!("matchmaker-{at}")));
+        let incarnation = Incarnation(self.rng.random());
+        let address = Address::new(&format!("matchmaker-{at}"));
         let machine = Matchmaker::new(now, incarnation, address, settings, self.rng.random());
         self.install(at, Some(machine), clock);
     }

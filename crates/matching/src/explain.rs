@@ -54,8 +54,8 @@ pub(crate) fn shortage<'a>(
 ) -> Option<Obstacle> {
     let Scene { rules, now, .. } = scene;
     let mut others: Vec<_> = queue.filter(|other| other.id() != entry.id()).collect();
-    let (needed, players) =
-        (rules.seats(), |others: &[&Entry]| entry.size + teams::players(others));
+    let needed = rules.seats();
+    let players = |others: &[&Entry]| entry.size + teams::players(others);
     if players(&others) < needed {
         return Some(Obstacle::TooFewPlayers { searching: players(&others), needed });
     }
@@ -85,8 +85,8 @@ fn sizes_add_up(rules: &Rules, entry: &Entry, others: &[&Entry]) -> bool {
 
 /// Hall's condition: every set of roles has as many willing players as it has seats.
 fn roles_are_covered(rules: &Rules, parties: &[&Entry]) -> bool {
-    let (wanted, seats) =
-        (roles::wanted_by(parties.iter().copied()), roles::seats(rules, rules.teams));
+    let wanted = roles::wanted_by(parties.iter().copied());
+    let seats = roles::seats(rules, rules.teams);
     (1..1_usize << rules.roles.len()).all(|set| {
         let needed =
             (0..seats.len()).filter(|role| set >> role & 1 == 1).map(|role| seats[role]).sum();

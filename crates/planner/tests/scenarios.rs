@@ -39,8 +39,8 @@ fn waits_agree_with_the_erlang_c_formula() {
         servers = [{ name = "only", capacity = 10 }]
     "#);
     let (waits, spare_rate) = (erlang_c(10, 7.0), 10.0 - 7.0);
-    let (mean_ms, p95_ms) =
-        (1000.0 * waits / spare_rate, 1000.0 * (waits / 0.05).ln() / spare_rate);
+    let mean_ms = 1000.0 * waits / spare_rate;
+    let p95_ms = 1000.0 * (waits / 0.05).ln() / spare_rate;
     assert_near(outcome.queue_wait_ms.summary().mean, mean_ms, mean_ms * 0.06);
     assert_near(outcome.queue_wait_ms.summary().p95, p95_ms, p95_ms * 0.06);
     assert_near(outcome.utilization, 0.7, 0.01);

@@ -132,8 +132,8 @@ impl Recorder {
             (Series::ConnectionsLost, second.count(Count::ConnectionsLost)),
             (Series::Errors, second.count(Count::Errors)),
         ];
-        let (input_to_peer_p99_ms, lag) =
-            (second.quantile(Measure::InputToPeer, 0.99), second.quantile(Measure::Lag, 0.99));
+        let input_to_peer_p99_ms = second.quantile(Measure::InputToPeer, 0.99);
+        let lag = second.quantile(Measure::Lag, 0.99);
         let times = [
             (Series::InputToPeerP50, second.quantile(Measure::InputToPeer, 0.5)),
             (Series::InputToPeerP99, input_to_peer_p99_ms),

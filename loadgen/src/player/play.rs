@@ -36,8 +36,8 @@ pub(super) async fn play(
     let joined = presence.session.play(found).await;
     let mut playing = pin!(async {
         let play = joined?;
-        let (game, observer) =
-            (Follower::new(&play, &player.run.games)?, Observer::new(witness, play.seat()));
+        let game = Follower::new(&play, &player.run.games)?;
+        let observer = Observer::new(witness, play.seat());
         let bot = Bot::new(player, found, &play, game.confirmed(), rng.random());
         let seated = Seated {
             player,

@@ -36,8 +36,8 @@ impl Registrar {
 
     pub(super) async fn enroll(&self, player_id: &str, rating: Rating) -> Result<(), String> {
         let player = TestPlayer { player_id: player_id.into(), rating: Some(rating.points()) };
-        let (mut client, request) =
-            (self.0.clone(), EnrollTestPlayersRequest { players: vec![player] });
+        let mut client = self.0.clone();
+        let request = EnrollTestPlayersRequest { players: vec![player] };
         match timeout(TIMEOUT, client.enroll_test_players(request)).await {
             Ok(Ok(answer)) if answer.get_ref().unrated_player_ids.is_empty() => Ok(()),
             Ok(Ok(_)) => Err("the rating was not set".into()),

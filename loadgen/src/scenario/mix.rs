@@ -107,8 +107,8 @@ mod tests {
 
     #[test]
     fn values_are_drawn_by_their_weights() {
-        let (mix, mut rng) =
-            ("1=3, 2=0, 5=1".parse::<Mix<u8>>().unwrap(), ChaCha8Rng::seed_from_u64(1));
+        let mix = "1=3, 2=0, 5=1".parse::<Mix<u8>>().unwrap();
+        let mut rng = ChaCha8Rng::seed_from_u64(1);
         let drawn: Vec<u8> = (0..4000).map(|_| *mix.draw(&mut rng)).collect();
         let times = |value| drawn.iter().filter(|&&it| it == value).count();
         assert!((2900..3100).contains(&times(1)) && times(1) + times(5) == 4000);

@@ -108,8 +108,8 @@ fn the_estimate_is_unknown_until_the_queue_has_moved() {
 fn wait_among_small_demands(discipline: Discipline, seed: u64) -> Option<Duration> {
     const LARGE: u64 = u64::MAX;
     let mut rng = ChaCha8Rng::seed_from_u64(seed);
-    let (mut server, mut departures) =
-        (Admission::new(Shares::whole(2), under(discipline)), BTreeSet::new());
+    let mut server = Admission::new(Shares::whole(2), under(discipline));
+    let mut departures = BTreeSet::new();
     for second in 0..600 {
         let now = at(second);
         for (_, player) in departures.extract_if(..(now, LARGE), |_| true) {

@@ -94,8 +94,8 @@ impl Table {
     }
 
     fn act(&mut self) {
-        let (arena, sent) =
-            (self.replica.game().unwrap(), self.slot.next_multiple_of(self.lag.batch));
+        let arena = self.replica.game().unwrap();
+        let sent = self.slot.next_multiple_of(self.lag.batch);
         for (seat, Player { bot, prediction, .. }) in Seat::all().zip(&mut self.players) {
             if prediction.shown().alive {
                 let order = bot.choose(arena, seat, prediction.shown());

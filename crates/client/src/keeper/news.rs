@@ -39,8 +39,9 @@ impl News {
     pub(super) fn connected(&mut self, state: v1::SessionState) -> Vec<Event> {
         let is_first = self.inherited.is_none();
         self.inherited.get_or_insert(state.last_event);
-        let (has_gap, found, is_seated) =
-            (state.events_missed, state.r#match.clone(), state.queue.is_none());
+        let has_gap = state.events_missed;
+        let found = state.r#match.clone();
+        let is_seated = state.queue.is_none();
         self.hosted = found.as_ref().is_some_and(|it| Some(&it.id) == self.playing.as_ref());
         let mut events = vec![Event::Connected(state.into())];
         if has_gap && is_seated || is_first && found.is_some() {

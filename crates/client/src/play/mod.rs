@@ -73,8 +73,8 @@ impl Shared {
 
 impl Play {
     pub(crate) async fn join(session: Watch, found: &v1::Match) -> Result<Self, Error> {
-        let (shared, (sender, mut updates)) =
-            (Arc::<Shared>::default(), mpsc::channel(UNREAD_UPDATES));
+        let shared = Arc::<Shared>::default();
+        let (sender, mut updates) = mpsc::channel(UNREAD_UPDATES);
         let pilot = Pilot::new(session, found.id.clone(), shared.clone(), sender);
         let _pilot = AbortOnDropHandle::new(tokio::spawn(pilot.run()));
         let Some(Update::Reset(reset)) = updates.recv().await.transpose()? else {

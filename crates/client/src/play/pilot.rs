@@ -138,8 +138,8 @@ impl Pilot {
 
     fn attempt(&mut self, link: Link, delay: Duration) {
         self.backoff();
-        let (number, join) =
-            (link.number, v1::Join { match_id: self.id.clone(), resume: self.progress.ask() });
+        let number = link.number;
+        let join = v1::Join { match_id: self.id.clone(), resume: self.progress.ask() };
         // A large welcome takes long on a slow network, so each attempt waits longer.
         self.attempts += 1;
         let (session, patience) = (self.session.clone(), SILENCE_LIMIT * self.attempts);

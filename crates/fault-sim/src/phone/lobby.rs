@@ -72,8 +72,8 @@ impl World {
     fn next_command(&mut self, at: usize) -> Option<Command> {
         let [dodges, is_sociable] = [0.05, 0.3].map(|chance| self.whim(at, chance));
         let friend = self.phones[self.rng.random_range(0..self.phones.len())].id;
-        let (id, Lobby { party, search, opened, closed }) =
-            (self.phones[at].id, &self.phones[at].app.lobby);
+        let id = self.phones[at].id;
+        let Lobby { party, search, opened, closed } = &self.phones[at].app.lobby;
         let leads = party.members.first().is_none_or(|&leader| Some(leader) == id);
         Some(match *search {
             SearchView::ReadyCheck { id, accepted: false, .. } => {

@@ -76,8 +76,8 @@ impl World {
 
     fn sign_in(&mut self, at: usize) {
         let device_secret = Password(format!("a simulated phone, number {at}"));
-        let (login, gateway) =
-            (Login::from(Credentials::Guest { device_secret }), self.any_gateway());
+        let login = Login::from(Credentials::Guest { device_secret });
+        let gateway = self.any_gateway();
         let request = |it: &mut Gateway, now, reply| it.login(now, login, reply);
         self.call_and_wait((at, gateway), request, move |world, outcome| {
             let Ok(player) = outcome.map(|it| it.claims.player) else { return };
@@ -128,8 +128,8 @@ impl World {
     fn open_session(&mut self, at: usize) {
         let Some(session) = &self.phones[at].app.session else { return };
         let (id, seen) = (session.grant.session, session.seen);
-        let (until, stream) =
-            (self.now + TIMEOUT, self.dial(at, session.server(), Purpose::Session(id)));
+        let until = self.now + TIMEOUT;
+        let stream = self.dial(at, session.server(), Purpose::Session(id));
         if let Some(session) = &mut self.app(at).session {
             (session.link, session.attempts) =
                 (Link::Opening { stream, until }, session.attempts + 1);

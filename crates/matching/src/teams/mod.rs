@@ -130,8 +130,8 @@ impl<'a> Teams<'a> {
             team.rotate_left(hand);
             hand
         });
-        let ((dealt, kept), (also_dealt, also_kept)) =
-            (one.split_at(hands[0]), other.split_at(hands[1]));
+        let (dealt, kept) = one.split_at(hands[0]);
+        let (also_dealt, also_kept) = other.split_at(hands[1]);
         let limit = (mean(one) - mean(other)).abs() - NEGLIGIBLE;
         let parties = [dealt, also_dealt].concat();
         let better = halve(rules, [kept, also_kept], &parties, players(dealt), limit, budget);

@@ -47,8 +47,9 @@ pub fn plan(
         let resized = scenario.with_servers(servers);
         let outcome = simulate(&resized, scenario.rules(), |players| progress(servers, players));
         let meets_targets = targets.iter().all(|target| target.is_met_by(&outcome));
-        let (players, queue_wait_ms, utilization) =
-            (outcome.players, outcome.queue_wait_ms.summary(), outcome.utilization);
+        let players = outcome.players;
+        let queue_wait_ms = outcome.queue_wait_ms.summary();
+        let utilization = outcome.utilization;
         trials.push(Trial { servers, meets_targets, players, queue_wait_ms, utilization });
         meets_targets
     };

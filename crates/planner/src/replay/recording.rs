@@ -125,8 +125,8 @@ impl Recording {
     }
 
     fn contradiction(&self, first: Seat, later: Seat) -> Option<String> {
-        let ([ticket, player], [other_ticket, other_player]) =
-            (self.names(first), self.names(later));
+        let [ticket, player] = self.names(first);
+        let [other_ticket, other_player] = self.names(later);
         let (line, millis) = (first.line, first.enqueued.as_millis());
         if ticket != other_ticket {
             None

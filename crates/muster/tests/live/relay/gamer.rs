@@ -78,8 +78,9 @@ async fn play(mut session: Session, progress: watch::Sender<u32>) -> Seen {
     let mut follower = Follower::new(&play, &muster_game_server::built_in_games()).unwrap();
     let mut seen =
         Seen { seat: play.seat().0, joined_with: play.history().cloned(), ..Seen::default() };
-    let (mut beat, mut last_news, mut reported) =
-        (interval(Duration::from_millis(50)), Instant::now(), false);
+    let mut beat = interval(Duration::from_millis(50));
+    let mut last_news = Instant::now();
+    let mut reported = false;
     play.loaded();
     loop {
         let played = follower.confirmed().played();

@@ -62,8 +62,8 @@ async fn carry(
         socket.set_nodelay(true).unwrap();
         socket.into_split()
     });
-    let ([mut near_in, mut far_in], cut_off) =
-        ([near_in, far_in], async { cut.wait_for(|&cut| cut).await.is_ok() });
+    let [mut near_in, mut far_in] = [near_in, far_in];
+    let cut_off = async { cut.wait_for(|&cut| cut).await.is_ok() };
     tokio::select! {
         biased;
         _ = cut_off => {}
