@@ -62,6 +62,8 @@ pub struct Orders {
 pub struct Terms {
     pub demand: Demand,
     pub priority: Priority,
+    /// From the studio's token. An operator cannot set `priority` below it.
+    pub least_priority: Priority,
     pub rating: Rating,
     pub preferred: Vec<ServerName>,
     pub side: Side,

@@ -71,6 +71,10 @@ impl Refusal {
         Self::NotFound(format!("there is no such {what}"))
     }
 
+    pub(crate) fn account_deleted() -> Self {
+        Self::Kicked("the account is deleted".into())
+    }
+
     pub(crate) fn in_match(player: PlayerId) -> Self {
         Self::InMatch(format!("player {player} is in a match or a ready check"))
     }

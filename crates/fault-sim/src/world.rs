@@ -249,6 +249,12 @@ impl World {
         self.apply(0, call).expect("the gateway runs")
     }
 
+    pub fn on_gateways(&mut self, call: impl Fn(&mut Gateway, Time)) {
+        for at in 0..self.gateways.len() {
+            self.apply(at, &call);
+        }
+    }
+
     pub fn on_matchmaker<T>(&mut self, call: impl FnOnce(&mut Matchmaker, Time) -> T) -> T {
         self.apply(0, call).expect("the matchmaker runs")
     }

@@ -10,7 +10,6 @@ use muster_proto::cluster::v1::game_server_service_server::{
 use muster_proto::cluster::v1::watch_service_server::WatchServiceServer;
 use muster_runtime::wire::{Addressed, Wire, legible, required, respond, to_all};
 use muster_runtime::{Routes, Rpc, Secret};
-use muster_types::Shares;
 use tonic::service::interceptor::InterceptedService;
 use tonic::{Request, Streaming};
 
@@ -61,14 +60,10 @@ impl GameServerService for Node {
         .await
     }
 
-    async fn inspect(&self, request: Request<pb::InspectRequest>) -> Rpc<pb::InspectResponse> {
-        let capacity = request.get_ref().new_capacity.map(Shares::from_thousandths);
-        let inspect = move |server: &mut GameServer, now| {
-            capacity.inspect(|&capacity| server.resize(now, capacity));
-            pb::InspectResponse {
-                load: Some(server.load(now).to_wire()),
-                draining: server.is_draining(),
-            }
+    async fn inspect(&self, _: Request<pb::InspectRequest>) -> Rpc<pb::InspectResponse> {
+        let inspect = move |server: &mut GameServer, now| pb::InspectResponse {
+            load: Some(server.load(now).to_wire()),
+            draining: server.is_draining(),
         };
         respond(self.server.wait(inspect)).await
     }

@@ -127,7 +127,10 @@ pub async fn start(
 
 fn require_games(config: &Config, games: &Registry) -> Result<(), Failure> {
     let known: Vec<_> = games.names().map(|name| name.as_str()).collect();
-    match config.modes.iter().find(|(_, mode)| mode.enabled && !known.contains(&mode.game.as_str()))
+    match config
+        .modes
+        .iter()
+        .find(|(_, mode)| mode.is_hosted() && !known.contains(&mode.game.as_str()))
     {
         Some((name, mode)) => Err(Failure::usage(format!(
             "modes.{name}.game: there is no game `{}`; this server has {}",

@@ -21,6 +21,12 @@ use crate::allocator::Allocators;
 use crate::backend::{Backend, Leader};
 use crate::recorder::Recorder;
 
+/// Reads the allocators' files as a matchmaker does when it starts.
+pub fn check(config: &Config) -> Result<(), Failure> {
+    // A channel to Agones needs a runtime, though it connects to nothing yet.
+    muster_runtime::block_on(async { Allocators::new(config).map(drop) })
+}
+
 /// Starts a matchmaker among `tasks`. It leads as soon as it can take the lease.
 pub async fn start(config: &Config, tasks: &mut Tasks) -> Result<(), Failure> {
     let allocators = Allocators::new(config)?;
@@ -30,10 +36,10 @@ pub async fn start(config: &Config, tasks: &mut Tasks) -> Result<(), Failure> {
     let listener = Listener::bind(config.matchmaker.cluster_listen, Audience::Cluster, config)?;
     let address = listener.advertised(config.matchmaker.cluster_url.as_ref());
     let database = Database::open(config).await?;
-    let recorder = Recorder::start(config)?;
 
     // Read before the lease is taken, or the tickets of an applied mode would find no mode.
     let live = LiveConfig::read(config, &database).await.map_err(Failure::work)?;
+    let recorder = Recorder::start(live.current())?;
     let settings = live.current().matchmaker_settings();
     let mut machine = Matchmaker::new(now(), incarnation()?, address, settings, random()?);
     let (matchmaker, inbox) = mailbox();

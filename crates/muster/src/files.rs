@@ -22,6 +22,7 @@ impl Check {
         let config = Flags { config: self.file.or(self.flags.config), ..self.flags }.load([])?;
         config.tls.check()?;
         muster_region_gateway::check(&config)?;
+        muster_matchmaker::check(&config)?;
         let store = Location::of(&config)?;
         let modes = config.modes.iter().filter(|(_, mode)| mode.enabled).map(|(it, _)| it.as_str());
         let modes = modes.collect::<Vec<_>>().join(", ");

@@ -87,6 +87,10 @@ impl Args {
                 config.gateway.admin_listen.set_port(0);
             }
         }
+        if self.port == Some(0) {
+            let listeners = [&mut config.matchmaker.backend_listen, &mut config.metrics_listen];
+            listeners.into_iter().flatten().for_each(|address| address.set_port(0));
+        }
         if self.port.is_none() {
             config.matchmaker.backend_listen = Some(config.backend_listen());
         }

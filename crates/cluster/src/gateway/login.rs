@@ -6,6 +6,7 @@ use std::time::Duration;
 use muster_types::{PROTOCOL_VERSION, PlayerId, Time};
 use rand::RngExt;
 
+use super::seating::keeps_a_place;
 use super::{Claims, Credentials, Effect, Fixed, Gateway, Password, Subscriber, throttle};
 use crate::store::{Account, Identity, PlayerRecord, Store};
 use crate::{Refusal, Reply, Then};
@@ -57,12 +58,33 @@ struct Attempt {
 impl Gateway {
     pub fn login(&mut self, now: Time, login: Login, reply: Reply<LoggedIn>) {
         let Login { client, credentials, address } = login;
-        let open = self.check_client(client).and_then(|()| self.controls.require_open());
-        let identity = match open.and_then(|()| self.identify(now, &credentials, address)) {
+        let identity = match self
+            .check_client(client)
+            .and_then(|()| self.identify(now, &credentials, address))
+        {
             Ok(identity) => identity,
             Err(refusal) => return self.answer(reply, Err(refusal)),
         };
-        let mut attempt = Attempt { identity, client, fixed: Fixed::default(), password: None };
+        let attempt = Attempt { identity, client, fixed: Fixed::default(), password: None };
+        let Err(closed) = self.controls.require_open() else {
+            return self.prove(attempt, credentials, reply);
+        };
+        // A running match goes on during maintenance, so its players may come back.
+        let identity = attempt.identity.clone();
+        let rejoins = move |store: &mut dyn Store| {
+            let Some(Account { player, .. }) = store.account(&identity)? else { return Ok(false) };
+            Ok(store.running_match(player)?.is_some_and(|it| keeps_a_place(&it, player)))
+        };
+        self.query(rejoins, reply, move |gateway, _, rejoins, reply| {
+            if rejoins {
+                gateway.prove(attempt, credentials, reply);
+            } else {
+                gateway.answer(reply, Err(closed));
+            }
+        });
+    }
+
+    fn prove(&mut self, mut attempt: Attempt, credentials: Credentials, reply: Reply<LoggedIn>) {
         match credentials {
             Credentials::Guest { .. } => self.enter(attempt, None, reply),
             Credentials::Studio { fixed, .. } => {

@@ -77,12 +77,7 @@ impl Gateway {
                     format!("player {player} is in a search or a match, which must end first");
                 return gateway.answer(reply, Err(Refusal::InMatch(message)));
             };
-            gateway.end_session(
-                player,
-                record,
-                Refusal::Kicked("the account is deleted".into()),
-                reply,
-            );
+            gateway.end_session(player, record, Refusal::account_deleted(), reply);
         });
     }
 

@@ -64,7 +64,8 @@ impl Gateway {
         };
         let (priority, rating) = (request.fixed.priority, Rating::INITIAL);
         let (side, arrival) = (request.side, Arrival::Fresh);
-        let terms = Terms { demand, priority, rating, preferred, side, arrival };
+        let terms =
+            Terms { demand, priority, least_priority: priority, rating, preferred, side, arrival };
         self.look_up(player, terms, Attempt { lost: request.lost, races: 0 }, reply);
     }
 
@@ -104,7 +105,7 @@ impl Gateway {
             };
             let rating = record.skill(Some(&gateway.settings.band_pool)).rating;
             let (priority, since) = (
-                record.priority.max(terms.priority),
+                record.priority.max(terms.least_priority),
                 gateway.seniority(now, &record, attempt.lost),
             );
             let waited =
@@ -138,16 +139,20 @@ impl Gateway {
                     // A newer session is being made there. Asking for the same one joins that race.
                     Ok(false) | Err(Refusal::Superseded) => gateway.assign(seating),
                     // The session may be alive, so it is replaced only once the server counts as dead.
-                    Err(refusal) => gateway.refuse(seating, refusal),
-                }
+                    Err(cause) => {
+tracing::debug!(server = %server.peer.name, %cause, "a player's server is silent");
+gateway.refuse(seating, Refusal::unavailable("the player's game server does not answer"));
+}}
             },
         );
     }
 
     fn assign(&mut self, mut seating: Seating) {
         let open = match seating.purpose {
-            Purpose::Connect { .. } => self.controls.require_open(),
-            Purpose::Transfer { .. } => Ok(()),
+            Purpose::Connect { .. } if seating.terms.arrival == Arrival::Fresh => {
+                self.controls.require_open()
+            }
+            _ => Ok(()),
         };
         match open.and_then(|()| self.fleet.route(&seating.terms, &seating.excluded)) {
             Ok(route) => {
@@ -296,7 +301,7 @@ impl Gateway {
 }
 
 /// Whether a player can go back into a match, for which they need a seat on a game server.
-fn keeps_a_place(record: &MatchRecord, player: PlayerId) -> bool {
+pub(super) fn keeps_a_place(record: &MatchRecord, player: PlayerId) -> bool {
     let mut seats = record.spec.seats.iter();
     record.hosting.is_none() && seats.any(|it| it.player == player && it.whereabouts.gone.is_none())
 }

@@ -52,6 +52,9 @@ impl Player {
 impl HostedMatch {
     /// Takes the leader's newest word on the seats and the mirrors.
     pub fn revise(&mut self, now: Time, Roster { spec, present, absent }: Roster) {
+        if spec.revision < self.spec.revision {
+            return;
+        }
         self.mirror.reconfigure(now, spec.mirrors.membership());
         self.spec = spec.clone();
         if !matches!(self.stage, Stage::Running { .. }) {

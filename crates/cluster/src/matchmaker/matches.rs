@@ -16,7 +16,7 @@ use crate::model::{
     MatchReport, MatchResult, MatchSpec, Migration, Mirrors, Outcome, PlayerOptions, Properties,
     PropertyMap, SearchEnd, SeatSpec, Whereabouts,
 };
-use crate::store::{Change, MatchRecord, PoolRating, Query};
+use crate::store::{Change, MatchRecord, PoolRating, Query, Stakes};
 use crate::{Refusal, Reply};
 
 pub(super) const MAX_STATISTICS_BYTES: usize = 64 * 1024;
@@ -68,9 +68,10 @@ impl Leader {
     }
 
     pub(super) fn record_for(&self, spec: MatchSpec, proposal: &Proposal) -> MatchRecord {
-        let backfill = self.settings.modes[&proposal.mode].matching.backfill;
+        let mode = &self.settings.modes[&proposal.mode];
         MatchRecord {
-            vacancies: backfill.then(|| vacancies(proposal)),
+            stakes: mode.stakes(),
+            vacancies: mode.matching.backfill.then(|| vacancies(proposal)),
             backend_tickets: self.desk.tickets_of(&spec.seats),
             hosting: None,
             migration: Migration::default(),
@@ -141,11 +142,11 @@ impl Leader {
         let id = report.id;
         let fenced =
             |spec: Arc<MatchSpec>| report.mirror.is_some_and(|it| !spec.mirrors.is_live(it));
-        if self.spec(id).is_some_and(fenced) {
+        if self.spec(id).is_some_and(fenced) || self.defer_to_backend(now, id) {
             return self.journal.answer(reply, Err(Refusal::Superseded));
         }
         if let Some(record) = self.matches.remove(&id) {
-            let result = self.end_match(now, &record.spec, record.migration, report);
+            let result = self.end_match(now, &record, report);
             return self.journal.answer(reply, Ok(result));
         }
         let found = |leader: &mut Self, _, stored: Result<Option<MatchResult>, Refusal>| {
@@ -156,20 +157,29 @@ impl Leader {
         self.journal.hold(Effect::Query(query));
     }
 
-    /// Ends a match that has no mirror left to report it.
+    /// Play is over. Says whether the backend is to decide, and if so starts its time. The mirrors
+    /// ask again until there is a result.
+    fn defer_to_backend(&mut self, now: Time, id: MatchId) -> bool {
+        let timeout = self.matches.get(&id).map(|record| record.stakes.backend_result_timeout);
+        let Some(timeout) = timeout.filter(|it| !it.is_zero()) else { return false };
+        self.mirroring.undecided.entry(id).or_insert(now + timeout);
+        true
+    }
+
+    /// Ends a match that nobody is left to report.
     pub(super) fn abort(&mut self, now: Time, id: MatchId) {
         if let Some(record) = self.matches.remove(&id) {
-            self.end_match(now, &record.spec, record.migration, MatchReport::aborted(id));
+            self.end_match(now, &record, MatchReport::aborted(id));
         }
     }
 
     pub(super) fn end_match(
         &mut self,
         now: Time,
-        spec: &MatchSpec,
-        migration: Migration,
+        record: &MatchRecord,
         mut report: MatchReport,
     ) -> Arc<MatchResult> {
+        let (spec, migration) = (&*record.spec, record.migration);
         let ranks = report.verdict.ranks.len();
         if ranks != 0 && ranks != usize::from(spec.teams) {
             tracing::error!(r#match = %spec.id, "the game's verdict does not rank each team");
@@ -180,17 +190,14 @@ impl Leader {
             report.statistics.clear();
         }
         self.roll_call.strike(spec.id);
+        self.mirroring.undecided.remove(&spec.id);
         self.cancel_backfill(spec);
         self.tell_mirrors(now, spec);
         let (took_part, delay_after) = (report.seats, report.delay);
         let mut result = MatchResult::unrated(spec, report, self.clock.timestamp(now));
         let delay_before = if migration.moved == 0 { delay_after } else { migration.delay_before };
         result.migration = Migration { delay_before, delay_after, ..migration };
-        let settings = self.settings.clone();
-        let ratings = match settings.modes.get(&spec.mode) {
-            Some(mode) => self.rate(&mode.matching, &mut result),
-            None => Vec::new(),
-        };
+        let ratings = self.rate(&record.stakes, &mut result);
         tracing::info!(r#match = %spec.id, ending = ?result.verdict.ending, "match ended");
         let result = Arc::new(result);
         self.journal.write(Change::EndMatch { result: result.clone(), ratings });
@@ -219,11 +226,10 @@ impl Leader {
     /// Changes the players' ratings, here and in the result, and gives the new ones.
     fn rate(
         &mut self,
-        rules: &Rules,
+        stakes: &Stakes,
         result: &mut MatchResult,
     ) -> Vec<(PlayerId, PoolName, PoolRating)> {
-        let (Some(pool), ranks @ [_, _, ..]) = (rules.rating_pool(), &result.verdict.ranks[..])
-        else {
+        let (Some(pool), ranks @ [_, _, ..]) = (&stakes.pool, &result.verdict.ranks[..]) else {
             return Vec::new();
         };
         let mut standings: Vec<_> =
@@ -240,7 +246,7 @@ impl Leader {
             let left = player.outcome == Outcome::Left;
             standings[player.team.index()].players.push(Participant { skill, left });
         }
-        let skills = rules.model.rate(&standings).into_iter().flatten();
+        let skills = stakes.model.rate(&standings).into_iter().flatten();
         let mut changed = Vec::new();
         for (player, skill) in rated.into_iter().zip(skills) {
             let before = stored(self, player.player);

@@ -122,7 +122,13 @@ impl Leader {
         self.journal.hold(Effect::Query(query));
     }
 
-    fn add_member(&mut self, now: Time, session: SessionId, server: Peer, profile: PlayerRecord) {
+    pub(super) fn add_member(
+        &mut self,
+        now: Time,
+        session: SessionId,
+        server: Peer,
+        profile: PlayerRecord,
+    ) {
         let record =
             MemberRecord { session, server, options: Default::default(), last_search: None };
         self.journal.write(Change::PutMember(record.clone()));

@@ -30,13 +30,15 @@ pub(super) struct Mirroring {
     /// Players without a session on a mirror: until when they may return, and what it counts as if not.
     away: BTreeMap<(MatchId, PlayerId), (Time, Departure)>,
     hearings: BTreeMap<MatchId, Hearing>,
+    /// Matches whose play is over, and until when the backend may give their results.
+    pub(super) undecided: BTreeMap<MatchId, Time>,
     /// The round trip between each pair of servers that have shared a match.
     pub(super) links: BTreeMap<(ServerName, ServerName), Duration>,
 }
 
 impl Mirroring {
     pub(super) fn len(&self) -> usize {
-        self.revised.len() + self.away.len() + self.hearings.len()
+        self.revised.len() + self.away.len() + self.hearings.len() + self.undecided.len()
     }
 }
 
@@ -119,9 +121,8 @@ impl Leader {
         player: PlayerId,
         otherwise: Departure,
     ) {
-        let mode =
-            self.matches.get(&id).and_then(|record| self.settings.modes.get(&record.spec.mode));
-        let until = now + mode.map(|mode| mode.rejoin_window).unwrap_or_default();
+        let until =
+            now + self.matches.get(&id).map(|it| it.stakes.rejoin_window).unwrap_or_default();
         self.mirroring.away.entry((id, player)).or_insert((until, otherwise));
     }
 
@@ -211,13 +212,19 @@ impl Leader {
         }
     }
 
-    /// Ends the rejoin windows and the hearings whose time is up.
+    /// Ends the rejoin windows, the hearings and the waits for the backend whose time is up.
     pub(super) fn watch_mirrors(&mut self, now: Time) {
         let Mirroring { away, hearings, .. } = &mut self.mirroring;
         let overdue: Vec<_> = away.extract_if(.., |_, (until, _)| now >= *until).collect();
         let heard: Vec<_> = hearings.extract_if(.., |_, hearing| now >= hearing.until).collect();
         for ((id, player), (_, departure)) in overdue {
             self.depart(now, id, player, departure);
+        }
+        let late: Vec<_> =
+            self.mirroring.undecided.extract_if(.., |_, until| now >= *until).collect();
+        for (id, _) in late {
+            tracing::warn!(r#match = %id, "the backend gave no result in time");
+            self.abort(now, id);
         }
         for (id, hearing) in heard {
             let Some(spec) = self.spec(id) else { continue };

@@ -147,7 +147,7 @@ impl Matchmaker {
         self.leader.as_ref().map(Leader::activity).ok_or(NOT_LEADING)
     }
 
-    pub fn stock(&self) -> Stock<10> {
+    pub fn stock(&self) -> Stock<12> {
         let size = |of: fn(&Leader) -> usize| self.leader.as_ref().map_or(0, of);
         [
             ("members", size(|it| it.members.len())),
@@ -158,6 +158,8 @@ impl Matchmaker {
             ("progress updates", size(|it| it.progress.len())),
             ("ready checks", size(|it| it.ready_checks.len())),
             ("running matches", size(|it| it.matches.len())),
+            ("dedicated matches", size(|it| it.dedicated.len())),
+            ("players of the backend", size(|it| it.desk.engaged())),
             ("matches in doubt", size(|it| it.roll_call.len())),
             ("absences and hearings", size(|it| it.mirroring.len())),
         ]

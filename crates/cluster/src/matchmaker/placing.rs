@@ -98,7 +98,10 @@ impl Leader {
             }
         }
         if let Some(record) = self.matches.get_mut(&id).filter(|it| it.migration.moved == 0) {
-            record.migration.delay_before = measured.unwrap_or(placement.delay_before);
+            // Placement takes a missing round trip for none, which is no figure to report.
+            let is_known = players.iter().all(|it| !it.round_trips.is_empty());
+            let estimate = is_known.then_some(placement.delay_before);
+            record.migration.delay_before = measured.or(estimate).unwrap_or_default();
         }
     }
 }

@@ -126,6 +126,7 @@ impl Leader {
             id,
             ticket,
             mode,
+            map: proposal.map.clone(),
             expires_in,
             accepted: !silent.contains(&player),
         })

@@ -100,7 +100,7 @@ impl Leader {
             })
         };
         Ticket::new(*id, self.clock.time(*since), search.modes.clone(), players.keys().map(member))
-            .with_preferences(Preferences { ..preferences(record) })
+            .with_preferences(preferences(record))
     }
 
     /// The rating that a player of a ticket is matched by.

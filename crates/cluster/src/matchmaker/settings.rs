@@ -9,6 +9,7 @@ use super::Dedicated;
 use crate::Timing;
 use crate::model::{LatePolicy, PropertyMap, Relay, SyncMode, slots_in};
 use crate::placement::{Placer, Policy};
+use crate::store::Stakes;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
@@ -57,7 +58,7 @@ impl Settings {
 
     /// Whether a mode runs on Muster's game servers.
     pub(super) fn needs_sessions(&self, mode: &ModeName) -> bool {
-        self.modes.get(mode).is_some_and(|mode| mode.enabled && mode.dedicated.is_none())
+        self.modes.get(mode).is_some_and(Mode::is_hosted)
     }
 
     /// A party can grow for as long as some mode would take it.
@@ -104,6 +105,9 @@ pub struct Mode {
     /// How long a place in a match outlives its player's session.
     #[serde(with = "humantime_serde")]
     pub rejoin_window: Duration,
+    /// If set, only the backend decides a match, and has this long after play to do so.
+    #[serde(with = "humantime_serde")]
+    pub backend_result_timeout: Option<Duration>,
     /// Told to the players of each match, as properties set by the backend.
     pub properties: PropertyMap,
     pub matching: Rules,
@@ -130,6 +134,7 @@ impl Default for Mode {
             placement,
             move_cost,
             rejoin_window: Duration::from_mins(1),
+            backend_result_timeout: None,
             properties: PropertyMap::default(),
             matching: Rules::default(),
             dedicated: None,
@@ -138,6 +143,20 @@ impl Default for Mode {
 }
 
 impl Mode {
+    /// Whether Muster's game servers run its matches.
+    pub fn is_hosted(&self) -> bool {
+        self.enabled && self.dedicated.is_none()
+    }
+
+    pub(super) fn stakes(&self) -> Stakes {
+        Stakes {
+            pool: self.matching.rating_pool().cloned(),
+            model: self.matching.model,
+            rejoin_window: self.rejoin_window,
+            backend_result_timeout: self.backend_result_timeout.unwrap_or_default(),
+        }
+    }
+
     pub(super) fn slots_in(&self, duration: Duration) -> u32 {
         slots_in(duration, self.slot)
     }

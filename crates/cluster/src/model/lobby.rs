@@ -139,6 +139,7 @@ pub enum SearchView {
         id: MatchId,
         ticket: TicketId,
         mode: ModeName,
+        map: Option<String>,
         expires_in: Duration,
         accepted: bool,
     },

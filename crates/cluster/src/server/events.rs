@@ -86,7 +86,7 @@ impl EventLog {
     }
 
     pub(super) fn has_gap_after(&self, number: u64) -> bool {
-        number < self.forgotten
+        !(self.forgotten..=self.last).contains(&number)
     }
 
     pub(super) fn after(&self, seen: u64) -> impl Iterator<Item = SessionItem> {
@@ -116,6 +116,7 @@ mod tests {
         let mut log = EventLog::default();
         (0..EVENTS_KEPT + 3).for_each(|_| _ = log.record(SessionEvent::Admitted));
         assert!(log.has_gap_after(2) && !log.has_gap_after(3));
+        assert!(log.has_gap_after(log.last() + 1) && !log.has_gap_after(log.last()));
         assert_eq!(log.after(0).count(), EVENTS_KEPT);
     }
 }

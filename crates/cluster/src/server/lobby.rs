@@ -44,7 +44,7 @@ impl Notices {
 impl GameServer {
     /// Takes the leader's news, and gives back the sessions in it that are not here.
     pub fn deliver(&mut self, now: Time, delivery: Delivery) -> Result<Vec<SessionId>, Refusal> {
-        let Delivery { epoch, number, incarnation, mut views, matches, ended } = delivery;
+        let Delivery { epoch, number, incarnation, views, matches, ended } = delivery;
         if incarnation != self.me.incarnation {
             return Err(Refusal::unavailable("the game server has restarted"));
         }
@@ -58,11 +58,20 @@ impl GameServer {
         }
         self.start_transfers(now);
         ended.into_iter().for_each(|id| self.wind_up(id));
-        views.retain_mut(|(id, view)| self.show(*id, std::mem::take(view)).is_err());
-        Ok(views.into_iter().map(|(id, _)| id).collect())
+        let mut absent = Vec::new();
+        for (id, view) in views {
+            if self.show(id, view).is_err() {
+                absent.push(id);
+            }
+        }
+        Ok(absent)
     }
 
     fn show(&mut self, id: SessionId, mut view: View) -> Result<(), Refusal> {
+        // Only the backend can make a ticket for a waiter, who would miss the match.
+        if self.session(id)?.is_waiting() && matches!(view.search, SearchView::Searching { .. }) {
+            return Err(Refusal::NotAdmitted);
+        }
         // A match that is hosted here tells its own players, after its last frame.
         if let Some(result) = view.result.take()
             && !self.session(id)?.plays_in(result.id)

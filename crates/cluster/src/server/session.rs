@@ -84,6 +84,10 @@ impl Session {
         matches!(self.stage, Stage::Admitted)
     }
 
+    pub(super) fn is_waiting(&self) -> bool {
+        matches!(self.stage, Stage::Waiting { .. } | Stage::Moving)
+    }
+
     pub(super) fn plays_in(&self, id: MatchId) -> bool {
         self.playing.as_ref().is_some_and(|playing| playing.spec.id == id)
     }

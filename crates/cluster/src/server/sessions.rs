@@ -59,7 +59,7 @@ impl GameServer {
 
     pub fn prioritize(&mut self, id: SessionId, priority: Priority) {
         if let Ok(session) = self.session(id) {
-            session.terms.priority = priority;
+            session.terms.priority = priority.max(session.terms.least_priority);
             let in_line = session.terms.priority_in_line();
             self.admission.set_priority(id.player, in_line);
         }

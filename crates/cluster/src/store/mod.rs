@@ -19,7 +19,7 @@ use muster_types::{Epoch, MatchId, PlayerId, ServerName, TicketId, Timestamp};
 pub use query::Query;
 pub use records::{
     Change, Directory, FeedEntry, FeedPage, LeaseClaim, Lobby, MatchRecord, MemberRecord,
-    PartyCode, PartyRecord, Receipt, Receipts, TicketRecord, Totals, Vacancies,
+    PartyCode, PartyRecord, Receipt, Receipts, Stakes, TicketRecord, Totals, Vacancies,
 };
 pub use settings::{Setting, Versioned};
 

@@ -2,9 +2,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_matching::Attributes;
+use muster_matching::{Attributes, RatingModel};
 use muster_types::{
-    Epoch, Incarnation, MatchId, PartyId, PlayerId, ServerName, TicketId, Timestamp,
+    Epoch, Incarnation, MatchId, PartyId, PlayerId, PoolName, ServerName, TicketId, Timestamp,
 };
 use serde::{Deserialize, Serialize};
 
@@ -97,6 +97,22 @@ pub struct MatchRecord {
     /// Set if it runs on a dedicated server. Then it has no mirror.
     pub hosting: Option<Hosting>,
     pub migration: Migration,
+    #[serde(default)]
+    pub stakes: Stakes,
+}
+
+/// What a match keeps of its mode, which may change or go while it runs.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Stakes {
+    /// Set if it is rated.
+    pub pool: Option<PoolName>,
+    pub model: RatingModel,
+    #[serde(rename = "rejoin_window_us", with = "crate::model::micros")]
+    pub rejoin_window: Duration,
+    /// How long the backend has for the result after play. Zero leaves the result to the game.
+    #[serde(rename = "backend_result_timeout_us", with = "crate::model::micros")]
+    pub backend_result_timeout: Duration,
 }
 
 /// The leavers of a match, and what those who take their places must agree with.

@@ -274,6 +274,7 @@ fn a_queue_of_100_000_costs_few_position_updates_and_its_head_hears_every_second
         arrival: Arrival::Fresh,
         demand: Demand::FULL,
         priority: Priority::NORMAL,
+        least_priority: Priority::NORMAL,
         rating: Rating::INITIAL,
         preferred: Vec::new(),
         side: Side::Outside,
@@ -362,6 +363,7 @@ fn a_late_move_gets_no_hold_on_a_session_that_the_client_has_opened_since() {
             terms: Terms {
                 demand: muster_types::Demand::FULL,
                 priority: Priority::NORMAL,
+                least_priority: Priority::NORMAL,
                 rating: Rating::INITIAL,
                 preferred: Vec::new(),
                 side: Default::default(),

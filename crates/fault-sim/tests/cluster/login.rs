@@ -162,3 +162,26 @@ fn after_an_outage_of_the_store_a_session_is_not_taken_for_dead() {
     world.run(seconds(1));
     assert_eq!(world.connect(player, Connect::default()), Ok(grant));
 }
+
+#[test]
+fn maintenance_lets_only_the_players_of_running_matches_back_in() {
+    use muster_cluster::gateway::{Controls, Maintenance};
+
+    let mut world = roomy();
+    let [playing, other, idle] = arrive(&mut world);
+    start_match(&mut world, &[playing, other], "1v1");
+    world.leave(idle);
+    let maintenance = Maintenance::new("closed".into(), seconds(60)).ok();
+    world.on_gateways(|it, _| {
+        it.obey(Controls { maintenance: maintenance.clone(), ..Controls::default() })
+    });
+    let session = world[playing].grant().session;
+    world.on_server(world[playing].server(), |it, now| it.release(now, session, None));
+    for (number, player, let_in) in [(0, playing, true), (2, idle, false)] {
+        let id = world[player].id();
+        let login = log_in(&mut world, guest(&format!("a simulated device, number {number}")));
+        let grant =
+            world.ask_gateway(move |it, _, reply| it.connect(id, Connect::default(), reply));
+        assert_eq!([login.is_ok(), grant.is_ok()], [let_in; 2]);
+    }
+}

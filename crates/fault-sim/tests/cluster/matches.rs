@@ -282,3 +282,30 @@ fn one_who_left_before_a_match_could_reach_them_is_no_leaver() {
     assert_eq!(world[opponent].results[0].verdict.ending, Ending::Abandoned);
     assert_eq!(players.map(|player| rated_matches(&mut world, player)), [0, 0]);
 }
+
+#[test]
+fn a_match_is_rated_as_it_began_though_its_mode_is_gone() {
+    let mut world = roomy();
+    let players: [Player; 2] = arrive(&mut world);
+    start_match(&mut world, &players, "1v1");
+    world.on_matchmaker(|it, now| it.reconfigure(now, Default::default()));
+    await_result(&mut world, &players);
+    assert_eq!(rated_matches(&mut world, players[0]), 1);
+}
+
+#[test]
+fn where_the_backend_decides_the_game_s_verdict_counts_for_nothing() {
+    for (reports, ending, rated) in [(true, Ending::Reported, 1), (false, Ending::Aborted, 0)] {
+        let mut world = world_where("1v1", |mode| mode.backend_result_timeout = Some(seconds(20)));
+        let players: [Player; 2] = arrive(&mut world);
+        start_match(&mut world, &players, "1v1");
+        world.run(seconds(15));
+        let id = world[players[0]].current_match.as_ref().unwrap().id;
+        if reports {
+            backend::report(&mut world, backend::ranked(id, &[1, 2])).unwrap();
+        }
+        await_result(&mut world, &players);
+        assert_eq!(world[players[0]].results[0].verdict.ending, ending);
+        assert_eq!(rated_matches(&mut world, players[0]), rated);
+    }
+}

@@ -193,6 +193,7 @@ fn a_session_that_a_late_request_makes_again_numbers_its_events_past_the_clients
     let terms = Terms {
         demand: Demand::FULL,
         priority: Priority::NORMAL,
+        least_priority: Priority::NORMAL,
         rating: Rating::INITIAL,
         preferred: Vec::new(),
         side: Side::Outside,

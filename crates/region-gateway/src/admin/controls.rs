@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use muster_cluster::gateway::{Controls, Maintenance};
-use muster_cluster::matchmaker::Mode;
 use muster_cluster::model::Listing;
 use muster_cluster::store::{Setting, Store};
 use muster_cluster::{KeyRing, Refusal};
@@ -44,6 +43,17 @@ impl Service {
         Ok(())
     }
 
+    /// A server learns its capacity from its next briefing, and the caller may look sooner.
+    async fn await_capacity(&self, server: &Listing, capacity: Shares) {
+        let interval = self.shared.config.lock().await.own().timing.report_interval;
+        let shown = async {
+            while self.inspect(server).await.is_ok_and(|(it, _)| it.load.capacity != capacity) {
+                tokio::time::sleep(interval / 10).await;
+            }
+        };
+        _ = tokio::time::timeout(4 * interval, shown).await;
+    }
+
     async fn listing(&self, name: ServerName) -> Result<Listing, Refusal> {
         self.gateway.with(move |gateway, _| gateway.server(&name).cloned()).await
     }
@@ -70,8 +80,7 @@ pub(super) async fn set_capacity(
         Some(thousandths) => {
             let (listing, capacity) = (listing?, Shares::from_thousandths(thousandths));
             service.control(move |it| _ = it.capacities.insert(name.clone(), capacity)).await?;
-            // The server would learn it from its next briefing, but the caller may look sooner.
-            _ = service.inspect(&listing, Some(thousandths)).await;
+            service.await_capacity(&listing, capacity).await;
         }
         // The capacity of a server that is gone can be forgotten too.
         None if service.shared.controls().await?.capacities.contains_key(&name) => {
@@ -137,11 +146,10 @@ fn check(own: &Config, rules: &str) -> Result<Config, String> {
     let new = own.with_rules(rules)?;
     // A game server makes sure at its start that it has the games of the modes. Of others nothing
     // is known.
-    let is_hosted = |mode: &Mode| mode.enabled && mode.dedicated.is_none();
     let games: BTreeSet<_> =
-        own.modes.values().filter(|it| is_hosted(it)).map(|it| &it.game).collect();
+        own.modes.values().filter(|it| it.is_hosted()).map(|it| &it.game).collect();
     if let Some((name, mode)) =
-        new.modes.iter().find(|(_, it)| is_hosted(it) && !games.contains(&it.game))
+        new.modes.iter().find(|(_, it)| it.is_hosted() && !games.contains(&it.game))
     {
         let game = &mode.game;
         return Err(format!(

@@ -52,11 +52,9 @@ impl Service {
     pub(super) async fn inspect(
         &self,
         server: &Listing,
-        new_capacity: Option<u64>,
     ) -> Result<(VersionedLoad, pb::ServerState), Refusal> {
         let mut server = self.peers.game_server(&server.peer.address)?;
-        let response =
-            Peers::answer(server.inspect(cluster::InspectRequest { new_capacity })).await?;
+        let response = Peers::answer(server.inspect(cluster::InspectRequest {})).await?;
         let state =
             if response.draining { pb::ServerState::Draining } else { pb::ServerState::Serving };
         Ok((required("load", response.load)?, state))
@@ -65,7 +63,7 @@ impl Service {
     /// Asks the server itself, since its last report may be half a second old.
     async fn server_status(&self, server: Listing) -> pb::ServerStatus {
         let (VersionedLoad { load, .. }, state) =
-            self.inspect(&server, None).await.unwrap_or((server.load, pb::ServerState::Silent));
+            self.inspect(&server).await.unwrap_or((server.load, pb::ServerState::Silent));
         pb::ServerStatus {
             name: server.peer.name.to_string(),
             public_url: server.endpoints.public.to_string(),

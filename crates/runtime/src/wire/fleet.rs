@@ -155,6 +155,7 @@ impl Wire for Terms {
         pb::Terms {
             demand_thousandths: self.demand.to_wire(),
             priority: self.priority.to_wire(),
+            least_priority: self.least_priority.to_wire(),
             rating: self.rating.points(),
             preferred_servers: texts(&self.preferred),
             inside: self.side == Side::Inside,
@@ -166,6 +167,7 @@ impl Wire for Terms {
         Ok(Self {
             demand: Wire::from_wire(terms.demand_thousandths)?,
             priority: Wire::from_wire(terms.priority)?,
+            least_priority: Wire::from_wire(terms.least_priority)?,
             rating: convert("rating", terms.rating)?,
             preferred: parse_all("preferred_servers", &terms.preferred_servers)?,
             side: if terms.inside { Side::Inside } else { Side::Outside },

@@ -175,11 +175,12 @@ impl Wire for SearchView {
                     estimated_wait_ms: estimate.map(millis),
                 })
             }
-            Self::ReadyCheck { id, ticket, ref mode, expires_in, accepted } => {
+            Self::ReadyCheck { id, ticket, ref mode, ref map, expires_in, accepted } => {
                 Stage::ReadyCheck(v1::ReadyCheck {
                     match_id: id.to_string(),
                     ticket_id: ticket.to_string(),
                     mode: mode.to_string(),
+                    map: map.clone().unwrap_or_default(),
                     expires_in_ms: millis(expires_in),
                     accepted,
                 })
@@ -212,6 +213,7 @@ impl Wire for SearchView {
                 mode: parse("mode", &it.mode)?,
                 expires_in: Duration::from_millis(it.expires_in_ms),
                 accepted: it.accepted,
+                map: super::unless_empty(it.map),
             },
             Some(Stage::Allocating(it)) => Self::Allocating(parse("ticket_id", &it.ticket_id)?),
             Some(Stage::Assigned(it)) => Self::Assigned(Assignment::from_wire(*it)?.into()),

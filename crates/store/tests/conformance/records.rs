@@ -61,6 +61,7 @@ pub(crate) fn duel(id: u64) -> MatchRecord {
         backend_tickets: Default::default(),
         hosting: None,
         migration: Default::default(),
+        stakes: Default::default(),
     }
 }
 

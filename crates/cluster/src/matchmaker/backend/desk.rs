@@ -143,6 +143,10 @@ impl Desk {
         Some(id)
     }
 
+    pub(in crate::matchmaker) fn engaged(&self) -> usize {
+        self.engaged.len()
+    }
+
     pub(super) fn entry(&self, id: TicketId) -> Option<&Entry> {
         self.entries.get(&id)
     }

@@ -69,12 +69,12 @@ impl Leader {
             return self.journal.answer(reply, Err(refusal));
         }
         let Some(record) = self.running(id) else { return self.read_result(id, reply, |it| it) };
-        let spec = record.spec.clone();
-        let studio_ids = spec.seats.iter().map(|seat| self.studio_id(seat.player)).collect();
-        let outcome = self.read_report(record, report).map(|report| {
+        let record = record.clone();
+        let studio_ids = record.spec.seats.iter().map(|seat| self.studio_id(seat.player)).collect();
+        let outcome = self.read_report(&record, report).map(|report| {
             let result = match self.matches.remove(&id) {
-                Some(record) => self.end_match(now, &spec, record.migration, report),
-                None => self.end_dedicated(now, &spec, report),
+                Some(record) => self.end_match(now, &record, report),
+                None => self.end_dedicated(now, &record, report),
             };
             ResultView { result, studio_ids }
         });

@@ -58,7 +58,8 @@ impl Leader {
         self.withdraw(now, session);
         self.amend(player, |_| {});
         if let Some(server) = profile.server.as_ref().and_then(|name| self.host_named(name)) {
-            let release = Call::Release(server.address.clone(), session, None, Then::ignore());
+            let cause = Some(Refusal::account_deleted());
+            let release = Call::Release(server.address.clone(), session, cause, Then::ignore());
             self.journal.hold(Effect::Call(release));
         }
         let deleted = move |leader: &mut Self, _, spared: Result<Vec<_>, Refusal>| {

@@ -10,7 +10,7 @@ use crate::matchmaker::Effect;
 use crate::matchmaker::leader::Leader;
 use crate::matchmaker::members::Engagement;
 use crate::model::{BackendTicket, PlayerOptions, SearchEnd, SessionId};
-use crate::store::{Change, Lobby, MemberRecord, PlayerRecord, Receipts, TicketRecord};
+use crate::store::{Change, Lobby, PlayerRecord, Receipts, TicketRecord};
 use crate::{Refusal, Reply};
 
 impl Lobby {
@@ -139,13 +139,10 @@ impl Leader {
         if let Some(member) = self.members.get(&player) {
             return !self.is_lost(&member.record.server);
         }
-        let server = profile.server.as_ref().and_then(|name| self.host_named(name)).cloned();
+        let server = profile.tenure.and_then(|it| self.host_running(it.incarnation)).cloned();
         let Some(server) = server else { return false };
         let session = SessionId { player, generation: profile.generation };
-        let record =
-            MemberRecord { session, server, options: PlayerOptions::default(), last_search: None };
-        self.journal.write(Change::PutMember(record.clone()));
-        self.enrol(now, record, profile.clone());
+        self.add_member(now, session, server, profile.clone());
         true
     }
 

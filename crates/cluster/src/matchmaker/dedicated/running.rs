@@ -11,7 +11,7 @@ use crate::Refusal;
 use crate::matchmaker::backend::{Access, MatchView, PlayerRef};
 use crate::matchmaker::leader::Leader;
 use crate::matchmaker::members::Engagement;
-use crate::model::{Assignment, MatchReport, MatchResult, MatchSpec, Migration, SearchView};
+use crate::model::{Assignment, MatchReport, MatchResult, SearchView};
 use crate::store::{Change, MatchRecord};
 
 const ISSUER: &str = "muster";
@@ -82,20 +82,20 @@ impl Leader {
     pub(in crate::matchmaker) fn expire_leases(&mut self, now: Time) {
         let expired =
             self.dedicated.values().filter(|it| now.since(it.renewed) >= lease_of(&it.record));
-        for spec in expired.map(|running| running.record.spec.clone()).collect::<Vec<_>>() {
-            tracing::warn!(r#match = %spec.id, "a dedicated match's lease has run out");
-            self.end_dedicated(now, &spec, MatchReport::aborted(spec.id));
+        for record in expired.map(|running| running.record.clone()).collect::<Vec<_>>() {
+            tracing::warn!(r#match = %record.spec.id, "a dedicated match's lease has run out");
+            self.end_dedicated(now, &record, MatchReport::aborted(record.spec.id));
         }
     }
 
     pub(in crate::matchmaker) fn end_dedicated(
         &mut self,
         now: Time,
-        spec: &MatchSpec,
+        record: &MatchRecord,
         report: MatchReport,
     ) -> Arc<MatchResult> {
-        let result = self.end_match(now, spec, Migration::default(), report);
-        self.dedicated.remove(&spec.id);
+        let result = self.end_match(now, record, report);
+        self.dedicated.remove(&record.spec.id);
         result
     }
 

@@ -235,5 +235,6 @@ fn running() -> MatchRecord {
             left: [ANN].into(),
         }),
         migration: migration(),
+        stakes: Default::default(),
     }
 }
