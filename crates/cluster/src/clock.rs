@@ -53,13 +53,14 @@ impl StoreClock {
 pub(crate) enum Recurring {
     DueAt(Time),
     Running,
+    Stopped,
 }
 
 impl Recurring {
     pub(crate) fn deadline(self) -> Option<Time> {
         match self {
             Self::DueAt(time) => Some(time),
-            Self::Running => None,
+            Self::Running | Self::Stopped => None,
         }
     }
 

@@ -1,5 +1,9 @@
 //! Checks the JWTs by which a studio's backend vouches for its players.
 
+use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock};
+use std::time::Duration;
+
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Validation};
 use muster_cluster::Refusal;
@@ -11,9 +15,12 @@ use serde::Deserialize;
 
 /// As long as the output of the weakest HS algorithm, which RFC 7518 asks for.
 const SHORTEST_SECRET: usize = 32;
+const READING_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(crate) struct StudioTokens {
-    key: DecodingKey,
+    file: PathBuf,
+    algorithm: Algorithm,
+    keys: RwLock<Vec<DecodingKey>>,
     rules: Validation,
 }
 
@@ -28,43 +35,75 @@ impl StudioTokens {
     pub(crate) fn new(studio: &Studio) -> Result<Self, Failure> {
         let unknown = "gateway.studio.algorithm: expected one such as HS256, RS256, ES256 or EdDSA";
         let algorithm: Algorithm = studio.algorithm.parse().map_err(|_| Failure::usage(unknown))?;
-        let bad_key = |cause: String| InputError::in_file(&studio.key_file, cause);
-        let text = read_text(&studio.key_file)?;
-        let bytes = text.trim().as_bytes();
-        let key = match algorithm.family() {
-            // A public key that served as a secret would let anyone sign.
-            AlgorithmFamily::Hmac
-                if bytes.len() < SHORTEST_SECRET || bytes.starts_with(b"-----") =>
-            {
-                return Err(bad_key(format!(
-                    "expected a secret of {SHORTEST_SECRET} bytes or more"
-                ))
-                .into());
-            }
-            AlgorithmFamily::Hmac => DecodingKey::from_secret(bytes),
-            AlgorithmFamily::Rsa => DecodingKey::from_rsa_pem(bytes),
-            AlgorithmFamily::Ec => DecodingKey::from_ec_pem(bytes),
-            AlgorithmFamily::Ed => DecodingKey::from_ed_pem(bytes),
-        };
-        let key =
-            key.map_err(|error| bad_key(format!("no {algorithm:?} public key in PEM: {error}")))?;
+        let keys = read_keys(&studio.key_file, algorithm)?.into();
         let mut rules = Validation::new(algorithm);
         rules.set_issuer(&[&studio.issuer]);
         rules.set_audience(&[&studio.audience]);
         rules.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
         rules.validate_nbf = true;
-        Ok(Self { key, rules })
+        Ok(Self { file: studio.key_file.clone(), algorithm, keys, rules })
+    }
+
+    /// A file that cannot be read leaves the keys as they were.
+    pub(crate) async fn follow(&self) {
+        loop {
+            tokio::time::sleep(READING_INTERVAL).await;
+            match read_keys(&self.file, self.algorithm) {
+                Ok(keys) => *self.keys.write().unwrap_or_else(PoisonError::into_inner) = keys,
+                Err(cause) => tracing::warn!(%cause, "the studio's keys stay as they were"),
+            }
+        }
     }
 
     pub(crate) fn check(&self, token: &str) -> Result<Credentials, Refusal> {
-        match jsonwebtoken::decode(token, &self.key, &self.rules).map(|token| token.claims) {
-            Ok(StudioClaims { sub, fixed }) => Ok(Credentials::Studio { subject: sub, fixed }),
-            Err(error) => Err(match error.kind() {
-                ErrorKind::Json(cause) => invalid("token", cause),
-                _ => Refusal::InvalidToken,
-            }),
+        for key in self.keys.read().unwrap_or_else(PoisonError::into_inner).iter() {
+            match jsonwebtoken::decode(token, key, &self.rules).map(|token| token.claims) {
+                Ok(StudioClaims { sub, fixed }) => {
+                    return Ok(Credentials::Studio { subject: sub, fixed });
+                }
+                Err(error) => {
+                    if let ErrorKind::Json(cause) = error.kind() {
+                        return Err(invalid("token", cause));
+                    }
+                }
+            }
+        }
+        Err(Refusal::InvalidToken)
+    }
+}
+
+/// One secret on each line, or public keys in PEM.
+fn read_keys(file: &Path, algorithm: Algorithm) -> Result<Vec<DecodingKey>, Failure> {
+    let text = read_text(file)?;
+    let is_pem = algorithm.family() != AlgorithmFamily::Hmac;
+    let mut keys = vec![String::new()];
+    for line in text.lines().filter(|line| !line.trim().is_empty()) {
+        match keys.last_mut() {
+            Some(key) if key.is_empty() || is_pem && !key.contains("-----END") => {
+                key.extend([line, "\n"])
+            }
+            _ => keys.push(format!("{line}\n")),
         }
     }
+    keys.iter().map(|key| read_key(file, key, algorithm)).collect()
+}
+
+fn read_key(file: &Path, text: &str, algorithm: Algorithm) -> Result<DecodingKey, Failure> {
+    let bad_key = |cause: String| InputError::in_file(file, cause);
+    let bytes = text.trim().as_bytes();
+    let key = match algorithm.family() {
+        // A public key that served as a secret would let anyone sign.
+        AlgorithmFamily::Hmac if bytes.len() < SHORTEST_SECRET || bytes.starts_with(b"-----") => {
+            return Err(
+                bad_key(format!("expected a secret of {SHORTEST_SECRET} bytes or more")).into()
+            );
+        }
+        AlgorithmFamily::Hmac => DecodingKey::from_secret(bytes),
+        AlgorithmFamily::Rsa => DecodingKey::from_rsa_pem(bytes),
+        AlgorithmFamily::Ec => DecodingKey::from_ec_pem(bytes),
+        AlgorithmFamily::Ed => DecodingKey::from_ed_pem(bytes),
+    };
+    Ok(key.map_err(|error| bad_key(format!("no {algorithm:?} public key in PEM: {error}")))?)
 }
 
 #[cfg(test)]
@@ -99,7 +138,7 @@ mod tests {
         claims[claim] = value;
         claims.as_object_mut().unwrap().retain(|_, value| !value.is_null());
         let key = EncodingKey::from_secret(secret.as_bytes()).unwrap();
-        tokens("HS256", SECRET)
+        tokens("HS256", &format!("an older secret, which is on its way out\n{SECRET}"))
             .unwrap()
             .check(&jsonwebtoken::encode(&Header::new(algorithm), &claims, &key).unwrap())
     }

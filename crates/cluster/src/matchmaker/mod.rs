@@ -176,7 +176,7 @@ impl Matchmaker {
     /// Stops leading for good. Gives the epoch whose lease to release, so that a standby need not
     /// wait for it to expire.
     pub fn resign(&mut self) -> Option<Epoch> {
-        self.claim = Recurring::Running;
+        self.claim = Recurring::Stopped;
         self.leader.take().map(|leader| leader.epoch)
     }
 

@@ -453,3 +453,32 @@ fn new_modes_keep_every_ticket_that_is_still_playable() {
     world.on_matchmaker(|it, now| it.reconfigure(now, settings));
     assert_eq!(get(&mut world, "late").unwrap().stage, ended(SearchEnd::Interrupted));
 }
+
+#[test]
+fn a_ticket_for_a_player_who_waits_for_admission_ends() {
+    let mut world = World::new(blueprint(&[1]));
+    let [_, waiter] = arrive(&mut world);
+    let players = vec![entrant(PlayerRef::Id(world[waiter].id()))];
+    create(&mut world, Order { players, search: search("1v1"), ..order("a", "") }).unwrap();
+    await_stage(&mut world, "a", |stage| stage.is_settled().then_some(()));
+}
+
+#[test]
+fn a_deleted_account_s_session_is_told_why_it_ends() {
+    let mut world = World::new(blueprint(&[1]));
+    let [player] = arrive(&mut world);
+    let named = PlayerRef::Id(world[player].id());
+    world.backend(|it, now, reply| it.delete_account(now, named, reply)).unwrap();
+    world.run(seconds(1));
+    assert!(matches!(world[player].closed_by, Some(Refusal::Kicked(_))));
+}
+
+#[test]
+fn a_dispute_is_stored_and_unrated() {
+    let mut world = alone();
+    let id = start_duel(&mut world).spec.id;
+    let verdict = Verdict::unranked(Ending::Disputed);
+    report(&mut world, Report { verdict: verdict.clone(), ..ranked(id, &[]) }).unwrap();
+    assert_eq!(world.store().result(id).unwrap().unwrap().verdict, verdict);
+    assert!(profile(&mut world, "ann").unwrap().ratings.is_empty());
+}

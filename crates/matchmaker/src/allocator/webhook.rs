@@ -123,6 +123,8 @@ fn describe(request: &AllocationRequest) -> Value {
             "bots_per_team": spec.bots,
             "properties": spec.properties,
         },
+        "nearest_server": request.server.as_ref().map_or("", |it| it.as_str()),
+        "attributes": request.attributes,
         "credential": request.credential,
         "lease_ms": millis(request.lease),
         "join_key": request.join_key.pem(),

@@ -25,6 +25,8 @@ pub(super) fn check(key: &str, mode: &Mode) -> Checked {
     positive(format!("{key}.match_length"), mode.match_length)?;
     mode.ready_check_timeout
         .map_or(Ok(()), |limit| positive(format!("{key}.ready_check_timeout"), limit))?;
+    mode.backend_result_timeout
+        .map_or(Ok(()), |limit| positive(format!("{key}.backend_result_timeout"), limit))?;
     mode.dedicated.iter().try_for_each(|it| dedicated::check(&format!("{key}.dedicated"), it))?;
     for (name, time) in
         [("rollback_window", mode.rollback_window), ("max_input_delay", mode.max_input_delay)]

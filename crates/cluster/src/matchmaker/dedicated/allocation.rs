@@ -7,18 +7,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use muster_matching::Proposal;
-use muster_types::{MatchId, ModeName, TicketId, Time};
+use muster_matching::{Attributes, Proposal};
+use muster_types::{MatchId, ModeName, ServerName, TicketId, Time};
 use rustc_hash::FxHashMap;
 
 use super::{Allocator, Dedicated, JoinKey};
 use crate::clock::Recurring;
 use crate::matchmaker::Effect;
 use crate::matchmaker::backend::MatchView;
+use crate::matchmaker::backfill::vacancies;
 use crate::matchmaker::leader::Leader;
 use crate::matchmaker::members::Engagement;
 use crate::model::Hosting;
-use crate::store::MatchRecord;
+use crate::store::{MatchRecord, Vacancies};
 use crate::{Refusal, Then};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -33,6 +34,10 @@ pub struct AllocationRequest {
     pub allocator: Allocator,
     pub timeout: Duration,
     pub r#match: MatchView,
+    /// The site that met the mode's limit on round trips.
+    pub server: Option<ServerName>,
+    /// The values that all the tickets share.
+    pub attributes: Attributes,
     pub credential: String,
     pub lease: Duration,
     pub join_key: JoinKey,
@@ -96,7 +101,10 @@ impl Leader {
             self.allocations.by_ticket.insert(seat.ticket, id);
             self.engage(seat.player, Engagement::Searching(seat.ticket));
         }
+        let Vacancies { server, attributes, .. } = vacancies(&proposal);
         let request = AllocationRequest {
+            server,
+            attributes,
             allocator,
             timeout: terms.request_timeout,
             r#match: self.match_view(&record),
