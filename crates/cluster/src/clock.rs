@@ -18,6 +18,13 @@ pub struct Timing {
     pub lease: Duration,
 }
 
+impl Timing {
+    /// A gateway learns of a new key with its next look, and a listed server has reported since.
+    pub fn key_notice(self) -> Duration {
+        self.server_timeout + 2 * self.report_interval
+    }
+}
+
 impl Default for Timing {
     fn default() -> Self {
         Self {

@@ -57,7 +57,8 @@ impl<M: Machine> Mailbox<M> {
     }
 
     /// Gives the machine an input that must not be lost, from code that cannot wait. There is one of
-    /// these for each effect or stream, so those bound how many can be pending.
+    /// these for each effect or stream, so those bound how many can be pending. When the mailbox is
+    /// full, they keep no order.
     pub fn resume(&self, step: Step<M>) {
         if let Err(TrySendError::Full(step)) = self.steps.try_send(step) {
             let steps = self.steps.clone();

@@ -55,7 +55,8 @@ impl Credentials {
                 Ok(Identity { kind: IdentityKind::Guest, subject })
             }
             Self::Studio { subject, .. } => {
-                require_length("sub", subject, 1..=256).map(|()| Identity::studio(subject))
+                require_length("sub", subject, 1..=Identity::MAX_STUDIO_ID_BYTES)
+                    .map(|()| Identity::studio(subject))
             }
             Self::Password { name, password, .. } => {
                 require_password("password", password).and_then(|()| named(name))

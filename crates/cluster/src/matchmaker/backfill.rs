@@ -122,7 +122,9 @@ impl Leader {
                 .open
                 .iter()
                 .position(|&(leaver, _)| seat_of(spec, leaver).is_some_and(suits));
-            place.map(|place| vacancies.open.remove(place));
+            if let Some(place) = place {
+                vacancies.open.remove(place);
+            }
             spec.seats.push(SeatSpec { backfilled: true, ..seat });
         }
         vacancies.agree_with(&ticket);

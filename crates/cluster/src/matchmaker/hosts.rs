@@ -59,9 +59,14 @@ impl Leader {
     }
 
     fn mark(&mut self, now: Time, peer: &Peer, health: Health) {
-        let (stale, unannounced, room, has_queue) = Default::default();
-        let new =
-            Host { health, stale, unannounced, room, has_queue, delivery: Recurring::DueAt(now) };
+        let new = Host {
+            health,
+            stale: BTreeSet::new(),
+            unannounced: BTreeSet::new(),
+            room: Shares::ZERO,
+            has_queue: false,
+            delivery: Recurring::DueAt(now),
+        };
         self.hosts.entry(peer.clone()).or_insert(new).health = health;
     }
 

@@ -50,6 +50,10 @@ pub(super) enum Engagement {
 
 impl Engagement {
     pub(super) const FREE: Self = Self::Free { last_search: None };
+
+    pub(super) fn is_in_match(self) -> bool {
+        matches!(self, Self::Checking(_) | Self::Playing(_))
+    }
 }
 
 impl Leader {

@@ -19,6 +19,7 @@ mod parties;
 mod placing;
 mod ready_check;
 mod reconfigure;
+mod results;
 mod roll_call;
 mod search;
 mod settings;

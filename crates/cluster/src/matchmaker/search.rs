@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_matching::{Budget, Obstacle, Preferences, Ticket};
-use muster_types::{ModeName, PlayerId, PoolName, Rating, TicketId, Time};
+use muster_types::{ModeName, PlayerId, PoolName, Rating, TicketId, Time, Timestamp};
 
 use super::Effect;
 use super::leader::Leader;
 use super::members::Engagement;
 use crate::Refusal;
 use crate::model::{Search, SearchEnd, SearchView};
-use crate::store::{Change, MemberRecord, TicketRecord};
+use crate::store::{Change, MemberRecord, PlayerRecord, TicketRecord};
 
 /// How often a searching player is told how it is going, unless the pool is very large.
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
@@ -39,10 +39,7 @@ impl Leader {
                     return Err(Refusal::in_match(follower));
                 }
             }
-            let penalty = member.profile.penalty_until.since(since);
-            if !penalty.is_zero() {
-                return Err(Refusal::penalty(follower, penalty));
-            }
+            member.profile.require_unpenalized(follower, since)?;
             let MemberRecord { server, options, .. } = member.record.clone();
             if self.is_lost(&server) {
                 return Err(Refusal::unavailable("a member's game server is not answering"));
@@ -116,7 +113,7 @@ impl Leader {
     }
 
     pub(super) fn cancel(&mut self, now: Time, player: PlayerId) -> Result<(), Refusal> {
-        if let Engagement::Checking(_) | Engagement::Playing(_) = self.member(player)?.engagement {
+        if self.member(player)?.engagement.is_in_match() {
             return Err(Refusal::in_match(player));
         }
         self.stop_searching(now, player, SearchEnd::Cancelled);
@@ -209,6 +206,17 @@ impl Leader {
                 Err(Refusal::NotFound(format!("player {player} is not searching")))
             }
         }
+    }
+}
+
+impl PlayerRecord {
+    pub(super) fn require_unpenalized(
+        &self,
+        player: PlayerId,
+        now: Timestamp,
+    ) -> Result<(), Refusal> {
+        let penalty = self.penalty_until.since(now);
+        if penalty.is_zero() { Ok(()) } else { Err(Refusal::penalty(player, penalty)) }
     }
 }
 

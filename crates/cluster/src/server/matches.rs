@@ -158,7 +158,7 @@ impl GameServer {
     /// Takes a hosted match's pulse, and passes on what the leader should know.
     pub fn take_pulse(&mut self, Pulse { id, mirror, delay, news, counters }: Pulse) {
         self.counters.play += counters;
-        let draining = self.drain.is_some().then_some(MirrorNews::Draining { delay });
+        let draining = self.is_draining().then_some(MirrorNews::Draining { delay });
         for news in news.into_iter().chain(draining) {
             self.notify(Notice::Mirror(id, mirror, news));
         }

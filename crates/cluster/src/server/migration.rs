@@ -41,7 +41,7 @@ impl GameServer {
     }
 
     fn evacuees(&self) -> Vec<PlayerId> {
-        let mut players: Vec<_> = if self.drain.is_some() {
+        let mut players: Vec<_> = if self.is_draining() {
             self.sessions.keys().copied().collect()
         } else {
             let seats = self.matches.removed_from().flat_map(|spec| spec.seats_on(&self.me.name));

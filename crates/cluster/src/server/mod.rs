@@ -29,7 +29,7 @@ use rustc_hash::FxHashMap;
 pub use settings::{Heartbeats, Settings};
 
 use self::commands::Commands;
-use self::drain::Drain;
+use self::drain::Duty;
 use self::lobby::Notices;
 use self::matches::Matches;
 use self::outbox::Outbox;
@@ -82,8 +82,7 @@ pub struct GameServer {
     positions: Positions,
     next_reaping: Time,
     transfers: Transfers,
-    drain: Option<Drain>,
-    drained: bool,
+    duty: Duty,
     counters: Counters,
     report: Recurring,
     registration: Registration,
@@ -116,8 +115,7 @@ impl GameServer {
             positions: Positions::default(),
             next_reaping: now + settings.heartbeats.check_interval,
             transfers: Transfers::default(),
-            drain: None,
-            drained: false,
+            duty: Duty::Serving,
             counters: Counters::default(),
             report: Recurring::DueAt(now),
             registration: Registration::Starting,
@@ -199,6 +197,6 @@ impl Machine for GameServer {
     }
 
     fn is_done(&self) -> bool {
-        self.drained
+        matches!(self.duty, Duty::Drained)
     }
 }

@@ -159,8 +159,12 @@ impl GameServer {
         while let Some(event) = self.admission.poll(now) {
             match event {
                 Event::Admitted { player, .. } => self.admit(player),
-                Event::HoldExpired { player } if self.keep_place(now, player) => {}
-                Event::HoldExpired { player } | Event::PlaceLost { player } => {
+                Event::HoldExpired { player } => {
+                    if !self.keep_place(now, player) {
+                        self.end(now, player, Some(Refusal::SessionExpired));
+                    }
+                }
+                Event::PlaceLost { player } => {
                     self.end(now, player, Some(Refusal::SessionExpired));
                 }
             }

@@ -21,6 +21,8 @@ pub struct Identity {
 }
 
 impl Identity {
+    pub const MAX_STUDIO_ID_BYTES: usize = 256;
+
     pub fn studio(id: &str) -> Self {
         Self { kind: IdentityKind::Studio, subject: id.into() }
     }

@@ -3,7 +3,7 @@
 use muster_cluster::Refusal;
 use muster_cluster::matchmaker::backend::{Entrant, Import, MAX_BATCH, Order, PlayerRef, Report};
 use muster_cluster::model::{PlayerOptions, Search};
-use muster_cluster::store::PoolRating;
+use muster_cluster::store::{Identity, PoolRating};
 use muster_game::{Ending, Verdict};
 use muster_matching::{Rules, Skill};
 use muster_proto::backend::v1::{self as pb, player_ref};
@@ -12,7 +12,7 @@ use muster_runtime::wire::{Wire, convert, invalid, parse, present, round_trips};
 use prost::Message;
 use sha2::{Digest, Sha256};
 
-const MAX_STUDIO_ID_BYTES: usize = 256;
+const MAX_STUDIO_ID_BYTES: usize = Identity::MAX_STUDIO_ID_BYTES;
 
 pub(super) fn batch<T>(field: &str, items: Vec<T>) -> Result<Vec<T>, Refusal> {
     let fits = (1..=MAX_BATCH).contains(&items.len());

@@ -163,9 +163,7 @@ pub(super) async fn rotate_keys(
     service: &Service,
     request: pb::RotateKeysRequest,
 ) -> Result<pb::RotateKeysResponse, Refusal> {
-    let timing = service.shared.config.lock().await.own().timing;
-    // A gateway learns of the key with its next look, and a listed server has reported since.
-    let notice = timing.server_timeout + 2 * timing.report_interval;
+    let notice = service.shared.config.lock().await.own().timing.key_notice();
     let overlap = Duration::from_millis(request.overlap_ms);
     service.rotate(Setting::SigningKeys, notice, overlap).await?;
     Ok(pb::RotateKeysResponse { notice_ms: millis(notice) })

@@ -220,7 +220,9 @@ impl Desk {
             kept -= ended.tickets.len();
             forgotten.push(ended.receipts);
             for id in ended.tickets {
-                self.entries.remove(&id).map(|entry| self.ids.remove(&entry.ticket.name));
+                if let Some(entry) = self.entries.remove(&id) {
+                    self.ids.remove(&entry.ticket.name);
+                }
             }
         }
         forgotten

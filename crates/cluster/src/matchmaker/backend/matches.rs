@@ -7,7 +7,7 @@ use super::views::departure;
 use super::{Access, MatchState, MatchView, PlayerRef, Report, ResultView};
 use crate::matchmaker::Effect;
 use crate::matchmaker::leader::Leader;
-use crate::matchmaker::matches::MAX_STATISTICS_BYTES;
+use crate::matchmaker::results::MAX_STATISTICS_BYTES;
 use crate::model::{Departure, MatchReport, MatchSpec};
 use crate::store::{MatchRecord, Query, Store};
 use crate::{Refusal, Reply};
@@ -114,8 +114,14 @@ impl Leader {
                 None => {}
             }
         }
-        let (mirror, delay) = Default::default();
-        Ok(MatchReport { id, mirror, verdict, seats, leavers, absentees, statistics, delay })
+        Ok(MatchReport {
+            verdict,
+            seats,
+            leavers,
+            absentees,
+            statistics,
+            ..MatchReport::aborted(id)
+        })
     }
 
     fn read_result<T: Send + 'static>(

@@ -123,14 +123,12 @@ impl Leader {
         if let Some(ban) = profile.ban.as_ref().filter(|ban| ban.holds_at(now)) {
             return Err(ban.refusal(now));
         }
-        let penalty = profile.penalty_until.since(now);
         match self.engagement(player) {
             Engagement::Searching(_) => {
                 Err(muster_matching::Refusal::AlreadySearching(player).into())
             }
             Engagement::Checking(_) | Engagement::Playing(_) => Err(Refusal::in_match(player)),
-            Engagement::Free { .. } if penalty.is_zero() => Ok(()),
-            Engagement::Free { .. } => Err(Refusal::penalty(player, penalty)),
+            Engagement::Free { .. } => profile.require_unpenalized(player, now),
         }
     }
 

@@ -120,8 +120,11 @@ impl Leader {
         };
         // Here the vacancies know only of the leavers whose places have been asked for.
         if wanted {
-            let new = hosting.left.iter().filter(|&&leaver| vacancies.left.insert(leaver));
-            vacancies.open.extend(new.map(|&leaver| (leaver, self.clock.timestamp(now))));
+            for &leaver in &hosting.left {
+                if vacancies.left.insert(leaver) {
+                    vacancies.open.push((leaver, self.clock.timestamp(now)));
+                }
+            }
         } else {
             vacancies.open.drain(..).for_each(|(leaver, _)| _ = vacancies.left.remove(&leaver));
         }
