@@ -2,7 +2,10 @@
 
 import json
 import math
+import os
+import re
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -42,6 +45,17 @@ def running(command: list[str], folder: Path, log: Path) -> Iterator[subprocess.
         process.wait()
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def cpu_seconds(process: subprocess.Popen[bytes]) -> float:
+    """Of all its threads so far, in user space and in the kernel."""
+    fields = Path("/proc", str(process.pid), "stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 class Server:
     def __init__(self, name: str, process: subprocess.Popen[bytes], log: Path) -> None:
         self.name, self.process, self.log = name, process, log
@@ -57,42 +71,45 @@ class Server:
             return url
         raise SystemExit(f"{self.name} did not start:\n{self.log.read_text()}")
 
-    def usage(self) -> Usage:
-        """A figure that the server does not give is NaN, which passes no check."""
+    def figure(self, metric: str, label: str = "") -> float:
+        """One that the server does not give is NaN, which passes no check."""
         if self.process.poll() is not None:
             raise SystemExit(f"{self.name} has died:\n{self.log.read_text()[-2000:]}")
         with DIRECT.open(self.metrics, timeout=20) as page:
-            lines = dict(line.rpartition(" ")[::2] for line in page.read().decode().splitlines())
-        own = Path("/proc", str(self.process.pid))
+            found = re.search(rf"^{metric}\b.*{label}.* (\S+)$", page.read().decode(), re.MULTILINE)
+        return float(found[1]) if found else math.nan
+
+    def usage(self) -> Usage:
+        tasks, own = self.figure("muster_tasks"), Path("/proc", str(self.process.pid))
         kibibytes = (own / "status").read_text().partition("VmRSS:")[2].split()[0]
-        descriptors = len(list((own / "fd").iterdir()))
-        return Usage(int(kibibytes) / 1024, float(lines.get("muster_tasks", math.nan)), descriptors)
+        return Usage(int(kibibytes) / 1024, tasks, len(list((own / "fd").iterdir())))
 
 
 class Cluster(ExitStack):
-    """A gateway, a matchmaker and three game servers, which end with the `with` block."""
+    """A gateway, a matchmaker and game servers, which end with the `with` block."""
 
-    def __init__(self, programs: Path) -> None:
+    def __init__(self, programs: Path, *settings: str) -> None:
         super().__init__()
         # So that the block is left, and no server outlives the script.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         self.programs = programs.resolve()
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        self.settings = ["log.format=json", f"metrics_listen={FREE_PORT}", *settings]
         self.servers: list[Server] = []
 
-    def start(self, match_length: str, *game_server_flags: str) -> None:
+    def start(self, match_length: str, *game_server_flags: str, game_servers: int = 3) -> None:
         listeners = ["--listen", FREE_PORT, "--admin-listen", FREE_PORT]
         gateway = self.serve("gateway", "region-gateway", *listeners)
         self.serve("matchmaker", "matchmaker", "--match-length", match_length)
         flags = ["--listen", FREE_PORT, "--gateway", gateway.url("Cluster"), *game_server_flags]
-        for name in ["game-1", "game-2", "game-3"]:
-            self.serve(name, "game-server", "--name", name, *flags)
+        names = (f"game-{number + 1}" for number in range(game_servers))
+        self.game_servers = [self.serve(it, "game-server", "--name", it, *flags) for it in names]
         self.gateway = gateway.url("Players")
-        if not wait_for(lambda: len(self.loads()) == 3, 30):
+        if not wait_for(lambda: len(self.loads()) == game_servers, 30):
             raise SystemExit("the game servers did not register")
 
     def serve(self, name: str, program: str, *flags: str) -> Server:
-        common = ["--set", "log.format=json", "--set", f"metrics_listen={FREE_PORT}"]
+        common = (f"--set={it}" for it in self.settings)
         process = self.run(name, program, "--cluster-listen", FREE_PORT, *common, *flags)
         self.servers.append(Server(name, process, self.folder / f"{name}.log"))
         return self.servers[-1]
@@ -117,7 +134,13 @@ class Cluster(ExitStack):
         return json.loads(status.stdout)["servers"] if status.returncode == 0 else []
 
     def is_empty(self) -> bool:
-        return [it["used"] + it["waiting"] for it in self.loads()] == [0, 0, 0]
+        return [it["used"] + it["waiting"] for it in self.loads()] == [0] * len(self.game_servers)
+
+    def total(self, metric: str, label: str = "") -> float:
+        return sum(server.figure(metric, label) for server in self.game_servers)
+
+    def cpu_seconds(self) -> float:
+        return sum(cpu_seconds(server.process) for server in self.servers)
 
     def usage(self) -> dict[str, Usage]:
         return {server.name: server.usage() for server in self.servers}

@@ -66,6 +66,7 @@ keyed! {
         Resume = "resume_ms",
         Pause = "pause_ms",
         InputToPeer = "input_to_peer_ms",
+        SlotToPlayer = "slot_to_player_ms",
         PredictionError = "prediction_error",
         LastKnownError = "last_known_error",
         OwnCorrection = "own_correction",

@@ -157,6 +157,7 @@ impl Seated<'_> {
                 self.see(slot.events.iter().map(|judged| &judged.event));
                 self.observer.confirm(slot, self.game.is_in_step());
                 self.count_own_inputs(slot);
+                self.time_the_way_of(slot);
                 self.confirm(slot.phase)?;
             }
             Update::Provisional(slot) => {
@@ -208,6 +209,13 @@ impl Seated<'_> {
                 figures.time(Measure::InputToPeer, now - due);
             }
         });
+    }
+
+    fn time_the_way_of(&self, slot: &JudgedSlot) {
+        let (ended, woke_at) = (self.play.time_of(slot.slot), self.player.phone.woke_at());
+        if self.beat.is_some() && woke_at.is_none_or(|woke_at| woke_at < ended) {
+            self.player.cohort.time(Measure::SlotToPlayer, ended.elapsed());
+        }
     }
 
     fn count_own_inputs(&self, slot: &JudgedSlot) {

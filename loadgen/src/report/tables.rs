@@ -7,7 +7,7 @@ use muster_report::{Summary, Table, Unit};
 use super::Report;
 use crate::measure::{Count, Figures, Measure};
 
-const DISTRIBUTIONS: [(Measure, &str, Unit); 14] = [
+const DISTRIBUTIONS: [(Measure, &str, Unit); 15] = [
     (Measure::Login, "login", Unit::Milliseconds),
     (Measure::QueueWait, "queue wait", Unit::Milliseconds),
     (Measure::StillWaiting, "still waiting at the end", Unit::Milliseconds),
@@ -18,6 +18,7 @@ const DISTRIBUTIONS: [(Measure, &str, Unit); 14] = [
     (Measure::Resume, "resume", Unit::Milliseconds),
     (Measure::Pause, "pause in play", Unit::Milliseconds),
     (Measure::InputToPeer, "input to peer", Unit::Milliseconds),
+    (Measure::SlotToPlayer, "slot to player", Unit::Milliseconds),
     (Measure::PredictionError, "prediction error", Unit::Count),
     (Measure::LastKnownError, "error without prediction", Unit::Count),
     (Measure::OwnCorrection, "own hero's correction", Unit::Count),

@@ -1,0 +1,220 @@
+#!/usr/bin/env python3
+"""Measures what play, idle clients and arrivals cost, and prints the table of docs/performance.md.
+
+It builds the programs first. With TEST_POSTGRES_URL set to an empty database, arrivals are measured
+on that too. A run whose load was not delivered in full ends with an error, and gives no figure."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from servers import Cluster, cpu_seconds, free_port, wait_for
+
+ROOT = Path(__file__).resolve().parents[2]
+PLAYERS, PLAYERS_PER_MATCH = 500, 10
+WINDOW_SECONDS = 15
+FEW_IDLE, MANY_IDLE = 1_500, 15_000
+GUESTS, PASSWORD_LOGINS = 2_650, 100
+
+
+class Row(NamedTuple):
+    work: str
+    measured: str
+    target: str = ""
+
+
+class Play(NamedTuple):
+    name: str
+    mode: str
+    mirrors: int = 1
+    sync: str = "slotted"
+    #: The most CPU that it should take, in floors.
+    target: float | None = None
+
+
+PLAYS = [
+    Play("`passthrough-5v5`", "passthrough-5v5", target=1.25),
+    Play("`passthrough-5v5` on three mirrors", "passthrough-5v5", mirrors=3, target=1.6),
+    Play("`passthrough-5v5`, `realtime`", "passthrough-5v5", sync="realtime"),
+    Play("`arena-5v5`", "arena-5v5"),
+]
+
+
+def require(holds: object, complaint: str) -> None:
+    if not holds:
+        sys.exit(f"benchmark: {complaint}")
+
+
+def finish(cluster: Cluster, load: subprocess.Popen[bytes], name: str) -> dict[str, Any]:
+    """Ends a run of `loadgen`, and gives its report."""
+    load.terminate()
+    require(load.wait(timeout=60) == 0, f"loadgen failed:\n{cluster.summary(name)}")
+    report: dict[str, Any] = json.loads((cluster.folder / f"{name}.json").read_text())
+    require(report["errors"] + report["desyncs"] == 0, f"faults:\n{cluster.summary(name)}")
+    return report
+
+
+def sessions_opened(cluster: Cluster) -> float:
+    return cluster.total("muster_grpc_calls_total", 'OpenSession",code="Ok"')
+
+
+def microseconds_a_player_second(used: Callable[[], float]) -> float:
+    before, began = used(), time.monotonic()
+    time.sleep(WINDOW_SECONDS)
+    return 1e6 * (used() - before) / (time.monotonic() - began) / PLAYERS
+
+
+def floor(programs: Path) -> float:
+    with subprocess.Popen([programs / "floor", "serve"], stdout=subprocess.PIPE) as relay:
+        try:
+            url = relay.stdout.readline().decode().strip() if relay.stdout else ""
+            size = [f"--players={PLAYERS}", f"--duration={WINDOW_SECONDS + 3}s"]
+            command = [str(programs / "floor"), "load", url, *size]
+            with subprocess.Popen(command, stdout=subprocess.PIPE) as load:
+                time.sleep(3)
+                cost = microseconds_a_player_second(lambda: cpu_seconds(relay))
+                inputs = json.loads(load.communicate()[0])
+        finally:
+            relay.kill()
+    require(inputs["seen"] >= 0.99 * inputs["expected"], f"the floor fell behind: {inputs}")
+    return cost
+
+
+def play(programs: Path, case: Play) -> tuple[float, float, float]:
+    """Gives the CPU, and at p99 the latency beyond the slot's wait and that with it."""
+    mode = f"modes.{case.mode}"
+    with Cluster(programs, f"{mode}.sync={case.sync}", f"{mode}.placement=mirror") as cluster:
+        cluster.start("5m", game_servers=case.mirrors)
+        # Until the gateway and the leader have read the servers from the store.
+        time.sleep(1)
+        size = [f"--players={PLAYERS}", "--ramp=3s", "--duration=2m"]
+        load = cluster.load("play", f"--mode={case.mode}", *size, "--json=play.json")
+        all_play = wait_for(lambda: cluster.total("muster_players_playing") == PLAYERS, 30)
+        require(all_play, "not everyone found a match")
+        time.sleep(2)
+        mirrors = cluster.total("muster_mirrors") * PLAYERS_PER_MATCH / PLAYERS
+        require(mirrors >= 0.95 * case.mirrors, f"the matches have {mirrors} mirrors each")
+        cost = microseconds_a_player_second(cluster.cpu_seconds)
+        report = finish(cluster, load, "play")
+    inputs, to_peer = report["inputs"], report["input_to_peer_ms"]["p99"]
+    require(inputs["sent"] >= 0.99 * inputs["scheduled"], f"the generator fell behind: {inputs}")
+    return cost, to_peer if case.sync == "realtime" else report["slot_to_player_ms"]["p99"], to_peer
+
+
+def plays(programs: Path, rounds: int) -> Iterator[Row]:
+    # Each round has its own floor, since a shared machine's speed drifts.
+    runs = [(floor(programs), [play(programs, it) for it in PLAYS]) for _ in range(rounds)]
+    yield Row("CPU of a player-second: the floor", f"{median(it[0] for it in runs):,.0f} µs")
+    cases = [(case, [(bare, *run[n]) for bare, run in runs]) for n, case in enumerate(PLAYS)]
+    for case, figures in cases:
+        cost = median(cost for _, cost, _, _ in figures)
+        floors = median(cost / bare for bare, cost, _, _ in figures)
+        target = f"{case.target} floors" if case.target else ""
+        yield Row(
+            f"CPU of a player-second: {case.name}", f"{cost:,.0f} µs, {floors:.2f} floors", target
+        )
+    for case, figures in cases:
+        beyond, whole = (median(it[column] for it in figures) for column in (2, 3))
+        measured = f"{beyond:.1f} ms; {whole:.1f} ms from input to peer"
+        yield Row(f"p99 beyond the slot's wait: {case.name}", measured, "10 ms" * bool(case.target))
+
+
+def certify(cluster: Cluster) -> list[str]:
+    """Has the players' listeners speak TLS, and gives what `loadgen` needs to trust them."""
+    key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"]
+    names = ["-subj", "/CN=benchmark", "-addext", "subjectAltName=IP:127.0.0.1"]
+    names += ["-addext", "basicConstraints=critical,CA:FALSE"]
+    command = ["openssl", "req", "-x509", *key, *names, "-out", "own.pem"]
+    subprocess.run(command, cwd=cluster.folder, capture_output=True, check=True)
+    cluster.settings.append("tls.players={ certificate_file = 'own.pem', key_file = 'key.pem' }")
+    return ["--ca-file=own.pem"]
+
+
+def kibibytes_an_idle_client(programs: Path, capacity: int, tls: bool) -> float:
+    with Cluster(programs) as cluster:
+        trust = certify(cluster) if tls else []
+        # A listener on loopback advertises no TLS unless it is told to.
+        port = free_port()
+        public = [f"--listen=127.0.0.1:{port}", f"--public-url=https://127.0.0.1:{port}"] * tls
+        cluster.start("5m", f"--capacity={capacity}", *public, game_servers=1)
+        cluster.gateway = cluster.gateway.replace("http:", "https:" if tls else "http:")
+
+        def mebibytes_with(total: int, more: int) -> float:
+            size = [f"--players={more}", f"--ramp={more}ms", "--duration=5m"]
+            cluster.load(f"idle-{total}", "--idle", *size, *trust)
+            require(wait_for(lambda: sessions_opened(cluster) == total, 90), "not all clients came")
+            time.sleep(3)
+            require(cluster.total("muster_connections", "players") == total, "some clients left")
+            return sum(it.mebibytes for it in cluster.usage().values())
+
+        few = mebibytes_with(FEW_IDLE, FEW_IDLE)
+        many = mebibytes_with(MANY_IDLE, MANY_IDLE - FEW_IDLE)
+        return 1024 * (many - few) / (MANY_IDLE - FEW_IDLE)
+
+
+def idlers(programs: Path, _rounds: int) -> Iterator[Row]:
+    for name, capacity, tls in [
+        ("admitted", MANY_IDLE, False),
+        ("waiting", 1, False),
+        ("admitted, with TLS", MANY_IDLE, True),
+    ]:
+        cost = kibibytes_an_idle_client(programs, capacity, tls)
+        yield Row(f"Memory of an idle client: {name}", f"{cost:.1f} KiB", "" if tls else "32 KiB")
+
+
+def cpu_of_arrivals(
+    programs: Path, count: int, seconds: int, login: str = "guest", store: str | None = None
+) -> float:
+    with Cluster(programs, *([f"store.url={store}"] if store else [])) as cluster:
+        cluster.start("5m", f"--capacity={count}", game_servers=1)
+        time.sleep(1)
+        before, size = cluster.cpu_seconds(), [f"--players={count}", f"--ramp={seconds}s"]
+        load = cluster.load("arrivals", "--idle", f"--login={login}", *size, "--json=arrivals.json")
+        time.sleep(seconds)
+        require(
+            wait_for(lambda: sessions_opened(cluster) == count, 30), "not everyone was admitted"
+        )
+        cost = cluster.cpu_seconds() - before
+        require(finish(cluster, load, "arrivals")["players"]["admitted"] == count, "some are out")
+        return cost
+
+
+def arrivals(programs: Path, rounds: int) -> Iterator[Row]:
+    postgres = os.environ.get("TEST_POSTGRES_URL")
+    for name, store in [("SQLite", None), ("PostgreSQL", postgres)]:
+        for seconds in [1, 10]:
+            work = f"CPU of {GUESTS:,} guest arrivals in {seconds} s: {name}"
+            if name == "PostgreSQL" and not postgres:
+                yield Row(work, "not measured: set TEST_POSTGRES_URL", "2 s")
+                continue
+            runs = (cpu_of_arrivals(programs, GUESTS, seconds, store=store) for _ in range(rounds))
+            yield Row(work, f"{median(runs):.2f} s", "2 s")
+    cost = cpu_of_arrivals(programs, PASSWORD_LOGINS, 5, "password")
+    yield Row("CPU of an arrival with a password", f"{1000 * cost / PASSWORD_LOGINS:.0f} ms")
+
+
+def main() -> None:
+    parts = {"play": plays, "idle": idlers, "arrivals": arrivals}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts, action="append", help="may be repeated")
+    parser.add_argument("--rounds", type=int, default=1, help="of which the median counts")
+    parser.add_argument("--programs", type=Path, help="take them from here, and build nothing")
+    args = parser.parse_args()
+    if not args.programs:
+        subprocess.run(["cargo", "build", "--release", "--workspace"], cwd=ROOT, check=True)
+    programs = (args.programs or ROOT / "target/release").resolve()
+    print("| Work | Measured | Target |\n| --- | --- | --- |")
+    for part in args.only or parts:
+        for row in parts[part](programs, args.rounds):
+            print("|", " | ".join(row), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
