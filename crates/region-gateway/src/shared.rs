@@ -8,7 +8,7 @@ use muster_cluster::store::{Setting, Store, StoreError, StoreResult};
 use muster_cluster::{KeyRing, Refusal};
 use muster_input::Failure;
 use muster_runtime::config::Config;
-use muster_runtime::{Mailbox, Signer, Verifier, random};
+use muster_runtime::{LoginVerifier, Mailbox, Signer, random};
 use muster_store::{Database, LiveConfig};
 use muster_types::Timestamp;
 use serde::Serialize;
@@ -20,7 +20,7 @@ const MAX_RACES: usize = 8;
 
 pub(crate) struct Keys {
     pub(crate) signer: Signer,
-    pub(crate) verifier: Verifier,
+    pub(crate) verifier: LoginVerifier,
     public: Vec<[u8; 32]>,
 }
 
@@ -123,7 +123,7 @@ fn read_keys(store: &mut dyn Store) -> StoreResult<Keys> {
     let ((_, ring), now) = (Setting::SigningKeys.read::<KeyRing>(store)?, store.now());
     let signing = ring.signing(now).ok_or(StoreError::Failed("it has no signing key".into()))?;
     let public: Vec<_> = ring.valid(now).map(|secret| Signer::new(secret).public_key()).collect();
-    Ok(Keys { signer: Signer::new(signing), verifier: Verifier::new(&public), public })
+    Ok(Keys { signer: Signer::new(signing), verifier: LoginVerifier::new(ring.valid(now)), public })
 }
 
 /// Changes a setting by compare-and-set.

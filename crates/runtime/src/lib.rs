@@ -27,8 +27,10 @@ pub use listener::{
 };
 pub use metrics::{Metrics, Sheet, serve_metrics};
 pub use peers::{Authorized, Peers};
-pub use process::{block_on, incarnation, random, run_server, stop_signal, wall_clock_micros};
+pub use process::{
+    block_on, block_on_threads, incarnation, random, run_server, stop_signal, wall_clock_micros,
+};
 pub use readiness::{LIVENESS, Readiness};
 pub use secret::{Rotation, Secret, bearer, bearer_in};
 pub use tasks::{Drain, Tasks};
-pub use token::{PassClaims, Signer, Verifier};
+pub use token::{LoginVerifier, PassClaims, Signer, Verifier};

@@ -1,15 +1,21 @@
-//! Signed tokens: `base64(JSON).base64(key hint, Ed25519 signature)`. To clients they are opaque.
+//! Signed tokens: `base64(JSON).base64(seal)`. To clients they are opaque.
+//!
+//! A pass's seal is a key hint and an Ed25519 signature, so that game servers can check it and not
+//! make one. Only gateways check a login token, so its seal is an HMAC, which costs far less.
 
 use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use ed25519_dalek::{Signature, Signer as _, SigningKey, VerifyingKey};
+use hmac::{Hmac, KeyInit, Mac};
 use muster_cluster::Refusal;
 use muster_cluster::gateway::Claims;
 use muster_cluster::model::{Grant, Pass, SessionId};
 use muster_types::ServerName;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tonic::metadata::MetadataMap;
 
 use crate::secret::bearer;
@@ -21,46 +27,58 @@ pub struct PassClaims {
     pub server: ServerName,
 }
 
-/// The kind is signed too, so that no token can stand in for one of another kind.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-enum Payload {
-    Login(Claims),
-    Pass(PassClaims),
-}
-
 /// So many bytes of the public key go before a signature, to say which key made it.
 const KEY_HINT: usize = 4;
 
 /// Makes tokens. Only gateways have one.
-pub struct Signer(SigningKey);
+pub struct Signer {
+    passes: SigningKey,
+    logins: Hmac<Sha256>,
+}
 
 impl Signer {
-    pub fn new(key: &[u8; 32]) -> Self {
-        Self(SigningKey::from_bytes(key))
+    pub fn new(secret: &[u8; 32]) -> Self {
+        Self { passes: SigningKey::from_bytes(secret), logins: login_key(secret) }
     }
 
     pub fn public_key(&self) -> [u8; 32] {
-        self.0.verifying_key().to_bytes()
+        self.passes.verifying_key().to_bytes()
     }
 
     pub fn login_token(&self, claims: Claims) -> String {
-        self.sign(&Payload::Login(claims))
+        sealed(&claims, |json| self.logins.clone().chain_update(json).finalize().into_bytes())
     }
 
     pub fn pass(&self, grant: Grant) -> Pass {
         let claims = PassClaims { session: grant.session, server: grant.server.name.clone() };
-        Pass { grant, token: self.sign(&Payload::Pass(claims)) }
-    }
-
-    fn sign(&self, payload: &Payload) -> String {
-        let json = serde_json::to_vec(payload).expect("claims are plain data");
-        let seal = [&self.public_key()[..KEY_HINT], &self.0.sign(&json).to_bytes()].concat();
-        format!("{}.{}", BASE64.encode(&json), BASE64.encode(seal))
+        let hint = &self.public_key()[..KEY_HINT];
+        let token = sealed(&claims, |json| [hint, &self.passes.sign(json).to_bytes()].concat());
+        Pass { grant, token }
     }
 }
 
-/// Checks the token in a call's metadata, with public keys alone. Clones are cheap.
+/// It is derived, so that no key serves two algorithms.
+fn login_key(secret: &[u8; 32]) -> Hmac<Sha256> {
+    let key = Sha256::new_with_prefix("muster login tokens").chain_update(secret).finalize();
+    Hmac::new_from_slice(&key).expect("an HMAC takes a key of any length")
+}
+
+/// Checks the login token in a call's metadata.
+pub struct LoginVerifier(Vec<Hmac<Sha256>>);
+
+impl LoginVerifier {
+    pub fn new<'a>(secrets: impl IntoIterator<Item = &'a [u8; 32]>) -> Self {
+        Self(secrets.into_iter().map(login_key).collect())
+    }
+
+    pub fn login(&self, metadata: &MetadataMap) -> Result<Claims, Refusal> {
+        opened(metadata, |json, seal| {
+            self.0.iter().any(|key| key.clone().chain_update(json).verify_slice(seal).is_ok())
+        })
+    }
+}
+
+/// Checks the pass in a call's metadata, with public keys alone. Clones are cheap.
 #[derive(Clone)]
 pub struct Verifier(Arc<[VerifyingKey]>);
 
@@ -70,29 +88,31 @@ impl Verifier {
         Self(public_keys.iter().flat_map(VerifyingKey::from_bytes).collect())
     }
 
-    pub fn login(&self, metadata: &MetadataMap) -> Result<Claims, Refusal> {
-        match self.verify(metadata) {
-            Some(Payload::Login(claims)) => Ok(claims),
-            _ => Err(Refusal::InvalidToken),
-        }
-    }
-
     pub fn pass(&self, metadata: &MetadataMap) -> Result<PassClaims, Refusal> {
-        match self.verify(metadata) {
-            Some(Payload::Pass(claims)) => Ok(claims),
-            _ => Err(Refusal::InvalidToken),
-        }
+        opened(metadata, |json, seal| {
+            let Some((hint, signature)) = seal.split_at_checked(KEY_HINT) else { return false };
+            let mut keys = self.0.iter().filter(|key| key.as_bytes().starts_with(hint));
+            Signature::from_slice(signature)
+                .is_ok_and(|signature| keys.any(|key| key.verify_strict(json, &signature).is_ok()))
+        })
     }
+}
 
-    fn verify(&self, metadata: &MetadataMap) -> Option<Payload> {
+fn sealed<S: AsRef<[u8]>>(claims: &impl Serialize, seal: impl FnOnce(&[u8]) -> S) -> String {
+    let json = serde_json::to_vec(claims).expect("claims are plain data");
+    format!("{}.{}", BASE64.encode(&json), BASE64.encode(seal(&json)))
+}
+
+fn opened<T: DeserializeOwned>(
+    metadata: &MetadataMap,
+    is_genuine: impl FnOnce(&[u8], &[u8]) -> bool,
+) -> Result<T, Refusal> {
+    let open = || {
         let (json, seal) = bearer(metadata)?.split_once('.')?;
         let (json, seal) = (BASE64.decode(json).ok()?, BASE64.decode(seal).ok()?);
-        let (hint, signature) = seal.split_at_checked(KEY_HINT)?;
-        let signature = Signature::from_slice(signature).ok()?;
-        let mut keys = self.0.iter().filter(|key| key.as_bytes().starts_with(hint));
-        keys.find(|key| key.verify_strict(&json, &signature).is_ok())?;
-        serde_json::from_slice(&json).ok()
-    }
+        is_genuine(&json, &seal).then(|| serde_json::from_slice(&json).ok())?
+    };
+    open().ok_or(Refusal::InvalidToken)
 }
 
 #[cfg(test)]
@@ -114,8 +134,8 @@ mod tests {
     };
 
     /// It trusts the keys 1 and 3.
-    fn verifier() -> Verifier {
-        Verifier::new(&[3, 1].map(|key| Signer::new(&[key; 32]).public_key()))
+    fn verifier() -> LoginVerifier {
+        LoginVerifier::new(&[[3; 32], [1; 32]])
     }
 
     fn carrying(token: &str) -> MetadataMap {
@@ -129,7 +149,10 @@ mod tests {
         let signer = Signer::new(&[1; 32]);
         let metadata = carrying(&signer.login_token(CLAIMS));
         assert_eq!(verifier().login(&metadata), Ok(CLAIMS));
-        assert_eq!(verifier().pass(&metadata), Err(Refusal::InvalidToken));
+        assert_eq!(
+            Verifier::new(&[signer.public_key()]).pass(&metadata),
+            Err(Refusal::InvalidToken)
+        );
     }
 
     /// The token in a file of release 0.1.0, which that made as `own`.
@@ -165,7 +188,8 @@ mod tests {
         let other = signer.login_token(Claims { player: PlayerId(1), ..CLAIMS });
         let altered =
             format!("{}.{}", other.split_once('.').unwrap().0, own.split_once('.').unwrap().1);
-        for token in [&Signer::new(&[2; 32]).login_token(CLAIMS), &altered, ".", "x"] {
+        let unsealed = own.split_inclusive('.').next().unwrap();
+        for token in [&Signer::new(&[2; 32]).login_token(CLAIMS), &altered, unsealed, ".", "x"] {
             assert_eq!(verifier().login(&carrying(token)), Err(Refusal::InvalidToken));
         }
         assert_eq!(verifier().login(&MetadataMap::new()), Err(Refusal::InvalidToken));

@@ -43,6 +43,14 @@ impl Sqlite {
         std::fs::File::open(path).and_then(|copy| copy.sync_all()).map_err(failed)
     }
 
+    fn execute(&self, sql: &str) -> StoreResult<()> {
+        self.connection
+            .prepare_cached(sql)
+            .and_then(|mut it| it.execute([]))
+            .map(drop)
+            .map_err(failed)
+    }
+
     fn run_one(&mut self, statement: &Statement, output: &mut Vec<Row>) -> rusqlite::Result<()> {
         let text = self.texts.entry(statement.shape).or_insert_with_key(|shape| shape.text("?"));
         let mut prepared = self.connection.prepare_cached(text)?;
@@ -59,9 +67,12 @@ impl Sqlite {
 impl Connection for Sqlite {
     fn begin(&mut self) -> StoreResult<Timestamp> {
         // Taking the write lock first means that nothing fails halfway for want of it.
-        self.connection.execute_batch("BEGIN IMMEDIATE").map_err(failed)?;
+        self.execute("BEGIN IMMEDIATE")?;
         let clock = "SELECT CAST(unixepoch('subsec') * 1000 AS INTEGER)";
-        let now = self.connection.query_one(clock, [], |row| row.get(0));
+        let now = self
+            .connection
+            .prepare_cached(clock)
+            .and_then(|mut it| it.query_one([], |row| row.get(0)));
         now.map(Timestamp).map_err(failed).inspect_err(|_| self.roll_back())
     }
 
@@ -72,7 +83,7 @@ impl Connection for Sqlite {
     }
 
     fn commit(&mut self) -> StoreResult<()> {
-        self.connection.execute_batch("COMMIT").map_err(failed).inspect_err(|_| self.roll_back())
+        self.execute("COMMIT").inspect_err(|_| self.roll_back())
     }
 
     fn roll_back(&mut self) {
