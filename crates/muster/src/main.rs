@@ -47,7 +47,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let done = match Command::parse() {
-        Command::Up(args) => block_on(up::run(args)),
+        Command::Up(args) => up::run(&args),
         Command::Status(args) => block_on(admin::status::run(args)),
         Command::Controls(command) => block_on(command.run()),
         Command::Players(command) => block_on(command.run()),

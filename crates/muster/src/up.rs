@@ -12,7 +12,7 @@ use muster_cluster::store::Store;
 use muster_input::Failure;
 use muster_region_gateway::Urls;
 use muster_runtime::config::{Config, Flags, Override, Url, positive_duration};
-use muster_runtime::{Secret, Tasks, serve_metrics, stop_signal};
+use muster_runtime::{Secret, Tasks, block_on_threads, serve_metrics, stop_signal};
 use muster_store::Database;
 use muster_types::{ModeName, Rating, ServerName};
 
@@ -120,8 +120,12 @@ fn even_bands(names: &[ServerName]) -> String {
     format!("[{}]", names.iter().enumerate().map(entry).collect::<Vec<_>>().join(", "))
 }
 
-pub(crate) async fn run(args: Args) -> Result<(), Failure> {
+pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let (config, names) = args.config()?;
+    block_on_threads(config.threads(), serve(config, names, args.bots))
+}
+
+async fn serve(config: Config, names: Vec<ServerName>, bots: u32) -> Result<(), Failure> {
     config.log.install();
     let (mut stop, mut tasks) = (pin!(stop_signal()?), Tasks::default());
     let _lock = tokio::select! {
@@ -135,8 +139,8 @@ pub(crate) async fn run(args: Args) -> Result<(), Failure> {
     };
     print(format_args!("ready gateway={} admin={}\n", urls.players, urls.admin))?;
     let until_stopped = async {
-        if args.bots > 0 {
-            return run_bots(args.bots, &config, &urls, stop).await;
+        if bots > 0 {
+            return run_bots(bots, &config, &urls, stop).await;
         }
         stop.await;
         Ok(())

@@ -1,10 +1,12 @@
 //! What every `main` does.
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use muster_input::Failure;
 use muster_types::Incarnation;
+use tokio::runtime::Builder;
 
 use crate::config::Config;
 use crate::{Drain, Tasks, serve_metrics};
@@ -14,8 +16,11 @@ pub fn run_server(
     config: Result<Config, Failure>,
     start: impl AsyncFnOnce(Config, &mut Tasks) -> Result<(), Failure>,
 ) -> ExitCode {
+    let config = match config {
+        Ok(config) => config,
+        Err(failure) => return failure.report(),
+    };
     let run = async {
-        let config = config?;
         let start = async |tasks: &mut Tasks| start(config.clone(), tasks).await;
         config.log.install();
         let (mut stop, mut tasks) = (std::pin::pin!(stop_signal()?), Tasks::default());
@@ -37,15 +42,26 @@ pub fn run_server(
         };
         tasks.run_until(until_stopped).await
     };
-    block_on(run).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    block_on_threads(config.threads(), run).map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
-/// Runs a process's work on tokio.
+pub(crate) fn cores() -> NonZeroUsize {
+    std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
+}
+
+/// Runs a process's work on tokio, with a thread for each core.
 pub fn block_on<T>(work: impl Future<Output = Result<T, Failure>>) -> Result<T, Failure> {
+    block_on_threads(cores(), work)
+}
+
+pub fn block_on_threads<T>(
+    threads: NonZeroUsize,
+    work: impl Future<Output = Result<T, Failure>>,
+) -> Result<T, Failure> {
     // Each player is a connection, and the usual soft limit is 1024 files. Where it cannot be
     // raised, the connection that fails says so.
     _ = rlimit::increase_nofile_limit(u64::MAX);
-    let runtime = tokio::runtime::Runtime::new();
+    let runtime = Builder::new_multi_thread().worker_threads(threads.get()).enable_all().build();
     let runtime = runtime.map_err(|error| Failure::because("cannot start threads", &error))?;
     let outcome = runtime.block_on(work);
     runtime.shutdown_timeout(Duration::from_secs(1));

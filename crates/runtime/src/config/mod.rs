@@ -15,6 +15,7 @@ mod validate;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::num::{NonZeroU8, NonZeroUsize};
 use std::path::PathBuf;
 
 pub use game_server::GameServer;
@@ -30,6 +31,7 @@ pub use store::{Hidden, Store};
 pub use transport::{Certificate, Limits, Origin, Tls, Web};
 pub use url::Url;
 
+use crate::process::cores;
 pub use crate::telemetry::Log;
 
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -42,6 +44,8 @@ pub struct Config {
     pub log: Log,
     /// Serves `/metrics`, `/livez` and `/readyz` over plain HTTP, to anyone who reaches it.
     pub metrics_listen: Option<SocketAddr>,
+    /// Half of the cores, unless it is set.
+    pub threads: Option<NonZeroU8>,
     pub timing: Timing,
     pub tls: Tls,
     pub web: Web,
@@ -67,6 +71,7 @@ impl Default for Config {
             store: Store::default(),
             log: Log::default(),
             metrics_listen: None,
+            threads: None,
             timing: Timing::default(),
             tls: Tls::default(),
             web: Web::default(),
@@ -81,6 +86,12 @@ impl Default for Config {
 }
 
 impl Config {
+    /// Threads that have too little to do cost more in waking each other than they save.
+    pub fn threads(&self) -> NonZeroUsize {
+        let half_the_cores = || NonZeroUsize::new(cores().get() / 2).unwrap_or(NonZeroUsize::MIN);
+        self.threads.map_or_else(half_the_cores, Into::into)
+    }
+
     pub fn store_file(&self) -> PathBuf {
         self.data_dir.join("muster.db")
     }
