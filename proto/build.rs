@@ -2,6 +2,7 @@ use std::path::PathBuf;
 use std::{env, fs};
 
 use prost::Message;
+use tonic_prost_build::manual;
 
 /// The arena's messages are compiled by its own crate: to the protocol they are opaque bytes.
 const PACKAGES: [(&str, &str); 4] = [
@@ -40,5 +41,20 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             ["Guest", "Password", "Studio"].map(|kind| format!(".muster.v1.{kind}Credentials")),
         )
         .compile_fds(protox::compile(all, ["."])?)?;
+    compile_encoded_play();
     Ok(())
+}
+
+/// A second server for `PlayService`, whose responses are encoded already.
+fn compile_encoded_play() {
+    let play = manual::Method::builder()
+        .name("play")
+        .route_name("Play")
+        .input_type("crate::v1::PlayRequest")
+        .output_type("crate::encoded::Encoded")
+        .codec_path("crate::Codec")
+        .client_streaming()
+        .server_streaming();
+    let service = manual::Service::builder().package("muster.v1").name("PlayService");
+    manual::Builder::new().build_client(false).compile(&[service.method(play.build()).build()]);
 }

@@ -4,6 +4,8 @@
 #![doc(hidden)]
 
 mod codec;
+#[doc(hidden)]
+pub mod encoded;
 mod play;
 mod status;
 

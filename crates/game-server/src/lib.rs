@@ -22,10 +22,9 @@ use muster_cluster::model::{Endpoints, Peer, SessionId};
 use muster_cluster::server::{Effect, GameServer, SessionItem};
 use muster_game::Registry;
 use muster_input::Failure;
-use muster_proto::v1;
+use muster_proto::encoded::play_service_server::PlayServiceServer;
 use muster_proto::v1::matchmaking_service_server::MatchmakingServiceServer;
 use muster_proto::v1::party_service_server::PartyServiceServer;
-use muster_proto::v1::play_service_server::PlayServiceServer;
 use muster_proto::v1::session_service_server::SessionServiceServer;
 use muster_runtime::config::Config;
 use muster_runtime::{
@@ -42,6 +41,8 @@ use crate::outbox::Outbox;
 use crate::outlets::Outlets;
 pub use crate::program::run;
 
+const STOPPING: Refusal = Refusal::unavailable("the server is stopping");
+
 /// `arena` and `passthrough`. A studio adds its own with [`Registry::with`].
 pub fn built_in_games() -> Registry {
     Registry::default().with(Arena::NAME, Arena::boxed)
@@ -53,8 +54,7 @@ struct Node {
     server: Mailbox<GameServer>,
     /// Known once a gateway has answered.
     verifier: RwLock<Option<Verifier>>,
-    sessions: Outlets<SessionItem>,
-    plays: Arc<Outlets<v1::PlayResponse>>,
+    sessions: Outlets<Box<SessionItem>>,
     matches: Matches,
     outbox: Outbox,
     links: Links,
@@ -91,7 +91,6 @@ pub async fn start(
         server,
         verifier: RwLock::default(),
         sessions: Outlets::default(),
-        plays: Arc::default(),
         matches: Matches::default(),
         outbox,
         links: Links::default(),
@@ -115,9 +114,7 @@ pub async fn start(
             () = inbox.drive(&mut machine, &node.stop, |effect| node.perform(effect)) => {}
             () = drain_when_asked => {}
         }
-        let stopping = Refusal::unavailable("the server is stopping");
-        node.sessions.close_all(&stopping);
-        node.plays.close_all(&stopping);
+        node.sessions.close_all(&STOPPING);
         node.stop.cancel();
         drain.done.cancel();
         process_stops.cancelled().await;

@@ -1,24 +1,41 @@
 //! Runs each hosted match on a task of its own.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use dashmap::DashMap;
+use muster_cluster::Refusal;
 use muster_cluster::hosted::{Effect, HostedMatch};
 use muster_cluster::model::MatchReport;
 use muster_cluster::server::GameServer;
+use muster_proto::encoded::Encoded;
 use muster_runtime::wire::{Addressed, play_response};
 use muster_runtime::{Mailbox, mailbox};
 use muster_types::{MatchId, Time};
 
-use crate::Node;
+use crate::outlets::Outlets;
+use crate::{Node, STOPPING};
+
+/// Matches whose slots end within one tick wake together, and share their messages to other servers.
+const TICK: Duration = Duration::from_millis(3);
 
 /// The way to each match that is running here.
 #[derive(Default)]
-pub(crate) struct Matches(DashMap<MatchId, Mailbox<HostedMatch>>);
+pub(crate) struct Matches(DashMap<MatchId, Running>);
+
+#[derive(Clone)]
+pub(crate) struct Running {
+    pub(crate) mailbox: Mailbox<HostedMatch>,
+    pub(crate) streams: Outlets<Encoded>,
+}
 
 impl Matches {
+    pub(crate) fn running(&self, id: MatchId) -> Option<Running> {
+        self.0.get(&id).map(|running| running.clone())
+    }
+
     pub(crate) fn get(&self, id: MatchId) -> Option<Mailbox<HostedMatch>> {
-        self.0.get(&id).map(|mailbox| mailbox.clone())
+        self.0.get(&id).map(|running| running.mailbox.clone())
     }
 
     pub(crate) fn ids(&self) -> Vec<MatchId> {
@@ -38,20 +55,25 @@ impl Matches {
 
 impl Node {
     pub(crate) fn host(self: &Arc<Self>, mut hosted: HostedMatch) {
-        let (id, (mailbox, inbox)) = (hosted.id(), mailbox());
-        self.matches.0.insert(id, mailbox);
-        let node = self.clone();
+        let (id, streams) = (hosted.id(), Outlets::default());
+        let (mailbox, inbox) = mailbox();
+        self.matches.0.insert(id, Running { mailbox, streams: streams.clone() });
+        let (node, outlets) = (self.clone(), streams.clone());
         let playing = tokio::spawn(async move {
-            inbox.drive(&mut hosted, &node.stop, |effect| node.perform_for(id, effect)).await;
+            let perform = |effect| node.perform_for(id, &outlets, effect);
+            inbox.ticking(TICK).drive(&mut hosted, &node.stop, perform).await;
         });
         let node = self.clone();
         tokio::spawn(async move {
             // A studio's game may panic. That costs its match, and must not trap the players in it.
             if playing.await.is_err() {
                 node.conclude(MatchReport::aborted(id));
+                streams.close_all(&Refusal::NotFound("the match was aborted".into()));
             }
+            // A match that came to its end has closed its streams itself.
+            streams.close_all(&STOPPING);
             // The match may be hosted here anew by now.
-            node.matches.0.remove_if(&id, |_, mailbox| mailbox.is_closed());
+            node.matches.0.remove_if(&id, |_, running| running.mailbox.is_closed());
         });
     }
 
@@ -59,13 +81,13 @@ impl Node {
         self.server.resume(Box::new(|server: &mut GameServer, _| server.conclude(report)));
     }
 
-    fn perform_for(self: &Arc<Self>, id: MatchId, effect: Effect) {
+    fn perform_for(self: &Arc<Self>, id: MatchId, streams: &Outlets<Encoded>, effect: Effect) {
         match effect {
-            Effect::Send(streams, item) => {
-                let copies = std::iter::repeat_n(play_response(item), streams.len());
-                streams.into_iter().zip(copies).for_each(|(to, it)| self.plays.send(to, it.into()));
+            Effect::Send(recipients, item) => {
+                let response = Encoded::from(play_response(item));
+                recipients.into_iter().for_each(|stream| streams.send(stream, response.clone()));
             }
-            Effect::Close(stream, cause) => self.plays.close(stream, cause),
+            Effect::Close(stream, cause) => streams.close(stream, cause),
             Effect::Relay(peer, batch) => self.relay(peer, &Addressed(id, *batch)),
             Effect::Left(seat) => {
                 self.server.resume(Box::new(move |it, _| it.give_up_seat(id, seat)))

@@ -6,9 +6,10 @@ use std::time::Duration;
 use muster_cluster::hosted::{HostedMatch, PlayMessage, Resume};
 use muster_cluster::{Refusal, StreamId};
 use muster_game::Seat;
+use muster_proto::encoded::Encoded;
+use muster_proto::encoded::play_service_server::PlayService;
 use muster_proto::v1;
 use muster_proto::v1::play_request::Kind;
-use muster_proto::v1::play_service_server::PlayService;
 use muster_runtime::wire::{invalid, parse, play_message, respond, resume};
 use muster_runtime::{Mailbox, Rpc};
 use muster_types::MatchId;
@@ -17,40 +18,33 @@ use tokio_stream::StreamExt;
 use tonic::{Request, Streaming};
 
 use crate::Node;
+use crate::matches::Running;
 use crate::outlets::Outlet;
 
 const JOIN_WITHIN: Duration = Duration::from_secs(10);
 
 #[tonic::async_trait]
 impl PlayService for Node {
-    type PlayStream = Outlet<v1::PlayResponse, v1::PlayResponse>;
+    type PlayStream = Outlet<Encoded, Encoded>;
 
     async fn play(&self, request: Request<Streaming<v1::PlayRequest>>) -> Rpc<Self::PlayStream> {
         respond(async {
             let (session, mut requests) = (self.caller(&request)?, request.into_inner());
             let (id, resume) = read_join(&mut requests).await?;
             let seat = self.server.with(move |server, _| server.seat(session, id)).await?;
-            let hosted = self.matches.get(id).ok_or_else(|| Refusal::no_such("match"))?;
+            let running = self.matches.running(id).ok_or_else(|| Refusal::no_such("match"))?;
+            let Running { mailbox: hosted, streams } = running;
 
-            let (reading, detached) = (self.stop.child_token(), hosted.clone());
-            let stop_reading = reading.clone().drop_guard();
-            let outlet = self.plays.open(identity, move |stream| {
-                drop(stop_reading);
+            let detached = hosted.clone();
+            let mut outlet = streams.open(identity, move |stream| {
                 detached.resume(Box::new(move |hosted, _| hosted.detach(seat, stream)));
             });
             let stream = outlet.id;
-            hosted.with(move |hosted, now| hosted.join(now, seat, stream, resume)).await?;
-            let (plays, stop) = (self.plays.clone(), self.stop.clone());
-            tokio::spawn(reading.run_until_cancelled_owned(async move {
-                tokio::join!(forward(requests, &hosted, seat, stream), async {
-                    // A match closes its streams itself, unless its game panicked.
-                    hosted.closed().await;
-                    if !stop.is_cancelled() {
-                        plays
-                            .close(stream, Some(Refusal::NotFound("the match was aborted".into())));
-                    }
-                });
-            }));
+            let join = move |hosted: &mut HostedMatch, now| {
+                hosted.join(now, seat, stream, resume).map(|()| hosted.forwards_at_once())
+            };
+            let is_urgent = hosted.with(join).await?;
+            outlet.read_with(forward(requests, hosted, (seat, stream), is_urgent));
             Ok(outlet)
         })
         .await
@@ -70,9 +64,9 @@ async fn read_join(
 
 async fn forward(
     mut requests: Streaming<v1::PlayRequest>,
-    hosted: &Mailbox<HostedMatch>,
-    seat: Seat,
-    stream: StreamId,
+    hosted: Mailbox<HostedMatch>,
+    (seat, stream): (Seat, StreamId),
+    is_urgent: bool,
 ) {
     // The stream ends after its first error.
     while let Some(request) = requests.next().await {
@@ -81,8 +75,9 @@ async fn forward(
             Ok(None) => continue,
             Err(status) => PlayMessage::Unreadable(status.message().into()),
         };
-        if hosted.tell(move |hosted, now| hosted.receive(now, seat, stream, message)).await.is_err()
-        {
+        let step = move |hosted: &mut HostedMatch, now| hosted.receive(now, seat, stream, message);
+        let taken = if is_urgent { hosted.tell(step).await } else { hosted.defer(step).await };
+        if taken.is_err() {
             return;
         }
     }

@@ -12,7 +12,7 @@ use crate::outlets::Outlet;
 
 #[tonic::async_trait]
 impl SessionService for Node {
-    type OpenSessionStream = Outlet<SessionItem, v1::OpenSessionResponse>;
+    type OpenSessionStream = Outlet<Box<SessionItem>, v1::OpenSessionResponse>;
 
     async fn open_session(
         &self,
@@ -21,11 +21,14 @@ impl SessionService for Node {
         respond(async {
             let (id, seen, server) =
                 (self.caller(&request)?, request.get_ref().after, self.server.clone());
-            let outlet = self.sessions.open(session_item, move |stream| {
-                server.resume(Box::new(move |server: &mut GameServer, now| {
-                    server.detach(now, id, stream)
-                }));
-            });
+            let outlet = self.sessions.open(
+                |item| session_item(*item),
+                move |stream| {
+                    server.resume(Box::new(move |server: &mut GameServer, now| {
+                        server.detach(now, id, stream)
+                    }));
+                },
+            );
             let stream = outlet.id;
             self.server.with(move |server, now| server.open(now, id, stream, seen)).await?;
             Ok(outlet)

@@ -177,10 +177,16 @@ impl HostedMatch {
         &self.mirror
     }
 
+    /// Whether inputs go on as they arrive. If not, nothing comes of a player's message before the
+    /// slot ends, so a driver may keep it until then, with the time of its arrival.
+    pub fn forwards_at_once(&self) -> bool {
+        self.spec.relay.sync == SyncMode::Realtime
+    }
+
     /// Takes a batch from another mirror.
     pub fn relay(&mut self, now: Time, batch: Batch) {
         self.notice_stall(now);
-        let forwards = self.spec.relay.sync == SyncMode::Realtime;
+        let forwards = self.forwards_at_once();
         let received = self.mirror.receive(now, batch, |slot, event| {
             self.arrivals.extend(forwards.then(|| (slot, event.clone())));
         });

@@ -11,6 +11,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::service::TowerToHyperService;
 use ipnet::IpNet;
+use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, sleep_until, timeout_at};
 use tokio_rustls::TlsAcceptor;
@@ -27,7 +28,8 @@ use crate::tls::HTTP_2;
 
 /// How long a connection beyond the limits is kept, so that it can be told why.
 pub(super) const REFUSED_STAY: Duration = Duration::from_secs(2);
-const PING_INTERVAL: Duration = Duration::from_secs(30);
+/// A connection that is silent for this long is asked whether it lives, and has as long to answer.
+const PROBE_AFTER: Duration = Duration::from_secs(30);
 /// With the default window, h2 drops a connection whose small frames pile up in a pause.
 const SERVERS_WINDOW: u32 = 16 << 20;
 /// Calls at once from a server, whose one connection carries those of all its players.
@@ -63,13 +65,14 @@ impl Site {
             }
             Audience::Cluster | Audience::Backend => (Some(SERVERS_WINDOW), SERVERS_STREAMS),
         };
+        let for_players = audience == Audience::Players;
         let mut any_http = Builder::new(TokioExecutor::new());
         any_http.http1().timer(TokioTimer::new()).max_buf_size(64 << 10);
         (any_http.http2().timer(TokioTimer::new()))
             .initial_connection_window_size(window)
             .max_concurrent_streams(streams)
-            .keep_alive_interval(PING_INTERVAL);
-        let for_players = audience == Audience::Players;
+            // Its timer is looked at for each message, so players' connections rely on TCP's probes.
+            .keep_alive_interval((!for_players).then_some(PROBE_AFTER));
         Self {
             routes,
             cors: for_players.then(|| web::cors(&config.web)),
@@ -131,6 +134,7 @@ pub(super) async fn serve(stream: TcpStream, caller: Arc<Caller>, stop: Cancella
 /// Tells from the first bytes which protocols the caller speaks.
 async fn open(stream: TcpStream, site: &Site) -> io::Result<(Stream, &Builder<TokioExecutor>)> {
     stream.set_nodelay(true)?;
+    end_when_dead(&stream)?;
     let mut first = [0; 3];
     stream.peek(&mut first).await?;
     let (stream, is_http_2) = match &site.identity {
@@ -142,4 +146,15 @@ async fn open(stream: TcpStream, site: &Site) -> io::Result<(Stream, &Builder<To
         _ => (Either::Left(stream), first == *b"PRI"),
     };
     Ok((stream, if is_http_2 { &site.http_2 } else { &site.any_http }))
+}
+
+/// A phone that loses its network closes nothing.
+fn end_when_dead(stream: &TcpStream) -> io::Result<()> {
+    let socket = SockRef::from(stream);
+    // Without this, data that nobody acknowledges is sent again for a quarter of an hour.
+    #[cfg(target_os = "linux")]
+    socket.set_tcp_user_timeout(Some(2 * PROBE_AFTER))?;
+    socket.set_tcp_keepalive(
+        &TcpKeepalive::new().with_time(PROBE_AFTER).with_interval(PROBE_AFTER / 3),
+    )
 }
