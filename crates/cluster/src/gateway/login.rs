@@ -6,9 +6,9 @@ use std::time::Duration;
 use muster_types::{PROTOCOL_VERSION, PlayerId, Time};
 use rand::RngExt;
 
-use super::seating::keeps_a_place;
+use super::arrival::keeps_a_place;
 use super::{Claims, Credentials, Effect, Fixed, Gateway, Password, Subscriber, throttle};
-use crate::store::{Account, Identity, PlayerRecord, Store};
+use crate::store::{Account, Candidate, Identity, PlayerRecord};
 use crate::{Refusal, Reply, Then};
 
 #[derive(Debug, Clone)]
@@ -146,22 +146,18 @@ impl Gateway {
 
     /// Makes the account, unless the identity has one.
     fn enter(&mut self, attempt: Attempt, password_hash: Option<String>, reply: Reply<LoggedIn>) {
-        let fresh = Account { player: PlayerId(self.rng.random()), password_hash };
-        let (identity, ours, is_test) =
-            (attempt.identity.clone(), fresh.player, attempt.client.is_test);
-        let create = move |store: &mut dyn Store| {
-            let account = store.create_account(&identity, &fresh)?;
-            if is_test && account.player == ours {
-                store.mark_as_test(&[ours])?;
-            }
-            Ok(account)
+        let ours = PlayerId(self.rng.random());
+        let candidate = Candidate {
+            identity: attempt.identity.clone(),
+            account: Account { player: ours, password_hash },
+            is_test: attempt.client.is_test,
         };
-        self.query(create, reply, move |gateway, now, account, reply| {
-            if account.player == ours {
+        self.gather(candidate, move |gateway, now, account| match account {
+            Ok(account) if account.player == ours => {
                 gateway.answer(reply, gateway.admit(now, ours, &attempt));
-            } else {
-                gateway.verify(attempt, account, reply);
             }
+            Ok(account) => gateway.verify(attempt, account, reply),
+            Err(refusal) => gateway.answer(reply, Err(refusal)),
         });
     }
 

@@ -1,9 +1,11 @@
 //! The region gateway: who a player is, and which game server takes them.
 
 mod accounts;
+mod arrival;
 mod controls;
 mod credentials;
 mod fleet;
+mod gathering;
 mod login;
 mod moderation;
 mod passwords;
@@ -30,6 +32,7 @@ use serde::{Deserialize, Serialize};
 pub use settings::{LoginLimits, ServerEntry, Settings};
 pub use throttle::Subscriber;
 
+use self::arrival::Arrivals;
 use self::fleet::Fleet;
 use self::seniority::Sightings;
 use self::throttle::Throttle;
@@ -92,6 +95,7 @@ pub struct Gateway {
     grace_until: Time,
     /// Password effects that are under way.
     hashing: u32,
+    arrivals: Arrivals,
     effects: VecDeque<Effect>,
 }
 
@@ -114,6 +118,7 @@ impl Gateway {
             learnt_at: now,
             grace_until: now,
             hashing: 0,
+            arrivals: Arrivals::default(),
             effects: VecDeque::new(),
         }
     }
@@ -160,8 +165,12 @@ impl Gateway {
         });
     }
 
-    pub fn stock(&self) -> Stock<2> {
-        [("requests for a place", self.fleet.joining()), ("password checks", self.hashing as usize)]
+    pub fn stock(&self) -> Stock<3> {
+        [
+            ("requests for a place", self.fleet.joining()),
+            ("password checks", self.hashing as usize),
+            ("queries of arrivals", self.arrivals.len()),
+        ]
     }
 
     /// The live game servers, in configured order.

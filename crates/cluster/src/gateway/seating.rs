@@ -8,10 +8,11 @@ use std::time::Duration;
 use muster_admission::nearest_first;
 use muster_types::{Demand, Generation, PlayerId, Rating, ServerName, Timestamp};
 
+use super::arrival::{LookUp, TakeGeneration};
 use super::{Effect, Fixed, Gateway};
 use crate::calls::{Arrival, Call, Destination, Reservation, Reserve, Terms, Transfer, Wish};
 use crate::model::{Grant, Listing, SessionId, Side};
-use crate::store::{MatchRecord, Opener, PlayerRecord, Query, Store, Tenure};
+use crate::store::Opener;
 use crate::{Refusal, Reply, Then};
 
 /// How often one request starts over after losing a race for the generation.
@@ -91,16 +92,12 @@ impl Gateway {
 
     /// Puts what the store knows of the player into the terms.
     fn look_up(&mut self, player: PlayerId, terms: Terms, attempt: Attempt, reply: Reply<Grant>) {
-        let read = move |store: &mut dyn Store| {
-            let record = store.player(player)?;
-            let has_been_here = record.as_ref().is_some_and(|it| it.server.is_some());
-            let running = if has_been_here { store.running_match(player)? } else { None };
-            let rejoins = running.is_some_and(|it| keeps_a_place(&it, player));
-            Ok((record, if rejoins { Arrival::Rejoining } else { Arrival::Fresh }))
-        };
-        let found = move |gateway: &mut Self, now, (record, arrival), reply| {
-            let record = match gateway.in_good_standing(now, record) {
-                Ok(record) => record,
+        self.gather(LookUp(player), move |gateway, now, found| {
+            let checked = found.and_then(|(record, arrival)| {
+                Ok((gateway.in_good_standing(now, record)?, arrival))
+            });
+            let (record, arrival) = match checked {
+                Ok(checked) => checked,
                 Err(refusal) => return gateway.answer(reply, Err(refusal)),
             };
             let rating = record.skill(Some(&gateway.settings.band_pool)).rating;
@@ -123,8 +120,7 @@ impl Gateway {
                 Some(server) => gateway.revisit(server.clone(), current, seating),
                 None => gateway.assign(seating),
             }
-        };
-        self.query(read, reply, found);
+        });
     }
 
     fn revisit(&mut self, server: Listing, current: SessionId, seating: Seating) {
@@ -140,9 +136,11 @@ impl Gateway {
                     Ok(false) | Err(Refusal::Superseded) => gateway.assign(seating),
                     // The session may be alive, so it is replaced only once the server counts as dead.
                     Err(cause) => {
-tracing::debug!(server = %server.peer.name, %cause, "a player's server is silent");
-gateway.refuse(seating, Refusal::unavailable("the player's game server does not answer"));
-}}
+                        tracing::debug!(server = %server.peer.name, %cause, "no answer");
+                        let refusal = Refusal::unavailable("the player's server does not answer");
+                        gateway.refuse(seating, refusal);
+                    }
+                }
             },
         );
     }
@@ -221,33 +219,14 @@ gateway.refuse(seating, Refusal::unavailable("the player's game server does not 
     }
 
     fn take_generation(&mut self, server: Listing, seating: Seating) {
-        let (session, name) = (seating.session, server.peer.name.clone());
-        let (incarnation, carried, opened_by) = match seating.purpose {
-            Purpose::Connect { since, .. } => (server.peer.incarnation, since, Opener::Client),
-            Purpose::Transfer { .. } => (server.peer.incarnation, None, Opener::Server),
+        let session = seating.session;
+        let (since, opened_by) = match seating.purpose {
+            Purpose::Connect { since, .. } => (since, Opener::Client),
+            Purpose::Transfer { .. } => (None, Opener::Server),
         };
-        // Gives who made the session that was just seated the current one, if anyone has.
-        let advance = move |store: &mut dyn Store| {
-            let now = store.now();
-            let is_ours = |current: &PlayerRecord| {
-                // A ban takes a generation too, and its release may have overtaken this seat.
-                !current.ban.as_ref().is_some_and(|ban| ban.holds_at(now))
-                    && current.generation == session.generation
-                    && current.server.as_ref() == Some(&name)
-            };
-            let is_move = opened_by == Opener::Server;
-            let before = if is_move { store.player(session.player)? } else { None };
-            let since = before.and_then(|it| Some(it.tenure?.since)).or(carried).unwrap_or(now);
-            if store.advance_session(
-                session,
-                &name,
-                Some(Tenure { incarnation, since, opened_by }),
-            )? {
-                return Ok(Some(opened_by));
-            }
-            Ok(store.player(session.player)?.filter(is_ours).map(|current| current.opener()))
-        };
-        let query = Query::new(advance, move |gateway: &mut Self, _, winner| match winner {
+        let (name, incarnation) = (server.peer.name.clone(), server.peer.incarnation);
+        let take = TakeGeneration { session, server: name, incarnation, since, opened_by };
+        self.gather(take, move |gateway, _, winner| match winner {
             // The client has connected anew. Its old server must get no hold on that session.
             Ok(Some(Opener::Client)) if opened_by == Opener::Server => gateway.lose_race(seating),
             Ok(Some(_)) => {
@@ -261,7 +240,6 @@ gateway.refuse(seating, Refusal::unavailable("the player's game server does not 
             // The write may have happened after all, so the seat is left to expire.
             Err(refusal) => gateway.refuse(seating, refusal),
         });
-        self.effects.push_back(Effect::Query(query));
     }
 
     fn release(&mut self, server: &Listing, session: SessionId) {
@@ -298,10 +276,4 @@ gateway.refuse(seating, Refusal::unavailable("the player's game server does not 
             }
         }
     }
-}
-
-/// Whether a player can go back into a match, for which they need a seat on a game server.
-pub(super) fn keeps_a_place(record: &MatchRecord, player: PlayerId) -> bool {
-    let mut seats = record.spec.seats.iter();
-    record.hosting.is_none() && seats.any(|it| it.player == player && it.whereabouts.gone.is_none())
 }

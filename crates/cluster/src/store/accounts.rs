@@ -8,6 +8,7 @@ use muster_types::{Generation, Incarnation, PlayerId, PoolName, ServerName, Time
 use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
+use crate::model::SessionId;
 
 /// Stands in results for every player whose account has been deleted.
 pub const DELETED_PLAYER: PlayerId = PlayerId(0);
@@ -138,3 +139,19 @@ pub struct PoolRating {
 }
 
 pub type NewRating = (PlayerId, PoolName, PoolRating);
+
+/// An account that is to be made, unless its identity has one.
+#[derive(Clone)]
+pub struct Candidate {
+    pub identity: Identity,
+    pub account: Account,
+    pub is_test: bool,
+}
+
+/// A session that is to become its player's current one.
+#[derive(Debug, Clone)]
+pub struct Advance {
+    pub session: SessionId,
+    pub server: ServerName,
+    pub tenure: Option<Tenure>,
+}

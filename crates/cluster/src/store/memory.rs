@@ -6,11 +6,12 @@ use muster_admission::Priority;
 use muster_types::{Epoch, MatchId, PartyId, PlayerId, ServerName, TicketId, Timestamp};
 
 use super::{
-    Account, Ban, Change, DELETED_PLAYER, Directory, FeedEntry, FeedPage, Identity, IdentityKind,
-    LeaseClaim, Lobby, MatchRecord, MemberRecord, NewRating, Newcomer, PartyRecord, PlayerRecord,
-    Receipts, Setting, Store, StoreError, StoreResult, Tenure, TicketRecord, Totals, Versioned,
+    Account, Advance, Ban, Candidate, Change, DELETED_PLAYER, Directory, FeedEntry, FeedPage,
+    Identity, IdentityKind, LeaseClaim, Lobby, MatchRecord, MemberRecord, NewRating, Newcomer,
+    PartyRecord, PlayerRecord, Receipts, Setting, Store, StoreError, StoreResult, TicketRecord,
+    Totals, Versioned,
 };
-use crate::model::{Listing, MatchResult, SessionId};
+use crate::model::{Listing, MatchResult};
 
 /// The plainest model of a store, for simulations. It is not fast, and keeps nothing.
 #[derive(Clone, Default)]
@@ -138,11 +139,15 @@ impl Store for MemoryStore {
         Ok(self.accounts.get(identity).cloned())
     }
 
-    fn create_account(&mut self, identity: &Identity, account: &Account) -> StoreResult<Account> {
-        if !self.accounts.contains_key(identity) {
-            self.players.entry(account.player).or_default();
-        }
-        Ok(self.claim(identity, account))
+    fn create_accounts(&mut self, candidates: &[Candidate]) -> StoreResult<Vec<Account>> {
+        let create = |Candidate { identity, account, is_test }: &Candidate| {
+            if !self.accounts.contains_key(identity) {
+                let record = || PlayerRecord { is_test: *is_test, ..PlayerRecord::default() };
+                self.players.entry(account.player).or_insert_with(record);
+            }
+            self.claim(identity, account)
+        };
+        Ok(candidates.iter().map(create).collect())
     }
 
     fn studio_players(
@@ -151,10 +156,12 @@ impl Store for MemoryStore {
     ) -> StoreResult<Vec<Option<(PlayerId, PlayerRecord)>>> {
         for (subject, newcomer) in subjects {
             let Some(Newcomer { player, is_test }) = *newcomer else { continue };
-            let ours = Account { player, password_hash: None };
-            if self.create_account(&Identity::studio(subject), &ours)? == ours && is_test {
-                self.mark_as_test(&[player])?;
-            }
+            let account = Account { player, password_hash: None };
+            self.create_accounts(&[Candidate {
+                identity: Identity::studio(subject),
+                account,
+                is_test,
+            }])?;
         }
         let find = |(subject, _): &(String, _)| {
             let player = self.accounts.get(&Identity::studio(subject))?.player;
@@ -197,19 +204,18 @@ impl Store for MemoryStore {
         Ok(players.iter().map(|player| self.players.get(player).cloned()).collect())
     }
 
-    fn advance_session(
-        &mut self,
-        session: SessionId,
-        server: &ServerName,
-        tenure: Option<Tenure>,
-    ) -> StoreResult<bool> {
-        let record = self.players.get_mut(&session.player);
-        let Some(record) = record.filter(|it| it.generation.next() == session.generation) else {
-            return Ok(false);
+    fn advance_sessions(&mut self, advances: &[Advance]) -> StoreResult<Vec<bool>> {
+        let advance = |Advance { session, server, tenure }: &Advance| {
+            let record = self.players.get_mut(&session.player);
+            let Some(record) = record.filter(|it| it.generation.next() == session.generation)
+            else {
+                return false;
+            };
+            (record.generation, record.server) = (session.generation, Some(server.clone()));
+            record.tenure = *tenure;
+            true
         };
-        (record.generation, record.server) = (session.generation, Some(server.clone()));
-        record.tenure = tenure;
-        Ok(true)
+        Ok(advances.iter().map(advance).collect())
     }
 
     fn running_match(&mut self, player: PlayerId) -> StoreResult<Option<MatchRecord>> {

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 pub(crate) use accounts::with_reason;
 pub use accounts::{
-    Account, Ban, DELETED_PLAYER, Identity, IdentityKind, NewRating, Newcomer, Opener,
-    PlayerRecord, PoolRating, Tenure,
+    Account, Advance, Ban, Candidate, DELETED_PLAYER, Identity, IdentityKind, NewRating, Newcomer,
+    Opener, PlayerRecord, PoolRating, Tenure,
 };
 pub use memory::MemoryStore;
 use muster_admission::Priority;
@@ -53,8 +53,13 @@ pub trait Store {
 
     fn account(&mut self, identity: &Identity) -> StoreResult<Option<Account>>;
 
-    /// Creates the account unless the identity has one, and gives the one that it now has.
-    fn create_account(&mut self, identity: &Identity, account: &Account) -> StoreResult<Account>;
+    /// Creates each account unless its identity has one, and gives the ones that they now have.
+    fn create_accounts(&mut self, candidates: &[Candidate]) -> StoreResult<Vec<Account>>;
+
+    fn create_account(&mut self, identity: &Identity, account: &Account) -> StoreResult<Account> {
+        let (identity, account) = (identity.clone(), account.clone());
+        Ok(self.create_accounts(&[Candidate { identity, account, is_test: false }])?.remove(0))
+    }
 
     /// The players with these studio ids, in order. An unknown one is created if it has a candidate.
     fn studio_players(
@@ -87,13 +92,17 @@ pub trait Store {
         Ok(self.players(&[player])?.pop().flatten())
     }
 
-    /// Makes `session` the player's current one, if the current one is of the generation before.
+    /// Makes each session its player's current one, if that is of the generation before. Says which.
+    fn advance_sessions(&mut self, advances: &[Advance]) -> StoreResult<Vec<bool>>;
+
     fn advance_session(
         &mut self,
         session: SessionId,
         server: &ServerName,
         tenure: Option<Tenure>,
-    ) -> StoreResult<bool>;
+    ) -> StoreResult<bool> {
+        Ok(self.advance_sessions(&[Advance { session, server: server.clone(), tenure }])? == [true])
+    }
 
     /// The match without a result in which a player has a seat.
     fn running_match(&mut self, player: PlayerId) -> StoreResult<Option<MatchRecord>>;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_cluster::store::{
-    Account, DELETED_PLAYER, Identity, IdentityKind, Newcomer, PlayerRecord, StoreError,
+    Account, Candidate, DELETED_PLAYER, Identity, IdentityKind, Newcomer, PlayerRecord, StoreError,
     StoreResult,
 };
 use muster_types::PlayerId;
@@ -46,12 +46,6 @@ fn claim<'a>(
     find_all(db, wanted.map(|(name, _)| name))
 }
 
-struct Candidate {
-    identity: Identity,
-    account: Account,
-    is_test: bool,
-}
-
 /// Of several candidates for one identity, the first counts.
 fn create_all(
     db: &mut Transaction<'_>,
@@ -69,14 +63,11 @@ fn create_all(
     Ok(accounts)
 }
 
-pub(super) fn create(
-    db: &mut Transaction<'_>,
-    identity: &Identity,
-    account: &Account,
-) -> StoreResult<Account> {
-    let ours = Candidate { identity: identity.clone(), account: account.clone(), is_test: false };
-    let account = create_all(db, &[ours])?.into_values().next();
-    account.ok_or(StoreError::Failed("the account was deleted as it was read".into()))
+pub(super) fn create(db: &mut Transaction<'_>, wanted: &[Candidate]) -> StoreResult<Vec<Account>> {
+    let accounts = create_all(db, wanted)?;
+    let found = wanted.iter().map(|it| accounts.get(&name_of(&it.identity)).cloned());
+    let found: Option<_> = found.collect();
+    found.ok_or(StoreError::Failed("an account was deleted as it was read".into()))
 }
 
 pub(super) fn studio_players(

@@ -11,13 +11,13 @@ mod results;
 use std::time::Duration;
 
 use muster_admission::Priority;
-use muster_cluster::model::{Listing, MatchResult, SessionId};
+use muster_cluster::model::{Listing, MatchResult};
 use muster_cluster::store::{
-    Account, Ban, Change, Directory, FeedPage, Identity, IdentityKind, LeaseClaim, Lobby,
-    MatchRecord, NewRating, Newcomer, PlayerRecord, Receipts, Setting, Store, StoreResult, Tenure,
-    Totals, Versioned,
+    Account, Advance, Ban, Candidate, Change, Directory, FeedPage, Identity, IdentityKind,
+    LeaseClaim, Lobby, MatchRecord, NewRating, Newcomer, PlayerRecord, Receipts, Setting, Store,
+    StoreResult, Totals, Versioned,
 };
-use muster_types::{Epoch, MatchId, PlayerId, ServerName, Timestamp};
+use muster_types::{Epoch, MatchId, PlayerId, Timestamp};
 
 use crate::sql::{Document, Legible, Plain, Transaction};
 
@@ -47,8 +47,8 @@ impl Store for Transaction<'_> {
         accounts::find(self, identity)
     }
 
-    fn create_account(&mut self, identity: &Identity, account: &Account) -> StoreResult<Account> {
-        accounts::create(self, identity, account)
+    fn create_accounts(&mut self, candidates: &[Candidate]) -> StoreResult<Vec<Account>> {
+        accounts::create(self, candidates)
     }
 
     fn studio_players(
@@ -84,13 +84,8 @@ impl Store for Transaction<'_> {
         Ok(players.iter().map(|player| records.get(player).cloned()).collect())
     }
 
-    fn advance_session(
-        &mut self,
-        session: SessionId,
-        server: &ServerName,
-        tenure: Option<Tenure>,
-    ) -> StoreResult<bool> {
-        players::advance_session(self, session, server, tenure)
+    fn advance_sessions(&mut self, advances: &[Advance]) -> StoreResult<Vec<bool>> {
+        players::advance_sessions(self, advances)
     }
 
     fn running_match(&mut self, player: PlayerId) -> StoreResult<Option<MatchRecord>> {

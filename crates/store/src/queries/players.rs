@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_cluster::model::SessionId;
-use muster_cluster::store::{NewRating, PlayerRecord, PoolRating, StoreResult, Tenure};
+use muster_cluster::store::{Advance, NewRating, PlayerRecord, PoolRating, StoreResult};
 use muster_matching::Skill;
-use muster_types::{PlayerId, PoolName, Rating, ServerName};
+use muster_types::{PlayerId, PoolName, Rating};
 
 use crate::sql::{Document, Transaction};
 
@@ -50,16 +49,18 @@ pub(super) fn existing(
     Ok(db.rows_for("SELECT id FROM players WHERE id IN ({rows})", players)?.into_iter().collect())
 }
 
-pub(super) fn advance_session(
+pub(super) fn advance_sessions(
     db: &mut Transaction<'_>,
-    session: SessionId,
-    server: &ServerName,
-    tenure: Option<Tenure>,
-) -> StoreResult<bool> {
+    advances: &[Advance],
+) -> StoreResult<Vec<bool>> {
     let sql = "UPDATE players SET generation = ?2, server = ?3, tenure = ?4
-               WHERE id = ?1 AND generation + 1 = ?2 RETURNING id";
-    let values = (session.player, session.generation, server, tenure.map(Document));
-    Ok(db.row::<PlayerId>(sql, values)?.is_some())
+               WHERE id = ?1 AND generation + 1 = ?2 RETURNING CAST(?5 AS BIGINT)";
+    let values =
+        advances.iter().zip(0_u64..).map(|(Advance { session, server, tenure }, place)| {
+            (session.player, session.generation, server, tenure.map(Document), place)
+        });
+    let made = BTreeSet::<u64>::from_iter(db.rows_of_each(sql, values)?);
+    Ok((0..advances.len() as u64).map(|place| made.contains(&place)).collect())
 }
 
 /// Of two ratings for one player and pool, the later counts.

@@ -90,6 +90,16 @@ impl<'a> Transaction<'a> {
         self.send()?.into_iter().map(T::from_row).collect()
     }
 
+    /// Runs a statement with each of these sets of parameters, all in one round trip.
+    pub(crate) fn rows_of_each<T: columns::FromRow>(
+        &mut self,
+        sql: &'static str,
+        parameters: impl IntoIterator<Item = impl Columns>,
+    ) -> StoreResult<Vec<T>> {
+        parameters.into_iter().for_each(|parameters| self.write(sql, parameters));
+        self.send()?.into_iter().map(T::from_row).collect()
+    }
+
     pub(crate) fn flush(&mut self) -> StoreResult<()> {
         if self.unsent.is_empty() { Ok(()) } else { self.send().map(drop) }
     }

@@ -1,8 +1,11 @@
+use muster_cluster::store::{Advance, Candidate};
+
 use super::*;
 
 on_every_store!(
     the_first_account_stays,
     a_generation_is_taken_once,
+    arrivals_together_fare_as_they_would_in_turn,
     a_setting_is_replaced_only_by_who_has_seen_it,
     studio_players_are_found_and_made_in_bulk,
     an_identity_is_linked_to_one_player,
@@ -50,6 +53,26 @@ async fn a_generation_is_taken_once(mut subject: Subject) {
         ..PlayerRecord::default()
     };
     assert_eq!(subject.ok(|store| store.player(BOB)).await, Some(expected));
+}
+
+async fn arrivals_together_fare_as_they_would_in_turn(mut subject: Subject) {
+    let candidates = [(BOB, BOB, true), (ANN, ANN, false), (BOB, CAT, false)];
+    let candidates = candidates.map(|(owner, player, is_test)| Candidate {
+        identity: guest(owner),
+        account: Account { player, password_hash: None },
+        is_test,
+    });
+    let accounts = subject.ok(move |store| store.create_accounts(&candidates)).await;
+    assert_eq!(Vec::from_iter(accounts.iter().map(|it| it.player)), [BOB, ANN, BOB]);
+    assert_eq!(subject.ok(|store| store.test_players(9)).await, [BOB]);
+
+    let advances = [(BOB, 1), (CAT, 1), (BOB, 1), (ANN, 1)].map(|(player, generation)| Advance {
+        session: SessionId { player, generation: Generation(generation) },
+        server: "a".parse().unwrap(),
+        tenure: None,
+    });
+    let made = subject.ok(move |store| store.advance_sessions(&advances)).await;
+    assert_eq!(made, [true, false, false, true]);
 }
 
 async fn a_setting_is_replaced_only_by_who_has_seen_it(mut subject: Subject) {
