@@ -212,9 +212,10 @@ impl Seated<'_> {
     }
 
     fn time_the_way_of(&self, slot: &JudgedSlot) {
-        let (ended, woke_at) = (self.play.time_of(slot.slot), self.player.phone.woke_at());
-        if self.beat.is_some() && woke_at.is_none_or(|woke_at| woke_at < ended) {
-            self.player.cohort.time(Measure::SlotToPlayer, ended.elapsed());
+        let way = self.play.now().since(self.play.time_of(slot.slot));
+        let was_looking = self.player.phone.woke_at().is_none_or(|it| it.elapsed() > way);
+        if was_looking && matches!(self.stage, Stage::Playing(_)) {
+            self.player.cohort.time(Measure::SlotToPlayer, way);
         }
     }
 
