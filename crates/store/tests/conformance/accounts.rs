@@ -56,7 +56,8 @@ async fn a_generation_is_taken_once(mut subject: Subject) {
 }
 
 async fn arrivals_together_fare_as_they_would_in_turn(mut subject: Subject) {
-    let candidates = [(BOB, BOB, true), (ANN, ANN, false), (BOB, CAT, false)];
+    let nobody = PlayerId(99);
+    let candidates = [(BOB, BOB, true), (ANN, ANN, false), (BOB, nobody, false)];
     let candidates = candidates.map(|(owner, player, is_test)| Candidate {
         identity: guest(owner),
         account: Account { player, password_hash: None },
@@ -66,11 +67,12 @@ async fn arrivals_together_fare_as_they_would_in_turn(mut subject: Subject) {
     assert_eq!(Vec::from_iter(accounts.iter().map(|it| it.player)), [BOB, ANN, BOB]);
     assert_eq!(subject.ok(|store| store.test_players(9)).await, [BOB]);
 
-    let advances = [(BOB, 1), (CAT, 1), (BOB, 1), (ANN, 1)].map(|(player, generation)| Advance {
-        session: SessionId { player, generation: Generation(generation) },
-        server: "a".parse().unwrap(),
-        tenure: None,
-    });
+    let advances =
+        [(BOB, 1), (nobody, 1), (BOB, 1), (ANN, 1)].map(|(player, generation)| Advance {
+            session: SessionId { player, generation: Generation(generation) },
+            server: "a".parse().unwrap(),
+            tenure: None,
+        });
     let made = subject.ok(move |store| store.advance_sessions(&advances)).await;
     assert_eq!(made, [true, false, false, true]);
 }
