@@ -19,6 +19,7 @@ pub use status::{reason_of, refusal, retry_delay_of};
 pub const SERVER_METADATA: &str = "muster-server";
 
 /// What players' clients speak.
+#[allow(clippy::large_enum_variant, reason = "boxing a variant later would break clients")]
 pub mod v1 {
     tonic::include_proto!("muster.v1");
 

@@ -37,7 +37,7 @@ impl ClockOffset {
     }
 
     /// What the server's clock reads when ours reads `local`.
-    pub(super) fn to_server(&self, local: Time) -> Time {
+    pub(super) fn to_server(self, local: Time) -> Time {
         Time::from_micros(local.as_micros().saturating_add(self.least.midpoint(self.most)))
     }
 

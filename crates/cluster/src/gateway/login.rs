@@ -8,7 +8,7 @@ use rand::RngExt;
 
 use super::arrival::keeps_a_place;
 use super::{Claims, Credentials, Effect, Fixed, Gateway, Password, Subscriber, throttle};
-use crate::store::{Account, Candidate, Identity, PlayerRecord};
+use crate::store::{Account, Candidate, Identity, PlayerRecord, Store};
 use crate::{Refusal, Reply, Then};
 
 #[derive(Debug, Clone)]
