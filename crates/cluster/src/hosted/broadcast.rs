@@ -1,7 +1,6 @@
 //! What the players are sent as the match goes on, in each sync mode.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use muster_game::{Action, JudgedSlot, Phase, Scene, Seat};
 use muster_types::Demand;
@@ -9,8 +8,6 @@ use muster_types::Demand;
 use super::roster::Player;
 use super::{Effect, Frame, HostedMatch, PlayItem, Sight, SightCause};
 use crate::model::{LatePolicy, SyncMode};
-
-const TIMED_INTERVAL: Duration = Duration::from_secs(1);
 
 impl HostedMatch {
     /// Whether players follow provisional slots, and so get frames as slots end, not as they are
@@ -30,8 +27,9 @@ impl HostedMatch {
         if !self.sends_states() {
             self.audiences.values_mut().for_each(|it| it.held_back.push(slot.clone()));
         }
-        let is_beat = match self.spec.relay.sync {
-            SyncMode::Timed => slot.slot.0.is_multiple_of(self.spec.slots_in(TIMED_INTERVAL)),
+        let relay = self.spec.relay;
+        let is_beat = match relay.sync {
+            SyncMode::Timed => slot.slot.0.is_multiple_of(self.spec.slots_in(relay.timed_interval)),
             SyncMode::Slotted | SyncMode::Realtime => !self.runs_ahead(),
         };
         if slot.phase == Phase::Final {

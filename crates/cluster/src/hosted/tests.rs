@@ -360,6 +360,18 @@ fn a_timed_scene_of_a_thousand_sends_each_player_one_state_a_second() {
 }
 
 #[test]
+fn a_timed_scene_is_sent_at_its_modes_interval() {
+    let timed_interval = Duration::from_millis(250);
+    let relay = Relay { sync: SyncMode::Timed, timed_interval, ..Relay::default() };
+    let items = hosted_game(Arena::NAME, relay, &["1"]).run_to(at(800));
+    let slot = |item: &PlayItem| match item {
+        PlayItem::Sight(sight) => sight.snapshot.slot.0,
+        other => panic!("{other:?}"),
+    };
+    assert!(items.iter().map(slot).eq([5, 10, 15]));
+}
+
+#[test]
 fn a_mirror_without_players_holds_back_no_frames() {
     let mut hosted =
         hosted(Relay { late_events: LatePolicy::Rollback, ..Relay::default() }, &["1"]);

@@ -97,6 +97,9 @@ pub struct Mode {
     /// The most that near players' inputs are held back, to be even with those of far ones.
     #[serde(with = "humantime_serde")]
     pub max_input_delay: Duration,
+    /// Between two updates of a player of full demand, under `timed`.
+    #[serde(with = "humantime_serde")]
+    pub timed_interval: Duration,
     /// Whether a match's players are moved between servers.
     pub placement: Policy,
     /// The synchronization delay that moving one player must save, under `auto`.
@@ -117,7 +120,8 @@ pub struct Mode {
 
 impl Default for Mode {
     fn default() -> Self {
-        let Relay { sync, late_events, rollback_window, max_input_delay } = Relay::default();
+        let Relay { sync, late_events, rollback_window, max_input_delay, timed_interval } =
+            Relay::default();
         let Placer { policy: placement, move_cost } = Placer::default();
         Self {
             enabled: true,
@@ -131,6 +135,7 @@ impl Default for Mode {
             late_events,
             rollback_window,
             max_input_delay,
+            timed_interval,
             placement,
             move_cost,
             rejoin_window: Duration::from_mins(1),
@@ -162,7 +167,8 @@ impl Mode {
     }
 
     pub(super) fn relay(&self) -> Relay {
-        let Self { sync, late_events, rollback_window, max_input_delay, .. } = *self;
-        Relay { sync, late_events, rollback_window, max_input_delay }
+        let Self { sync, late_events, rollback_window, max_input_delay, timed_interval, .. } =
+            *self;
+        Relay { sync, late_events, rollback_window, max_input_delay, timed_interval }
     }
 }

@@ -17,7 +17,7 @@ pub enum SyncMode {
     Slotted,
     /// Each input as it arrives, and its slot later.
     Realtime,
-    /// The scene's state, each second.
+    /// The scene's state, at intervals.
     Timed,
 }
 
@@ -42,6 +42,9 @@ pub struct Relay {
     /// The most that near players' inputs are held back, to be even with those of far ones.
     #[serde(rename = "max_input_delay_us", with = "super::micros")]
     pub max_input_delay: Duration,
+    /// Between two updates of a player of full demand, under [`SyncMode::Timed`].
+    #[serde(rename = "timed_interval_us", with = "super::micros")]
+    pub timed_interval: Duration,
 }
 
 impl Default for Relay {
@@ -51,6 +54,7 @@ impl Default for Relay {
             late_events: LatePolicy::default(),
             rollback_window: Duration::from_millis(250),
             max_input_delay: Duration::from_millis(100),
+            timed_interval: Duration::from_secs(1),
         }
     }
 }

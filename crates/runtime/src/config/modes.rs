@@ -23,14 +23,17 @@ pub(super) fn check(key: &str, mode: &Mode) -> Checked {
     let sane = whole && (10..=1000).contains(&mode.slot.as_millis());
     require(sane, format!("{key}.slot"), "must be 10ms to 1s, in whole milliseconds")?;
     positive(format!("{key}.match_length"), mode.match_length)?;
+    positive(format!("{key}.timed_interval"), mode.timed_interval)?;
     mode.ready_check_timeout
         .map_or(Ok(()), |limit| positive(format!("{key}.ready_check_timeout"), limit))?;
     mode.backend_result_timeout
         .map_or(Ok(()), |limit| positive(format!("{key}.backend_result_timeout"), limit))?;
     mode.dedicated.iter().try_for_each(|it| dedicated::check(&format!("{key}.dedicated"), it))?;
-    for (name, time) in
-        [("rollback_window", mode.rollback_window), ("max_input_delay", mode.max_input_delay)]
-    {
+    for (name, time) in [
+        ("rollback_window", mode.rollback_window),
+        ("max_input_delay", mode.max_input_delay),
+        ("timed_interval", mode.timed_interval),
+    ] {
         require(time <= Duration::from_secs(1), format!("{key}.{name}"), "must be at most 1s")?;
     }
     mode.matching

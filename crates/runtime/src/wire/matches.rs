@@ -108,6 +108,7 @@ impl Wire for MatchSpec {
             revision: self.revision,
             rollback_window_us: micros(self.relay.rollback_window),
             max_input_delay_us: micros(self.relay.max_input_delay),
+            timed_interval_us: micros(self.relay.timed_interval),
         }
     }
 
@@ -125,6 +126,7 @@ impl Wire for MatchSpec {
                 late_events: Wire::from_wire(public.late_events())?,
                 rollback_window: Duration::from_micros(hosted.rollback_window_us),
                 max_input_delay: Duration::from_micros(hosted.max_input_delay_us),
+                timed_interval: Duration::from_micros(hosted.timed_interval_us),
             },
             id: parse("id", &public.id)?,
             mode: parse("mode", &public.mode)?,

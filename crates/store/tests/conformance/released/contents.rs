@@ -209,6 +209,7 @@ fn running() -> MatchRecord {
         late_events: LatePolicy::Rollback,
         rollback_window: Duration::from_millis(300),
         max_input_delay: Duration::from_millis(80),
+        timed_interval: Duration::from_millis(500),
     };
     spec.mirrors.all.push(MirrorSpec { peer: peer("b"), removed: true });
     for (seat, gone) in spec.seats.iter_mut().zip([Departure::Left, Departure::Lost]) {
