@@ -47,7 +47,7 @@ impl Discipline {
         let has_priority = head.priority.0 > Priority::NORMAL;
         match self {
             Self::Fifo => true,
-            Self::Greedy => false,
+            Self::Greedy => has_priority,
             // Without priority the head is the smallest, so if it does not fit no waiter does.
             Self::SmallestFirst => has_priority,
             Self::Aging => has_priority || now.since(head.since) >= aging_limit,

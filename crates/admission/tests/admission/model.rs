@@ -136,13 +136,14 @@ impl Checked {
         let mut present = present.map(|(waiter, _)| waiter);
         let capacity = self.server.load().capacity;
         let fits = |waiter: &Applicant| self.used() + waiter.demand.shares() <= capacity;
+        let ages = self.server.settings().discipline == Discipline::Aging;
         let in_tier = |waiter: &Applicant| {
-            waiter.priority > Priority::NORMAL || self.now.since(waiter.since).as_secs() >= 30
+            waiter.priority > Priority::NORMAL
+                || ages && self.now.since(waiter.since).as_secs() >= 30
         };
         match self.server.settings().discipline {
             Discipline::Fifo | Discipline::SmallestFirst => present.next().filter(fits),
-            Discipline::Greedy => present.find(fits),
-            Discipline::Aging => match present.clone().find(in_tier) {
+            Discipline::Greedy | Discipline::Aging => match present.clone().find(in_tier) {
                 Some(oldest) => Some(oldest).filter(fits),
                 None => present.find(fits),
             },

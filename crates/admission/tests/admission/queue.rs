@@ -71,6 +71,20 @@ fn priority_goes_before_seniority_and_seniority_before_arrival() {
 }
 
 #[test]
+fn nobody_overtakes_a_waiter_with_priority() {
+    use Discipline::*;
+
+    for discipline in [Fifo, Greedy, SmallestFirst, Aging] {
+        let mut server = Admission::new(Shares::whole(1), under(discipline));
+        arrive(&mut server, at(0), 0, 0.5);
+        arrive(&mut server, at(0), 1, 1.0);
+        server.set_priority(PlayerId(1), Priority(1));
+        assert!(!arrive(&mut server, at(1), 2, 0.1), "{discipline}");
+        assert!(admitted(&mut server, at(1)).is_empty(), "{discipline}");
+    }
+}
+
+#[test]
 fn a_moving_aging_limit_follows_its_basis() {
     // One gives up after 4 s, and two are admitted after 10 s; the fixed limit is 30 s.
     let may_overtake_after = |aging_basis, seconds: i64| {
