@@ -29,6 +29,7 @@
 //! # }
 //! ```
 
+mod account;
 mod backoff;
 mod clock;
 mod credentials;
@@ -43,11 +44,12 @@ mod session;
 mod transport;
 mod trust;
 
+pub use account::Account;
 pub use bytes::Bytes;
 pub use clock::ServerClock;
 pub use credentials::Credentials;
 pub use error::Error;
-pub use gateway::{Account, Gateway};
+pub use gateway::Gateway;
 pub use muster_proto::v1;
 pub use muster_types::{Slot, Time};
 pub use play::{Follower, History, Play, Reset, Update};

@@ -3,7 +3,7 @@ use muster_proto::v1::{self, Reason};
 use tokio::sync::mpsc;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::gateway::WayBack;
+use crate::account::WayBack;
 use crate::keeper::{Keeper, Watch};
 use crate::transport::{Authorized, call};
 use crate::{Error, Play, ServerClock};

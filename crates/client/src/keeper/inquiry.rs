@@ -8,7 +8,7 @@ use muster_proto::v1;
 use tokio::time::sleep;
 
 use super::news::Missing;
-use crate::gateway::WayBack;
+use crate::account::WayBack;
 
 const INTERVAL: Duration = Duration::from_secs(2);
 /// The first look allows for matches that the player has been put into since.

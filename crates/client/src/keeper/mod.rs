@@ -20,9 +20,9 @@ use tonic::Streaming;
 use self::inquiry::Inquiry;
 use self::news::News;
 use self::standing::Standing;
+use crate::account::WayBack;
 use crate::backoff::{Backoff, once};
 use crate::clock::ServerClock;
-use crate::gateway::WayBack;
 use crate::{Error, Event};
 
 /// While a server does not answer, the gateway is asked about this often whether it still lives.

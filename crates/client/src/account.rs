@@ -1,0 +1,190 @@
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use muster_proto::v1::auth_service_client::AuthServiceClient;
+use muster_proto::v1::gateway_service_client::GatewayServiceClient;
+use muster_proto::v1::profile_service_client::ProfileServiceClient;
+use muster_proto::v1::{self, Reason};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+
+use crate::region::{Lines, Region};
+use crate::transport::Bearer;
+use crate::{Credentials, Error, ServerClock, Session, Transport, distance};
+
+/// A token with less than this to live is let go.
+const LAST_REFRESH: Duration = Duration::from_millis(200);
+
+/// One attempt at a unary call with a token, on the channel that it is given.
+macro_rules! authorized {
+    ($client:ident, $method:ident, $request:expr, $token:expr) => {{
+        let (request, bearer) = ($request, Bearer::new(&$token, None)?);
+        move |channel| {
+            let (mut client, request) = ($client::new(bearer.on(channel)), request.clone());
+            async move { client.$method(request).await }
+        }
+    }};
+}
+
+/// A player who is logged in. The token is refreshed for as long as this or a [`Session`] lives.
+#[derive(Clone)]
+pub struct Account {
+    player_id: String,
+    token: watch::Receiver<String>,
+    clock: ServerClock,
+    lines: Lines,
+}
+
+impl Account {
+    /// From the answer to a call that was `sent` then.
+    pub(crate) fn new(
+        lines: Lines,
+        client: v1::ClientInfo,
+        sent: Instant,
+        response: v1::RefreshResponse,
+    ) -> Self {
+        let clock = ServerClock::new(sent, response.server_time_us);
+        let (latest, token) = watch::channel(response.token);
+        let region = lines.region.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                () = latest.closed() => {}
+                () = keep_fresh(&region, &client, &latest, response.expires_in_ms) => {}
+            }
+        });
+        Self { player_id: response.player_id, token, clock, lines }
+    }
+
+    pub fn player_id(&self) -> &str {
+        &self.player_id
+    }
+
+    /// The latest token, for a game to keep in place of a password.
+    pub fn token(&self) -> String {
+        self.token.borrow().clone()
+    }
+
+    pub async fn servers(&self) -> Result<Vec<v1::Endpoint>, Error> {
+        let request = v1::ListServersRequest {};
+        let list = authorized!(GatewayServiceClient, list_servers, request, self.token());
+        Ok(self.lines.persist(list).await?.servers)
+    }
+
+    pub async fn profile(&self) -> Result<v1::GetProfileResponse, Error> {
+        let request = v1::GetProfileRequest {};
+        self.lines
+            .persist(authorized!(ProfileServiceClient, get_profile, request, self.token()))
+            .await
+    }
+
+    /// One page of the player's results, newest first.
+    pub async fn matches(
+        &self,
+        page: v1::ListMatchesRequest,
+    ) -> Result<v1::ListMatchesResponse, Error> {
+        self.lines
+            .persist(authorized!(ProfileServiceClient, list_matches, page, self.token()))
+            .await
+    }
+
+    /// From now on these credentials log in as this player too.
+    pub async fn link(&self, credentials: Credentials) -> Result<(), Error> {
+        let request = v1::LinkRequest { credentials: Some(credentials.into_link()) };
+        self.lines
+            .persist(authorized!(AuthServiceClient, link, request, self.token()))
+            .await
+            .map(drop)
+    }
+
+    /// Deletes the account for good, and ends its session. A search or a match must end first.
+    pub async fn delete(&self) -> Result<(), Error> {
+        let request = v1::DeleteAccountRequest {};
+        let delete = authorized!(AuthServiceClient, delete_account, request, self.token());
+        self.lines.persist(delete).await.map(drop)
+    }
+
+    /// As measured at login. A session's [own](Session::clock) is refined as it goes on.
+    pub fn clock(&self) -> ServerClock {
+        self.clock
+    }
+
+    /// Measures the round trip to each game server, in milliseconds. Given to
+    /// [`connect`](Self::connect), they choose the nearest server under the `preference` rule. Given
+    /// to [`Session::set_options`], they let the `auto` policy place the player's matches.
+    pub async fn round_trips(&self) -> Result<BTreeMap<String, u32>, Error> {
+        Ok(distance::round_trips(&self.lines.region.transport, self.servers().await?).await)
+    }
+
+    /// Gets a seat on a game server, or a place in its queue.
+    pub async fn connect(&self, request: v1::ConnectRequest) -> Result<Session, Error> {
+        let connect = authorized!(GatewayServiceClient, connect, request.clone(), self.token());
+        let pass = self.lines.persist(connect).await?.session_pass.unwrap_or_default();
+        let (region, token) = (self.lines.region.clone(), self.token.clone());
+        Session::start(
+            pass,
+            WayBack { transport: region.transport.clone(), region, token, request },
+            self.clock,
+        )
+    }
+}
+
+pub(crate) async fn refresh(
+    lines: &Lines,
+    client: &v1::ClientInfo,
+    token: &str,
+) -> Result<v1::RefreshResponse, Error> {
+    let request = v1::RefreshRequest { client: Some(client.clone()) };
+    lines.persist(authorized!(AuthServiceClient, refresh, request, token)).await
+}
+
+/// Tries to replace the token whenever half of what was left of its life has passed.
+async fn keep_fresh(
+    region: &Region,
+    client: &v1::ClientInfo,
+    latest: &watch::Sender<String>,
+    lifetime_ms: u64,
+) {
+    let (mut since, mut lifetime) = (Instant::now(), Duration::from_millis(lifetime_ms));
+    while let Some(left) = lifetime.checked_sub(since.elapsed()).filter(|&it| it > LAST_REFRESH) {
+        sleep(left / 2).await;
+        let token = latest.borrow().clone();
+        // Boxed, so that the long sleep does not carry the room for a call.
+        match Box::pin(refresh(&region.lines(), client, &token)).await {
+            Ok(response) => {
+                (since, lifetime) = (Instant::now(), Duration::from_millis(response.expires_in_ms));
+                latest.send_replace(response.token);
+            }
+            Err(error) if error.reason() == Reason::InvalidToken => return,
+            Err(_) => {}
+        }
+    }
+}
+
+/// What a session needs to get a new pass. It holds no connection open meanwhile.
+#[derive(Clone)]
+pub(crate) struct WayBack {
+    region: Region,
+    pub(crate) transport: Transport,
+    token: watch::Receiver<String>,
+    request: v1::ConnectRequest,
+}
+
+impl WayBack {
+    pub(crate) async fn newest_results(
+        &self,
+        page_size: u32,
+    ) -> Result<Vec<v1::MatchResult>, Error> {
+        let token = self.token.borrow().clone();
+        let page = v1::ListMatchesRequest { page_size, ..Default::default() };
+        let list = authorized!(ProfileServiceClient, list_matches, page, token);
+        Ok(self.region.lines().round(list).await?.results)
+    }
+
+    /// `lost_generation` is that of the session which the client had.
+    pub(crate) async fn connect(&self, lost_generation: u64) -> Result<v1::Pass, Error> {
+        let token = self.token.borrow().clone();
+        let request = v1::ConnectRequest { lost_generation, ..self.request.clone() };
+        let connect = authorized!(GatewayServiceClient, connect, request, token);
+        Ok(self.region.lines().round(connect).await?.session_pass.unwrap_or_default())
+    }
+}
