@@ -61,7 +61,8 @@ impl Args {
                 self.discipline.as_ref(),
             ),
         ];
-        let listed = self.flags.load(flags.clone())?.gateway.servers;
+        let Config { gateway, initial_rating, .. } = self.flags.load(flags.clone())?;
+        let listed = gateway.servers;
         let names: Vec<_> = match (self.servers, listed.len()) {
             (count, 0) => (1..=count.unwrap_or(DEFAULT_SERVERS))
                 .flat_map(|n| format!("game-{n}").parse())
@@ -75,7 +76,7 @@ impl Args {
             Override::flag(
                 "--servers",
                 "gateway.servers",
-                listed.is_empty().then(|| even_bands(&names)),
+                listed.is_empty().then(|| even_bands(&names, initial_rating)),
             ),
             Override::flag("--assignment", "gateway.assignment", self.assignment),
         ];
@@ -104,10 +105,9 @@ impl Args {
 }
 
 /// The servers in order, with bands of one width whose outer ends are open, as a TOML list.
-fn even_bands(names: &[ServerName]) -> String {
+fn even_bands(names: &[ServerName], middle: Rating) -> String {
     let edge = |key: &str, index: usize| {
-        let rating =
-            Rating::INITIAL.points() + BAND_RANGE * (index as f64 / names.len() as f64 - 0.5);
+        let rating = middle.points() + BAND_RANGE * (index as f64 / names.len() as f64 - 0.5);
         if (1..names.len()).contains(&index) {
             format!(", {key} = {rating:.0}")
         } else {

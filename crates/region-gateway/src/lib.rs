@@ -76,12 +76,6 @@ pub async fn start(config: &Config, tasks: &mut Tasks) -> Result<Urls, Failure> 
     let gateway = drive(machine, unneeded.clone(), database.clone(), peers.clone(), tasks);
     tasks.metrics().add((gateway.clone(), database.clone()), metrics::read);
     let shared = Arc::new(Shared::open(config, database, gateway.clone()).await?);
-    if let Some(studio) = studio.clone() {
-        let stop = tasks.stop_token();
-        tasks.spawn("follower of studio keys", async move {
-            stop.run_until_cancelled(studio.follow()).await;
-        });
-    }
     let service = Service {
         gateway,
         shared: shared.clone(),

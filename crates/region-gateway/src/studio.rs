@@ -1,26 +1,22 @@
 //! Checks the JWTs by which a studio's backend vouches for its players.
 
-use std::path::{Path, PathBuf};
-use std::sync::{PoisonError, RwLock};
-use std::time::Duration;
+use std::path::Path;
 
 use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, AlgorithmFamily, DecodingKey, Validation};
 use muster_cluster::Refusal;
 use muster_cluster::gateway::{Credentials, Fixed};
-use muster_input::{Failure, InputError, read_text};
+use muster_input::{Failure, InputError};
+use muster_runtime::Watched;
 use muster_runtime::config::Studio;
 use muster_runtime::wire::invalid;
 use serde::Deserialize;
 
 /// As long as the output of the weakest HS algorithm, which RFC 7518 asks for.
 const SHORTEST_SECRET: usize = 32;
-const READING_INTERVAL: Duration = Duration::from_secs(10);
 
 pub(crate) struct StudioTokens {
-    file: PathBuf,
-    algorithm: Algorithm,
-    keys: RwLock<Vec<DecodingKey>>,
+    keys: Watched<Vec<DecodingKey>>,
     rules: Validation,
 }
 
@@ -35,28 +31,19 @@ impl StudioTokens {
     pub(crate) fn new(studio: &Studio) -> Result<Self, Failure> {
         let unknown = "gateway.studio.algorithm: expected one such as HS256, RS256, ES256 or EdDSA";
         let algorithm: Algorithm = studio.algorithm.parse().map_err(|_| Failure::usage(unknown))?;
-        let keys = read_keys(&studio.key_file, algorithm)?.into();
+        let file = studio.key_file.clone();
+        let keys =
+            Watched::read(vec![file.clone()], move |it| read_keys(&file, &it[0], algorithm))?;
         let mut rules = Validation::new(algorithm);
         rules.set_issuer(&[&studio.issuer]);
         rules.set_audience(&[&studio.audience]);
         rules.set_required_spec_claims(&["iss", "aud", "exp", "sub"]);
         rules.validate_nbf = true;
-        Ok(Self { file: studio.key_file.clone(), algorithm, keys, rules })
-    }
-
-    /// A file that cannot be read leaves the keys as they were.
-    pub(crate) async fn follow(&self) {
-        loop {
-            tokio::time::sleep(READING_INTERVAL).await;
-            match read_keys(&self.file, self.algorithm) {
-                Ok(keys) => *self.keys.write().unwrap_or_else(PoisonError::into_inner) = keys,
-                Err(cause) => tracing::warn!(%cause, "the studio's keys stay as they were"),
-            }
-        }
+        Ok(Self { keys, rules })
     }
 
     pub(crate) fn check(&self, token: &str) -> Result<Credentials, Refusal> {
-        for key in self.keys.read().unwrap_or_else(PoisonError::into_inner).iter() {
+        for key in self.keys.current().iter() {
             match jsonwebtoken::decode(token, key, &self.rules).map(|token| token.claims) {
                 Ok(StudioClaims { sub, fixed }) => {
                     return Ok(Credentials::Studio { subject: sub, fixed });
@@ -73,8 +60,11 @@ impl StudioTokens {
 }
 
 /// One secret on each line, or public keys in PEM.
-fn read_keys(file: &Path, algorithm: Algorithm) -> Result<Vec<DecodingKey>, Failure> {
-    let text = read_text(file)?;
+fn read_keys(
+    file: &Path,
+    text: &str,
+    algorithm: Algorithm,
+) -> Result<Vec<DecodingKey>, InputError> {
     let is_pem = algorithm.family() != AlgorithmFamily::Hmac;
     let mut keys = vec![String::new()];
     for line in text.lines().filter(|line| !line.trim().is_empty()) {
@@ -88,22 +78,20 @@ fn read_keys(file: &Path, algorithm: Algorithm) -> Result<Vec<DecodingKey>, Fail
     keys.iter().map(|key| read_key(file, key, algorithm)).collect()
 }
 
-fn read_key(file: &Path, text: &str, algorithm: Algorithm) -> Result<DecodingKey, Failure> {
+fn read_key(file: &Path, text: &str, algorithm: Algorithm) -> Result<DecodingKey, InputError> {
     let bad_key = |cause: String| InputError::in_file(file, cause);
     let bytes = text.trim().as_bytes();
     let key = match algorithm.family() {
         // A public key that served as a secret would let anyone sign.
         AlgorithmFamily::Hmac if bytes.len() < SHORTEST_SECRET || bytes.starts_with(b"-----") => {
-            return Err(
-                bad_key(format!("expected a secret of {SHORTEST_SECRET} bytes or more")).into()
-            );
+            return Err(bad_key(format!("expected a secret of {SHORTEST_SECRET} bytes or more")));
         }
         AlgorithmFamily::Hmac => DecodingKey::from_secret(bytes),
         AlgorithmFamily::Rsa => DecodingKey::from_rsa_pem(bytes),
         AlgorithmFamily::Ec => DecodingKey::from_ec_pem(bytes),
         AlgorithmFamily::Ed => DecodingKey::from_ed_pem(bytes),
     };
-    Ok(key.map_err(|error| bad_key(format!("no {algorithm:?} public key in PEM: {error}")))?)
+    key.map_err(|error| bad_key(format!("no {algorithm:?} public key in PEM: {error}")))
 }
 
 #[cfg(test)]

@@ -34,3 +34,4 @@ pub use readiness::{LIVENESS, Readiness};
 pub use secret::{Rotation, Secret, bearer, bearer_in};
 pub use tasks::{Drain, Tasks};
 pub use token::{LoginVerifier, PassClaims, Signer, Verifier};
+pub use watched::Watched;

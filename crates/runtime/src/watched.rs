@@ -13,7 +13,7 @@ type Texts = Result<Vec<String>, InputError>;
 type Parse<T> = Box<dyn Fn(&[String]) -> Result<T, InputError> + Send + Sync>;
 
 /// What some files last held that made sense.
-pub(crate) struct Watched<T> {
+pub struct Watched<T> {
     files: Vec<PathBuf>,
     parse: Parse<T>,
     state: Mutex<State<T>>,
@@ -28,7 +28,7 @@ struct State<T> {
 
 impl<T> Watched<T> {
     /// `parse` is given the text of each file, in order.
-    pub(crate) fn read(
+    pub fn read(
         files: Vec<PathBuf>,
         parse: impl Fn(&[String]) -> Result<T, InputError> + Send + Sync + 'static,
     ) -> Result<Self, InputError> {
@@ -38,7 +38,7 @@ impl<T> Watched<T> {
         Ok(Self { files, parse: Box::new(parse), state: Mutex::new(state) })
     }
 
-    pub(crate) fn current(&self) -> Arc<T> {
+    pub fn current(&self) -> Arc<T> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         if state.read_at.elapsed() >= REREAD_INTERVAL {
             self.reread(&mut state);

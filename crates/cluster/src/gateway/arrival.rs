@@ -1,14 +1,14 @@
 //! What a player's arrival asks of the store: an account, its record, and the next session generation.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use muster_types::{Incarnation, PlayerId, ServerName, Timestamp};
 
 use super::Gateway;
 use super::gathering::{Gathered, Gathering};
 use crate::calls::Arrival;
 use crate::model::SessionId;
-use crate::store::{
-    Account, Advance, Candidate, MatchRecord, Opener, PlayerRecord, Store, StoreResult, Tenure,
-};
+use crate::store::{Account, Advance, Candidate, Opener, PlayerRecord, Store, StoreResult, Tenure};
 
 #[derive(Default)]
 pub(super) struct Arrivals {
@@ -49,20 +49,25 @@ impl Gathered for LookUp {
     fn run(store: &mut dyn Store, all: &[Self]) -> StoreResult<Vec<Self::Output>> {
         let players: Vec<_> = all.iter().map(|&Self(player)| player).collect();
         let records = store.players(&players)?;
-        let with_arrival = |(player, record): (PlayerId, Option<PlayerRecord>)| {
-            let has_been_here = record.as_ref().is_some_and(|it| it.server.is_some());
-            let running = if has_been_here { store.running_match(player)? } else { None };
-            let rejoins = running.is_some_and(|it| keeps_a_place(&it, player));
-            Ok((record, if rejoins { Arrival::Rejoining } else { Arrival::Fresh }))
-        };
-        players.into_iter().zip(records).map(with_arrival).collect()
+        let has_been_here =
+            |record: &Option<PlayerRecord>| record.iter().any(|it| it.server.is_some());
+        let returning = players.iter().zip(&records).filter(|(_, record)| has_been_here(record));
+        let rejoining = keeping_places(store, &Vec::from_iter(returning.map(|(&it, _)| it)))?;
+        let arrival =
+            |player| if rejoining.contains(player) { Arrival::Rejoining } else { Arrival::Fresh };
+        Ok(records.into_iter().zip(players.iter().map(arrival)).collect())
     }
 }
 
-/// Whether a player can go back into a match, for which they need a seat on a game server.
-pub(super) fn keeps_a_place(record: &MatchRecord, player: PlayerId) -> bool {
-    let mut seats = record.spec.seats.iter();
-    record.hosting.is_none() && seats.any(|it| it.player == player && it.whereabouts.gone.is_none())
+/// Those who can go back into a match, for which they need a seat on a game server.
+pub(super) fn keeping_places(
+    store: &mut dyn Store,
+    players: &[PlayerId],
+) -> StoreResult<BTreeSet<PlayerId>> {
+    let running = store.running_matches(players)?;
+    let seats = running.iter().filter(|it| it.hosting.is_none()).flat_map(|it| &it.spec.seats);
+    let kept = seats.filter(|it| it.whereabouts.gone.is_none() && players.contains(&it.player));
+    Ok(kept.map(|seat| seat.player).collect())
 }
 
 /// Gives who made a session that was just seated the current one, if anyone has.
@@ -83,34 +88,47 @@ impl Gathered for TakeGeneration {
     }
 
     fn run(store: &mut dyn Store, all: &[Self]) -> StoreResult<Vec<Option<Opener>>> {
-        let advances: Vec<_> =
-            all.iter().map(|it| it.advance(store)).collect::<StoreResult<_>>()?;
+        let now = store.now();
+        let moving = records_of(store, all.iter().filter(|it| it.opened_by == Opener::Server))?;
+        let advances: Vec<_> = all.iter().map(|it| it.advance(now, &moving)).collect();
         let made = store.advance_sessions(&advances)?;
+        let outcomes = all.iter().zip(made);
+        let beaten = records_of(store, outcomes.clone().filter(|it| !it.1).map(|it| it.0))?;
         let opener = |(ours, is_made): (&Self, bool)| {
-            if is_made { Ok(Some(ours.opened_by)) } else { ours.earlier_opener(store) }
+            if is_made { Some(ours.opened_by) } else { ours.earlier_opener(now, &beaten) }
         };
-        all.iter().zip(made).map(opener).collect()
+        Ok(outcomes.map(opener).collect())
     }
 }
 
+type Records = BTreeMap<PlayerId, PlayerRecord>;
+
+fn records_of<'a>(
+    store: &mut dyn Store,
+    requests: impl Iterator<Item = &'a TakeGeneration>,
+) -> StoreResult<Records> {
+    let players: Vec<_> = requests.map(|it| it.session.player).collect();
+    let records = store.players(&players)?;
+    Ok(players.into_iter().zip(records).filter_map(|(player, it)| Some((player, it?))).collect())
+}
+
 impl TakeGeneration {
-    fn advance(&self, store: &mut dyn Store) -> StoreResult<Advance> {
+    /// One who is moved keeps their seniority.
+    fn advance(&self, now: Timestamp, moving: &Records) -> Advance {
         let Self { session, incarnation, since, opened_by, .. } = *self;
-        let is_move = opened_by == Opener::Server;
-        let before = if is_move { store.player(session.player)? } else { None };
-        let since = before.and_then(|it| Some(it.tenure?.since)).or(since).unwrap_or(store.now());
+        let before = moving.get(&session.player).filter(|_| opened_by == Opener::Server);
+        let since = before.and_then(|it| Some(it.tenure?.since)).or(since).unwrap_or(now);
         let tenure = Some(Tenure { incarnation, since, opened_by });
-        Ok(Advance { session, server: self.server.clone(), tenure })
+        Advance { session, server: self.server.clone(), tenure }
     }
 
-    fn earlier_opener(&self, store: &mut dyn Store) -> StoreResult<Option<Opener>> {
-        let now = store.now();
-        let is_ours = |current: &PlayerRecord| {
+    fn earlier_opener(&self, now: Timestamp, beaten: &Records) -> Option<Opener> {
+        let is_ours = |current: &&PlayerRecord| {
             // A ban takes a generation too, and its release may have overtaken this seat.
             !current.ban.as_ref().is_some_and(|ban| ban.holds_at(now))
                 && current.generation == self.session.generation
                 && current.server.as_ref() == Some(&self.server)
         };
-        Ok(store.player(self.session.player)?.filter(is_ours).map(|current| current.opener()))
+        beaten.get(&self.session.player).filter(is_ours).map(PlayerRecord::opener)
     }
 }

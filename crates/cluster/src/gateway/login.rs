@@ -6,9 +6,9 @@ use std::time::Duration;
 use muster_types::{PROTOCOL_VERSION, PlayerId, Time};
 use rand::RngExt;
 
-use super::arrival::keeps_a_place;
+use super::arrival::keeping_places;
 use super::{Claims, Credentials, Effect, Fixed, Gateway, Password, Subscriber, throttle};
-use crate::store::{Account, Candidate, Identity, PlayerRecord, Store};
+use crate::store::{Account, Candidate, Identity, PlayerRecord, Query, Store};
 use crate::{Refusal, Reply, Then};
 
 #[derive(Debug, Clone)]
@@ -73,15 +73,14 @@ impl Gateway {
         let identity = attempt.identity.clone();
         let rejoins = move |store: &mut dyn Store| {
             let Some(Account { player, .. }) = store.account(&identity)? else { return Ok(false) };
-            Ok(store.running_match(player)?.is_some_and(|it| keeps_a_place(&it, player)))
+            Ok(keeping_places(store, &[player])?.contains(&player))
         };
-        self.query(rejoins, reply, move |gateway, _, rejoins, reply| {
-            if rejoins {
-                gateway.prove(attempt, credentials, reply);
-            } else {
-                gateway.answer(reply, Err(closed));
-            }
-        });
+        // The store may be what is under maintenance.
+        let decide = move |gateway: &mut Self, _, rejoins: Result<bool, Refusal>| match rejoins {
+            Ok(true) => gateway.prove(attempt, credentials, reply),
+            Ok(false) | Err(_) => gateway.answer(reply, Err(closed)),
+        };
+        self.effects.push_back(Effect::Query(Query::new(rejoins, decide)));
     }
 
     fn prove(&mut self, mut attempt: Attempt, credentials: Credentials, reply: Reply<LoggedIn>) {

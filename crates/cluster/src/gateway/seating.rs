@@ -57,7 +57,8 @@ struct Attempt {
 impl Gateway {
     /// Gives the player's session if it still lives, and otherwise makes the next one.
     pub fn connect(&mut self, player: PlayerId, request: Connect, reply: Reply<Grant>) {
-        let asked = request.demand.unwrap_or(Demand::FULL).max(self.settings.min_demand);
+        let asked =
+            request.demand.unwrap_or(self.settings.default_demand).max(self.settings.min_demand);
         let demand = request.fixed.demand.unwrap_or(asked);
         let preferred = match request.preferred {
             none if none.is_empty() => nearest_first(request.round_trips),
@@ -100,7 +101,8 @@ impl Gateway {
                 Ok(checked) => checked,
                 Err(refusal) => return gateway.answer(reply, Err(refusal)),
             };
-            let rating = record.skill(Some(&gateway.settings.band_pool)).rating;
+            let settings = &gateway.settings;
+            let rating = record.rating(&settings.band_pool).unwrap_or(settings.initial_rating);
             let (priority, since) = (
                 record.priority.max(terms.least_priority),
                 gateway.seniority(now, &record, attempt.lost),

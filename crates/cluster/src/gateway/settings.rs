@@ -13,6 +13,10 @@ pub struct Settings {
     pub servers: Vec<ServerEntry>,
     /// The pool whose ratings the bands divide.
     pub band_pool: PoolName,
+    /// Of a player who has none in that pool.
+    pub initial_rating: Rating,
+    /// Of a client that names none.
+    pub default_demand: Demand,
     /// A lower demand is raised to this.
     pub min_demand: Demand,
     pub token_lifetime: Duration,
@@ -47,6 +51,8 @@ impl Default for Settings {
             assignment: Assignment::default(),
             servers: Vec::new(),
             band_pool: PoolName::from_static("default"),
+            initial_rating: Rating::INITIAL,
+            default_demand: Demand::FULL,
             min_demand: Demand::from_thousandths(100).expect("a tenth is a demand"),
             token_lifetime: Duration::from_hours(24),
             login_lifetime: Duration::from_hours(30 * 24),

@@ -73,10 +73,7 @@ impl HostedMatch {
         }
         let (welcomed, allowed) = (current.joining.is_none(), player.allowance.spend(now));
         let refused = match message {
-            PlayMessage::Left => {
-                self.vacate(now, seat);
-                return self.effects.push_back(Effect::Left(seat));
-            }
+            PlayMessage::Left => return self.vacate(now, seat),
             PlayMessage::Unreadable(cause) => Err(Refusal::Invalid(cause)),
             _ if !welcomed => Err(Refusal::Invalid("wait for the welcome".into())),
             PlayMessage::Inputs { first_sequence, inputs } => {

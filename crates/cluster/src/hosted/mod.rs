@@ -215,11 +215,11 @@ impl HostedMatch {
 
     /// What happened while this mirror did not run is nobody else's fault.
     fn notice_stall(&mut self, now: Time) {
-        let stall = now.since(self.expected);
-        if stall > self.spec.slot {
-            (self.recovered, self.expected) = (now, now);
+        if now.since(self.expected.max(self.recovered)) > self.spec.slot {
+            self.recovered = now;
         }
-        if stall > DEAFENING_STALL {
+        // Inputs that kept their times of arrival do not shorten it.
+        if now.since(self.expected) > DEAFENING_STALL {
             self.mirror.excuse_peers(now);
         }
     }
@@ -240,6 +240,7 @@ impl HostedMatch {
     ) -> Stage {
         while let Some(slot) = self.mirror.confirm(now) {
             progressed = now;
+            self.name_leavers(&slot);
             self.broadcast(slot);
         }
         self.run_ahead(ended);

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_game::{Action, Event, Seat};
+use muster_game::{Action, Event, JudgedSlot, Scene, Seat};
 use muster_mirror::{Entry, RoundTrip};
 use muster_types::{Demand, Slot, Time};
 
 use super::allowance::Allowance;
 use super::audience::Audience;
 use super::streams::Stream;
-use super::{HostedMatch, Stage};
+use super::{Effect, HostedMatch, Stage};
 use crate::model::{Departure, MatchSpec};
 use crate::{Refusal, StreamId};
 
@@ -110,6 +110,16 @@ impl HostedMatch {
         if self.mirror.scene().is_some() {
             let slot = self.present_slot(now).max(after_inputs.unwrap_or_default());
             self.mirror.submit(slot, Entry::Play(Event { seat, action: Action::Left }));
+        }
+    }
+
+    /// Only the game knows whether one who goes is a leaver, or has played the match out.
+    pub(super) fn name_leavers(&mut self, confirmed: &JudgedSlot) {
+        for Event { seat, action } in confirmed.events.iter().map(|judged| &judged.event) {
+            let is_leaver = |scene: &Scene| scene.leavers().contains(seat);
+            if *action == Action::Left && self.mirror.scene().is_some_and(is_leaver) {
+                self.effects.push_back(Effect::Left(*seat));
+            }
         }
     }
 

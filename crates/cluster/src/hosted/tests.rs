@@ -17,9 +17,23 @@ fn hosted(relay: Relay, demands: &[&str]) -> HostedMatch {
     hosted_game("passthrough", relay, demands)
 }
 
-/// A match on one mirror. Each player has joined, on the stream of their seat's number.
 fn hosted_game(game: &'static str, relay: Relay, demands: &[&str]) -> HostedMatch {
-    let name = ServerName::from_static("here");
+    mirrored(&["here"], game, relay, demands)
+}
+
+/// The first mirror of a match. Each player has joined it, on the stream of their seat's number.
+fn mirrored(
+    servers: &[&'static str],
+    game: &'static str,
+    relay: Relay,
+    demands: &[&str],
+) -> HostedMatch {
+    let name = ServerName::from_static(servers[0]);
+    let peer = |&name| Peer {
+        name: ServerName::from_static(name),
+        incarnation: Incarnation(1),
+        address: Address::new(name),
+    };
     let seat = |_| SeatSpec {
         player: PlayerId(1),
         generation: Generation(1),
@@ -47,9 +61,7 @@ fn hosted_game(game: &'static str, relay: Relay, demands: &[&str]) -> HostedMatc
         loading_slots: 0,
         properties: Properties::default(),
         relay,
-        mirrors: [Peer { name, incarnation: Incarnation(1), address: Address::new("here") }]
-            .into_iter()
-            .collect(),
+        mirrors: servers.iter().map(peer).collect(),
         revision: 0,
     };
     let present = Seat::all().zip(demands.iter().map(|it| it.parse().unwrap())).collect();
@@ -262,6 +274,16 @@ fn an_input_that_waited_for_a_stalled_mirror_is_not_late() {
     hosted.wake(at(3000));
     hosted.receive(at(3001), Seat(0), STREAM, input(1, Some(1100)));
     assert_eq!(confirmed(&hosted.run_to(at(3100))), [(61, 0, 1)]);
+}
+
+#[test]
+fn inputs_that_came_during_a_stall_do_not_hide_it() {
+    let mut hosted = mirrored(&["here", "there"], "passthrough", Relay::default(), &["1"]);
+    for sequence in 1..=40 {
+        hosted.receive(at(100 * u64::from(sequence)), Seat(0), STREAM, input(sequence, None));
+    }
+    hosted.wake(at(4000));
+    assert_eq!(hosted.mirror.silent_peers(at(4000), SLOT), []);
 }
 
 #[test]

@@ -56,7 +56,8 @@ impl Leader {
         let is_current = hosting.is_some() == mode.dedicated.is_some();
         let (has_room, blocks) =
             (spec.seats.len() < MAX_GROWTH * mode.matching.seats(), mode.matching.honour_blocks);
-        let takes_players = has_room && is_current && !self.roll_call.doubts(spec.id);
+        let is_in_play = !self.roll_call.doubts(spec.id) && !self.undecided.contains_key(&spec.id);
+        let takes_players = has_room && is_current && is_in_play;
         self.cancel_backfill(spec);
         for team in (0..spec.teams).map(Team).filter(|_| takes_players) {
             let in_team = |&(player, since)| {

@@ -9,6 +9,7 @@ use muster_types::{Epoch, MatchId, ModeName, PartyId, PlayerId, TicketId, Time, 
 use rand_chacha::ChaCha20Rng;
 use rustc_hash::FxHashMap;
 
+use super::absences::Absences;
 use super::backend::{Desk, Follower, Lookups, Watchers};
 use super::dedicated::{Allocations, Keys, Running};
 use super::hosts::Host;
@@ -79,6 +80,9 @@ pub(super) struct Leader {
     pub(super) watchers: Watchers,
     pub(super) followers: Vec<Follower>,
     pub(super) mirroring: Mirroring,
+    pub(super) away: Absences,
+    /// Matches whose play is over, and until when the backend may give their results.
+    pub(super) undecided: BTreeMap<MatchId, Time>,
     pub(super) roll_call: RollCall,
     pub(super) formed: BTreeMap<ModeName, ModeActivity>,
     last_id: u64,
@@ -125,6 +129,8 @@ impl Leader {
             watchers: Watchers::default(),
             followers: Vec::new(),
             mirroring: Mirroring::default(),
+            away: Absences::new(),
+            undecided: BTreeMap::new(),
             roll_call,
             formed: BTreeMap::new(),
             last_id: epoch.0 << COUNTER_BITS,
@@ -181,7 +187,9 @@ impl Leader {
         self.expire_leases(now);
         self.pursue_allocations(now);
         self.watch_roll_call(now);
-        self.watch_mirrors(now);
+        self.end_rejoin_windows(now);
+        self.abort_undecided(now);
+        self.end_hearings(now);
         let unfinished = self.run_pass(now);
         self.answer_followers(now);
         self.report_progress(now);

@@ -7,12 +7,10 @@ use muster_types::{Demand, Generation, MatchId, PartyId, PlayerId, TicketId, Tim
 
 use super::Effect;
 use super::leader::Leader;
-use crate::calls::{Arrival, PlayerCommand};
-use crate::model::{
-    Command, CommandOutcome, Departure, MatchResult, Peer, SearchEnd, SearchView, SessionId, View,
-};
-use crate::store::{Change, Directory, MemberRecord, PlayerRecord, Query, Store};
-use crate::{Refusal, Reply};
+use crate::Refusal;
+use crate::calls::Arrival;
+use crate::model::{Departure, MatchResult, Peer, SearchEnd, SearchView, SessionId, View};
+use crate::store::{Change, MemberRecord, PlayerRecord, Query};
 
 /// For so long after a match, a new session of one of its players is told the result.
 const RESULT_KEPT: Duration = Duration::from_mins(2);
@@ -57,59 +55,6 @@ impl Engagement {
 }
 
 impl Leader {
-    pub(super) fn command(
-        &mut self,
-        now: Time,
-        command: PlayerCommand,
-        reply: Reply<CommandOutcome>,
-    ) {
-        let PlayerCommand { origin, session, .. } = &command;
-        let stranger = match command.command {
-            _ if !self.members.contains_key(&session.player) => Some(session.player),
-            Command::Invite(invitee) if !self.members.contains_key(&invitee) => Some(invitee),
-            _ => None,
-        };
-        self.hear_from(now, origin);
-        match stranger {
-            Some(player) => self.meet(player, command, reply),
-            None => {
-                let outcome = self.locate(now, origin, *session, command.arrival);
-                let outcome = outcome.and_then(|player| {
-                    self.member(player)?.demand = command.demand;
-                    self.carry_out(now, player, command.command)
-                });
-                self.journal.answer(reply, outcome);
-            }
-        }
-    }
-
-    /// Reads a player whom a command is about, and then takes up the command again.
-    fn meet(&mut self, player: PlayerId, command: PlayerCommand, reply: Reply<CommandOutcome>) {
-        let (timeout, is_invitee) =
-            (self.settings.timing.server_timeout, player != command.session.player);
-        let read = move |store: &mut dyn Store| {
-            // An invitee's server may have registered since the leader last looked.
-            Ok((store.player(player)?, is_invitee.then(|| store.directory(timeout)).transpose()?))
-        };
-        let mark = self.lookups.mark();
-        let found = move |leader: &mut Self, now, read: Result<(_, Option<Directory>), Refusal>| {
-            if leader.lookups.is_stale(player, mark) {
-                return leader.command(now, command, reply);
-            }
-            let admitted = read.and_then(|(profile, directory)| {
-                directory.inspect(|directory| leader.survey(now, directory));
-                leader.admit(now, player, profile, &command)
-            });
-            match admitted {
-                Ok(()) => leader.command(now, command, reply),
-                Err(refusal) => leader.journal.answer(reply, Err(refusal)),
-            }
-        };
-        // Held like an answer, so that it reads the ratings that the journal is about to store.
-        let query = Query::new(read, self.in_this_term(found));
-        self.journal.hold(Effect::Query(query));
-    }
-
     /// Makes a member of a player who has given no command, so that they are sent a view.
     pub(super) fn greet(&mut self, server: Peer, session: SessionId) {
         let (player, mark) = (session.player, self.lookups.mark());
@@ -137,30 +82,6 @@ impl Leader {
             MemberRecord { session, server, options: Default::default(), last_search: None };
         self.journal.write(Change::PutMember(record.clone()));
         self.enrol(now, record, profile);
-    }
-
-    fn admit(
-        &mut self,
-        now: Time,
-        player: PlayerId,
-        profile: Option<PlayerRecord>,
-        command: &PlayerCommand,
-    ) -> Result<(), Refusal> {
-        let profile = profile.ok_or_else(|| Refusal::no_such("player"))?;
-        let session = SessionId { player, generation: profile.generation };
-        let server = if player != command.session.player {
-            // By its run, since the last run of a restarted server may not be given up yet.
-            let server = profile.tenure.and_then(|tenure| self.host_running(tenure.incarnation));
-            server.ok_or_else(|| Refusal::NotFound("that player is not connected".into()))?
-        } else if session == command.session {
-            &command.origin
-        } else {
-            return Err(Refusal::Superseded);
-        };
-        if !self.members.contains_key(&player) {
-            self.add_member(now, session, server.clone(), profile);
-        }
-        Ok(())
     }
 
     pub(super) fn enrol(&mut self, now: Time, record: MemberRecord, profile: PlayerRecord) {
@@ -218,7 +139,7 @@ impl Leader {
         Ok(session.player)
     }
 
-    fn update_record(&mut self, record: MemberRecord) -> Result<(), Refusal> {
+    pub(super) fn update_record(&mut self, record: MemberRecord) -> Result<(), Refusal> {
         let player = record.session.player;
         self.member(player)?.record = record.clone();
         self.journal.write(Change::PutMember(record));
@@ -228,40 +149,6 @@ impl Leader {
 
     pub(super) fn member(&mut self, player: PlayerId) -> Result<&mut Member, Refusal> {
         self.members.get_mut(&player).ok_or_else(|| Refusal::no_such("player"))
-    }
-
-    fn carry_out(
-        &mut self,
-        now: Time,
-        player: PlayerId,
-        command: Command,
-    ) -> Result<CommandOutcome, Refusal> {
-        match command {
-            Command::Find(search) => {
-                return self.find(now, player, search).map(CommandOutcome::Ticket);
-            }
-            Command::CreateParty => return self.create_party(player).map(CommandOutcome::Party),
-            Command::JoinParty(code) => {
-                return self.join_by_code(now, player, &code).map(CommandOutcome::Party);
-            }
-            Command::ShareCode => return self.share_code(now, player),
-            Command::SetOptions(options) => {
-                let record = MemberRecord { options, ..self.member(player)?.record.clone() };
-                self.update_record(record)
-            }
-            Command::Cancel => self.cancel(now, player),
-            Command::AnswerReadyCheck { id, accept } => self.answer_check(now, player, id, accept),
-            Command::Invite(other) | Command::RemoveMember(other) if other == player => {
-                Err(Refusal::Invalid("player_id: must be another player's".into()))
-            }
-            Command::Invite(invitee) => self.invite(now, player, invitee),
-            Command::AnswerInvitation { party, accept } => {
-                self.answer_invitation(now, player, party, accept)
-            }
-            Command::LeaveParty => self.leave_party(now, player),
-            Command::RemoveMember(unwanted) => self.remove_member(now, player, unwanted),
-        }
-        .map(|()| CommandOutcome::Done)
     }
 
     /// Whether by the player's session or by the backend.

@@ -8,10 +8,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_mirror::MirrorId;
-use muster_types::{MatchId, PlayerId, ServerName, Time};
+use muster_types::{MatchId, ServerName, Time};
 
 use super::leader::Leader;
-use super::members::Engagement;
 use crate::model::{Departure, MatchSpec, MirrorNews, MirrorSpec, Peer, SeatSpec, SessionId};
 use crate::store::Change;
 
@@ -27,18 +26,14 @@ const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 pub(super) struct Mirroring {
     /// The matches whose records have changed since they were last written.
     revised: BTreeSet<MatchId>,
-    /// Players without a session on a mirror: until when they may return, and what it counts as if not.
-    away: BTreeMap<(MatchId, PlayerId), (Time, Departure)>,
     hearings: BTreeMap<MatchId, Hearing>,
-    /// Matches whose play is over, and until when the backend may give their results.
-    pub(super) undecided: BTreeMap<MatchId, Time>,
     /// The round trip between each pair of servers that have shared a match.
     pub(super) links: BTreeMap<(ServerName, ServerName), Duration>,
 }
 
 impl Mirroring {
     pub(super) fn len(&self) -> usize {
-        self.revised.len() + self.away.len() + self.hearings.len() + self.undecided.len()
+        self.revised.len() + self.hearings.len()
     }
 }
 
@@ -94,7 +89,7 @@ impl Leader {
         self.matches.entry(id).and_modify(|record| record.migration.moved += u32::from(was_sent));
         tracing::info!(r#match = %id, player = %session.player, server = %server.name, "a player has moved");
         if plays && self.enlist(now, id, server) {
-            self.mirroring.away.remove(&(id, session.player));
+            self.away.remove(&(id, session.player));
         }
     }
 
@@ -111,61 +106,6 @@ impl Leader {
         // The server has restarted, so its earlier run is dead.
         self.remove_mirrors(now, id, namesake.map(|(dead, _)| dead).as_slice());
         true
-    }
-
-    /// A player's session has ended. Their place is kept for the mode's rejoin window.
-    pub(super) fn await_return(
-        &mut self,
-        now: Time,
-        id: MatchId,
-        player: PlayerId,
-        otherwise: Departure,
-    ) {
-        let until =
-            now + self.matches.get(&id).map(|it| it.stakes.rejoin_window).unwrap_or_default();
-        self.mirroring.away.entry((id, player)).or_insert((until, otherwise));
-    }
-
-    /// A player is back, and has found no room. Should they get none in time, they are no leaver.
-    pub(super) fn excuse(&mut self, now: Time, session: SessionId) {
-        let member = self.members.get(&session.player).filter(|it| it.record.session < session);
-        if let Some(Engagement::Playing(id)) = member.map(|member| member.engagement) {
-            self.await_return(now, id, session.player, Departure::Lost);
-            self.mirroring.away.entry((id, session.player)).and_modify(|it| it.1 = Departure::Lost);
-        }
-    }
-
-    /// Starts the rejoin windows that the last leader had open for the players of removed mirrors.
-    pub(super) fn await_stranded(&mut self, now: Time) {
-        for spec in self.matches.values().map(|record| record.spec.clone()).collect::<Vec<_>>() {
-            for seat in spec.seats.iter().filter(|it| spec.mirrors.live_named(&it.server).is_none())
-            {
-                self.await_return(now, spec.id, seat.player, Departure::Lost);
-            }
-        }
-    }
-
-    pub(super) fn is_playing(&self, id: MatchId, seat: &SeatSpec) -> bool {
-        seat.whereabouts.gone.is_none() && !self.mirroring.away.contains_key(&(id, seat.player))
-    }
-
-    /// A player is out of a running match for good. Hearing of it twice changes nothing.
-    pub(super) fn depart(
-        &mut self,
-        now: Time,
-        id: MatchId,
-        player: PlayerId,
-        departure: Departure,
-    ) {
-        let stays = |seat: &SeatSpec| seat.player == player && seat.whereabouts.gone.is_none();
-        let Some(seat) = self.spec(id).and_then(|spec| spec.seats.iter().position(stays)) else {
-            return;
-        };
-        if let Some(spec) = self.spec_to_change(id) {
-            let whereabouts = &mut spec.seats[seat].whereabouts;
-            (whereabouts.gone, whereabouts.bound_for) = (Some(departure), None);
-        }
-        self.open_place(now, id, player);
     }
 
     /// Takes a mirror's news. That of one which has been removed counts for nothing.
@@ -212,20 +152,9 @@ impl Leader {
         }
     }
 
-    /// Ends the rejoin windows, the hearings and the waits for the backend whose time is up.
-    pub(super) fn watch_mirrors(&mut self, now: Time) {
-        let Mirroring { away, hearings, .. } = &mut self.mirroring;
-        let overdue: Vec<_> = away.extract_if(.., |_, (until, _)| now >= *until).collect();
+    pub(super) fn end_hearings(&mut self, now: Time) {
+        let hearings = &mut self.mirroring.hearings;
         let heard: Vec<_> = hearings.extract_if(.., |_, hearing| now >= hearing.until).collect();
-        for ((id, player), (_, departure)) in overdue {
-            self.depart(now, id, player, departure);
-        }
-        let late: Vec<_> =
-            self.mirroring.undecided.extract_if(.., |_, until| now >= *until).collect();
-        for (id, _) in late {
-            tracing::warn!(r#match = %id, "the backend gave no result in time");
-            self.abort(now, id);
-        }
         for (id, hearing) in heard {
             let Some(spec) = self.spec(id) else { continue };
             let players_on = |mirror: MirrorId| {

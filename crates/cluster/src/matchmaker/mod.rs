@@ -5,9 +5,11 @@
 //! news until the store has the journal up to there. If a commit fails, it forgets all that it knew
 //! and starts again from the store.
 
+mod absences;
 mod activity;
 pub mod backend;
 mod backfill;
+mod commands;
 mod dedicated;
 mod hosts;
 mod journal;
@@ -162,7 +164,10 @@ impl Matchmaker {
             ("dedicated matches", size(|it| it.dedicated.len())),
             ("players of the backend", size(|it| it.desk.engaged())),
             ("matches in doubt", size(|it| it.roll_call.len())),
-            ("absences and hearings", size(|it| it.mirroring.len())),
+            (
+                "absences and hearings",
+                size(|it| it.away.len() + it.mirroring.len() + it.undecided.len()),
+            ),
         ]
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use muster_game::Ending;
 use muster_matching::{Participant, Standing};
 use muster_types::{MatchId, PlayerId, PoolName, Time};
 
@@ -24,7 +25,7 @@ impl Leader {
         let id = report.id;
         let fenced =
             |spec: Arc<MatchSpec>| report.mirror.is_some_and(|it| !spec.mirrors.is_live(it));
-        if self.spec(id).is_some_and(fenced) || self.defer_to_backend(now, id) {
+        if self.spec(id).is_some_and(fenced) || self.defer_to_backend(now, &report) {
             return self.journal.answer(reply, Err(Refusal::Superseded));
         }
         if let Some(record) = self.matches.remove(&id) {
@@ -41,11 +42,26 @@ impl Leader {
 
     /// Play is over. Says whether the backend is to decide, and if so starts its time. The mirrors
     /// ask again until there is a result.
-    fn defer_to_backend(&mut self, now: Time, id: MatchId) -> bool {
-        let timeout = self.matches.get(&id).map(|record| record.stakes.backend_result_timeout);
-        let Some(timeout) = timeout.filter(|it| !it.is_zero()) else { return false };
-        self.mirroring.undecided.entry(id).or_insert(now + timeout);
+    fn defer_to_backend(&mut self, now: Time, report: &MatchReport) -> bool {
+        if self.undecided.contains_key(&report.id) {
+            return true;
+        }
+        let Some(record) = self.matches.get(&report.id) else { return false };
+        let (spec, timeout) = (record.spec.clone(), record.stakes.backend_result_timeout);
+        if timeout.is_zero() || report.verdict.ending == Ending::Aborted {
+            return false;
+        }
+        self.undecided.insert(spec.id, now + timeout);
+        self.cancel_backfill(&spec);
         true
+    }
+
+    pub(super) fn abort_undecided(&mut self, now: Time) {
+        let late: Vec<_> = self.undecided.extract_if(.., |_, until| now >= *until).collect();
+        for (id, _) in late {
+            tracing::warn!(r#match = %id, "the backend gave no result in time");
+            self.abort(now, id);
+        }
     }
 
     /// Ends a match that nobody is left to report.
@@ -72,7 +88,7 @@ impl Leader {
             report.statistics.clear();
         }
         self.roll_call.strike(spec.id);
-        self.mirroring.undecided.remove(&spec.id);
+        self.undecided.remove(&spec.id);
         self.cancel_backfill(spec);
         self.tell_mirrors(now, spec);
         let (took_part, delay_after) = (report.seats, report.delay);
@@ -120,8 +136,9 @@ impl Leader {
             result.players.iter_mut().filter(|it| it.outcome.counts()).collect();
         // The new skills come team by team.
         rated.sort_by_key(|player| player.team);
+        let new = PoolRating::starting_at(self.settings.initial_rating);
         let stored = |leader: &Self, player| {
-            leader.profile(player).and_then(|it| it.ratings.get(pool)).copied().unwrap_or_default()
+            leader.profile(player).and_then(|it| it.ratings.get(pool)).copied().unwrap_or(new)
         };
         for player in &rated {
             let skill = stored(self, player.player).skill;

@@ -107,9 +107,10 @@ impl Leader {
         player: PlayerId,
         pool: Option<&PoolName>,
     ) -> Rating {
+        let Some(pool) = pool else { return Rating::INITIAL };
         let given = ticket.backend.as_ref().and_then(|it| it.ratings.get(&player).copied());
-        let stored = || Some(self.profile(player)?.skill(pool).rating);
-        given.filter(|_| pool.is_some()).or_else(stored).unwrap_or(Rating::INITIAL)
+        let stored = || self.profile(player)?.rating(pool);
+        given.or_else(stored).unwrap_or(self.settings.initial_rating)
     }
 
     pub(super) fn cancel(&mut self, now: Time, player: PlayerId) -> Result<(), Refusal> {

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_matching::{Pool, Rules};
-use muster_types::{GameName, ModeName};
+use muster_types::{GameName, ModeName, Rating};
 use serde::Deserialize;
 
 use super::Dedicated;
@@ -14,6 +14,8 @@ use crate::store::Stakes;
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
     pub modes: BTreeMap<ModeName, Mode>,
+    /// Of a player who has none in a pool.
+    pub initial_rating: Rating,
     pub pass_interval: Duration,
     pub invitation_lifetime: Duration,
     pub code_lifetime: Duration,
@@ -31,6 +33,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             modes: BTreeMap::new(),
+            initial_rating: Rating::INITIAL,
             pass_interval: Duration::from_millis(250),
             invitation_lifetime: Duration::from_mins(1),
             code_lifetime: Duration::from_mins(10),

@@ -149,8 +149,10 @@ impl GameServer {
     pub fn seat(&mut self, id: SessionId, match_id: MatchId) -> Result<Seat, Refusal> {
         let playing = self.session(id)?.playing.as_ref().filter(|it| it.spec.id == match_id);
         let seat = playing.ok_or_else(|| Refusal::no_such("match"))?.seat;
+        let is_gone = |spec: &MatchSpec| spec.seats[seat.index()].whereabouts.gone.is_some();
         match self.matches.hosted.get(&match_id) {
             Some(hosted) if !hosted.is_removed() => Ok(seat),
+            Some(hosted) if is_gone(&hosted.spec) => Err(Refusal::no_such("match")),
             _ => Err(Refusal::unavailable("the match goes on at another server")),
         }
     }

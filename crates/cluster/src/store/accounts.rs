@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use muster_admission::Priority;
 use muster_matching::Skill;
-use muster_types::{Generation, Incarnation, PlayerId, PoolName, ServerName, Timestamp};
+use muster_types::{Generation, Incarnation, PlayerId, PoolName, Rating, ServerName, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
@@ -104,8 +104,8 @@ impl PlayerRecord {
         self.tenure.map_or(Opener::Client, |tenure| tenure.opened_by)
     }
 
-    pub(crate) fn skill(&self, pool: Option<&PoolName>) -> Skill {
-        pool.and_then(|pool| self.ratings.get(pool)).map(|rated| rated.skill).unwrap_or_default()
+    pub(crate) fn rating(&self, pool: &PoolName) -> Option<Rating> {
+        self.ratings.get(pool).map(|rated| rated.skill.rating)
     }
 }
 
@@ -132,10 +132,24 @@ pub(crate) fn with_reason(what: &str, reason: &str) -> String {
     if reason.is_empty() { what.into() } else { format!("{what}: {reason}") }
 }
 
+const SETTLED_UNCERTAINTY: f64 = 100.0;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct PoolRating {
     pub skill: Skill,
     pub matches: u32,
+}
+
+impl PoolRating {
+    /// Of one who has yet to play.
+    pub fn starting_at(rating: Rating) -> Self {
+        Self { skill: Skill { rating, ..Skill::default() }, matches: 0 }
+    }
+
+    /// Of a test player, who stands for one who has played for a while.
+    pub fn settled_at(rating: Rating) -> Self {
+        Self { skill: Skill { rating, uncertainty: SETTLED_UNCERTAINTY }, matches: 0 }
+    }
 }
 
 pub type NewRating = (PlayerId, PoolName, PoolRating);

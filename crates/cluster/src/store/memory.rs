@@ -218,9 +218,9 @@ impl Store for MemoryStore {
         Ok(advances.iter().map(advance).collect())
     }
 
-    fn running_match(&mut self, player: PlayerId) -> StoreResult<Option<MatchRecord>> {
-        let seats = |record: &&MatchRecord| record.spec.seats.iter().any(|it| it.player == player);
-        Ok(self.running.values().find(seats).cloned())
+    fn running_matches(&mut self, players: &[PlayerId]) -> StoreResult<Vec<MatchRecord>> {
+        let seats = |it: &&MatchRecord| it.spec.seats.iter().any(|it| players.contains(&it.player));
+        Ok(self.running.values().filter(seats).cloned().collect())
     }
 
     fn set_priority(&mut self, player: PlayerId, priority: Priority) -> StoreResult<()> {

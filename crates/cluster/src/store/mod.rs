@@ -56,11 +56,6 @@ pub trait Store {
     /// Creates each account unless its identity has one, and gives the ones that they now have.
     fn create_accounts(&mut self, candidates: &[Candidate]) -> StoreResult<Vec<Account>>;
 
-    fn create_account(&mut self, identity: &Identity, account: &Account) -> StoreResult<Account> {
-        let (identity, account) = (identity.clone(), account.clone());
-        Ok(self.create_accounts(&[Candidate { identity, account, is_test: false }])?.remove(0))
-    }
-
     /// The players with these studio ids, in order. An unknown one is created if it has a candidate.
     fn studio_players(
         &mut self,
@@ -104,8 +99,8 @@ pub trait Store {
         Ok(self.advance_sessions(&[Advance { session, server: server.clone(), tenure }])? == [true])
     }
 
-    /// The match without a result in which a player has a seat.
-    fn running_match(&mut self, player: PlayerId) -> StoreResult<Option<MatchRecord>>;
+    /// The matches without a result in which any of these players has a seat, by id.
+    fn running_matches(&mut self, players: &[PlayerId]) -> StoreResult<Vec<MatchRecord>>;
 
     fn set_priority(&mut self, player: PlayerId, priority: Priority) -> StoreResult<()>;
 

@@ -184,4 +184,16 @@ fn maintenance_lets_only_the_players_of_running_matches_back_in() {
             world.ask_gateway(move |it, _, reply| it.connect(id, Connect::default(), reply));
         assert_eq!([login.is_ok(), grant.is_ok()], [let_in; 2]);
     }
+    world.set_store_up(false);
+    let login = log_in(&mut world, guest("a device that comes while the store is down"));
+    assert!(matches!(login, Err(Refusal::Maintenance { .. })), "{:?}", login.err());
+}
+
+#[test]
+fn a_client_that_names_no_demand_takes_the_operator_s() {
+    let mut blueprint = blueprint(&[9]);
+    blueprint.gateway.default_demand = "0.25".parse().unwrap();
+    let mut world = World::new(blueprint);
+    world.arrive(Connect::default());
+    assert_eq!(world.loads()[0].used, "0.25".parse().unwrap());
 }

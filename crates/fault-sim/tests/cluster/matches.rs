@@ -294,6 +294,84 @@ fn a_match_is_rated_as_it_began_though_its_mode_is_gone() {
 }
 
 #[test]
+fn a_match_that_awaits_the_backend_takes_no_newcomer_and_makes_no_leaver() {
+    let mut world = world_where("1v1", |mode| {
+        (mode.backend_result_timeout, mode.rejoin_window) = (Some(seconds(20)), seconds(2));
+        mode.matching.backfill = true;
+    });
+    let [winner, quitter, newcomer] = arrive(&mut world);
+    start_match(&mut world, &[winner, quitter], "1v1");
+    world.run(seconds(1));
+    let id = world[winner].current_match.as_ref().unwrap().id;
+    world.say(quitter, PlayMessage::Left);
+    world.run(seconds(1));
+    world.leave(winner);
+    find(&mut world, newcomer, "1v1").unwrap();
+    world.run(seconds(5));
+    backend::report(&mut world, backend::ranked(id, &[1, 2])).unwrap();
+    let result = world.store().result(id).unwrap().unwrap();
+    assert_eq!(result.players.len(), 2);
+    assert_eq!(own(&world, &result, quitter).outcome, Outcome::Left);
+    assert_ne!(own(&world, &result, winner).outcome, Outcome::Left);
+}
+
+#[test]
+fn one_who_reports_and_goes_is_no_leaver_in_the_backend_s_result() {
+    let mut world = world_where("1v1", |mode| {
+        (mode.backend_result_timeout, mode.game) = (Some(seconds(20)), Mode::default().game);
+    });
+    let players: [Player; 2] = arrive(&mut world);
+    start_match(&mut world, &players, "1v1");
+    world.run(seconds(1));
+    let id = world[players[0]].current_match.as_ref().unwrap().id;
+    world.say(players[0], PlayMessage::Report { ranks: vec![1, 2] });
+    world.run(seconds(1));
+    world.say(players[0], PlayMessage::Left);
+    world.run(seconds(1));
+    backend::report(&mut world, backend::ranked(id, &[1, 2])).unwrap();
+    let result = world.store().result(id).unwrap().unwrap();
+    assert_ne!(own(&world, &result, players[0]).outcome, Outcome::Left);
+}
+
+#[test]
+fn a_leaver_whose_mirror_has_gone_too_is_not_told_to_try_again() {
+    let mut world = World::new(blueprint(&[3, 1]));
+    let players: [Player; 4] = arrive(&mut world);
+    start_match(&mut world, &players, "2v2");
+    world.run(seconds(1));
+    let alone = players.into_iter().find(|&it| world[it].server() == 1).unwrap();
+    let (session, id) =
+        (world[alone].grant().session, world[alone].current_match.as_ref().unwrap().id);
+    world.say(alone, PlayMessage::Left);
+    world.run(seconds(4));
+    let seat = world.on_server(1, |it, _| it.seat(session, id));
+    assert!(matches!(seat, Err(Refusal::NotFound(_))), "{seat:?}");
+}
+
+#[test]
+fn an_aborted_match_does_not_wait_for_the_backend() {
+    let mut world = world_where("1v1", |mode| {
+        (mode.backend_result_timeout, mode.game) = (Some(seconds(60)), "unknown".parse().unwrap());
+    });
+    let players: [Player; 2] = arrive(&mut world);
+    players.iter().for_each(|&player| _ = find(&mut world, player, "1v1").unwrap());
+    world.run(seconds(5));
+    find(&mut world, players[0], "1v1").unwrap();
+}
+
+#[test]
+fn ratings_start_where_the_operator_says() {
+    let mut blueprint = blueprint(&[9]);
+    blueprint.matchmaker.initial_rating = Rating::new(1000.0).unwrap();
+    let mut world = World::new(blueprint);
+    let players: [Player; 2] = arrive(&mut world);
+    start_match(&mut world, &players, "1v1");
+    assert_eq!(world[players[0]].current_match.as_ref().unwrap().seats[0].rating.points(), 1000.0);
+    await_result(&mut world, &players);
+    assert_eq!(world[players[0]].results[0].players[0].before.points(), 1000.0);
+}
+
+#[test]
 fn where_the_backend_decides_the_game_s_verdict_counts_for_nothing() {
     for (reports, ending, rated) in [(true, Ending::Reported, 1), (false, Ending::Aborted, 0)] {
         let mut world = world_where("1v1", |mode| mode.backend_result_timeout = Some(seconds(20)));

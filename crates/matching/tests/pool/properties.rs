@@ -143,7 +143,7 @@ fn random_wishes(ticket: &Ticket, random: &mut ChaCha8Rng) -> Preferences {
 
 #[test]
 fn optional_rules_hold_all_at_once() {
-    let text = "team_size = 3\nblocks = true\nmaps = ['dust', 'ice']\noverlap = ['language']\n\
+    let text = "team_size = 3\nhonour_blocks = true\nmaps = ['dust', 'ice']\noverlap = ['language']\n\
                 roles = { tank = 1, damage = 2 }\nshort_handed = { after = '9s', min_players = 4 }";
     for (strategy, teams) in STRATEGIES.into_iter().flat_map(|it| [(it, 2), (it, 3)]) {
         let mut lobby = Lobby::with(Rules { strategy, teams, ..rules(text) });

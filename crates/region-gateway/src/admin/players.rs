@@ -15,8 +15,6 @@ use crate::Service;
 
 /// The most test players in one transaction.
 const BATCH: usize = 1000;
-/// A test population stands for players who have played for a while.
-const SETTLED_UNCERTAINTY: f64 = 100.0;
 
 fn id(text: &str) -> Result<PlayerId, Refusal> {
     parse("player_id", text)
@@ -120,9 +118,8 @@ pub(super) async fn enroll_test_players(
         let player = id(&player_id)?;
         players.push(player);
         if let Some(points) = rating {
-            let mut new = PoolRating::default();
-            new.skill.rating = Rating::new(points).map_err(|cause| invalid("rating", cause))?;
-            new.skill.uncertainty = SETTLED_UNCERTAINTY;
+            let rating = Rating::new(points).map_err(|cause| invalid("rating", cause))?;
+            let new = PoolRating::settled_at(rating);
             ratings.extend(pools.iter().map(|&pool| (player, pool.clone(), new)));
         }
     }

@@ -80,6 +80,7 @@ impl Config {
     pub fn matchmaker_settings(&self) -> matchmaker::Settings {
         matchmaker::Settings {
             modes: self.modes.clone(),
+            initial_rating: self.initial_rating,
             pass_interval: self.matchmaker.pass_interval,
             invitation_lifetime: self.matchmaker.invitation_lifetime,
             code_lifetime: self.matchmaker.code_lifetime,

@@ -24,7 +24,7 @@ pub use layers::{Flags, Override, positive_duration};
 pub use matchmaker::Matchmaker;
 use muster_cluster::Timing;
 use muster_cluster::matchmaker::Mode;
-use muster_types::ModeName;
+use muster_types::{ModeName, Rating};
 pub use rules::rules_in;
 use serde::Deserialize;
 pub use store::{Hidden, Store};
@@ -46,6 +46,8 @@ pub struct Config {
     pub metrics_listen: Option<SocketAddr>,
     /// Half of the cores, unless it is set.
     pub threads: Option<NonZeroU8>,
+    /// Of a player who has none in a pool.
+    pub initial_rating: Rating,
     pub timing: Timing,
     pub tls: Tls,
     pub web: Web,
@@ -72,6 +74,7 @@ impl Default for Config {
             log: Log::default(),
             metrics_listen: None,
             threads: None,
+            initial_rating: Rating::INITIAL,
             timing: Timing::default(),
             tls: Tls::default(),
             web: Web::default(),

@@ -33,6 +33,7 @@ const RULES: &[Rule] = &[
     rule!(gateway.assignment),
     rule!(gateway.servers),
     rule!(gateway.band_pool),
+    rule!(gateway.default_demand),
     rule!(gateway.min_demand),
     rule!(game_server.queue),
 ];

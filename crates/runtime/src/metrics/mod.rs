@@ -15,7 +15,7 @@ use std::time::Duration;
 use muster_cluster::Refusal;
 use prometheus_client::encoding::text;
 use prometheus_client::registry::Registry;
-use tokio::task::JoinSet;
+use tokio::task::{JoinSet, spawn_blocking};
 use tokio::time::timeout;
 
 use self::calls::Calls;
@@ -76,7 +76,9 @@ impl Metrics {
     pub async fn scrape(&self) -> String {
         let readings: JoinSet<_> =
             self.parts().sources.iter().map(|source| timeout(PATIENCE, source())).collect();
-        let (mut sheet, mut silent) = (process::read(), 0);
+        // Counting the descriptors of many connections would hold up every match.
+        let mut sheet = spawn_blocking(process::read).await.unwrap_or_default();
+        let mut silent = 0;
         for reading in readings.join_all().await {
             match reading {
                 Ok(Ok(reading)) => sheet.merge(reading),

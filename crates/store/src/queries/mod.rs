@@ -8,6 +8,7 @@ mod lobby;
 mod players;
 mod results;
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_admission::Priority;
@@ -88,10 +89,11 @@ impl Store for Transaction<'_> {
         players::advance_sessions(self, advances)
     }
 
-    fn running_match(&mut self, player: PlayerId) -> StoreResult<Option<MatchRecord>> {
-        let sql = "SELECT record FROM engagements JOIN running_matches ON id = engaged_in
-                   WHERE player = ?1";
-        Ok(self.row(sql, player)?.and_then(|Legible(record)| record))
+    fn running_matches(&mut self, players: &[PlayerId]) -> StoreResult<Vec<MatchRecord>> {
+        let sql = "SELECT id, record FROM running_matches
+                   WHERE id IN (SELECT engaged_in FROM engagements WHERE player IN ({rows}))";
+        let by_id = BTreeMap::<MatchId, _>::from_iter(self.rows_for(sql, players)?);
+        Ok(by_id.into_values().filter_map(|Legible(record)| record).collect())
     }
 
     fn set_priority(&mut self, player: PlayerId, priority: Priority) -> StoreResult<()> {

@@ -55,10 +55,12 @@ pub(super) fn advance_sessions(
 ) -> StoreResult<Vec<bool>> {
     let sql = "UPDATE players SET generation = ?2, server = ?3, tenure = ?4
                WHERE id = ?1 AND generation + 1 = ?2 RETURNING CAST(?5 AS BIGINT)";
-    let values =
-        advances.iter().zip(0_u64..).map(|(Advance { session, server, tenure }, place)| {
-            (session.player, session.generation, server, tenure.map(Document), place)
-        });
+    let mut in_order: Vec<_> = advances.iter().zip(0_u64..).collect();
+    // Gateways that lock rows in the same order cannot deadlock.
+    in_order.sort_by_key(|(advance, _)| advance.session.player);
+    let values = in_order.into_iter().map(|(Advance { session, server, tenure }, place)| {
+        (session.player, session.generation, server, tenure.map(Document), place)
+    });
     let made = BTreeSet::<u64>::from_iter(db.rows_of_each(sql, values)?);
     Ok((0..advances.len() as u64).map(|place| made.contains(&place)).collect())
 }

@@ -1,5 +1,3 @@
-use muster_cluster::store::{Advance, Candidate};
-
 use super::*;
 
 on_every_store!(
@@ -19,7 +17,7 @@ async fn the_first_account_stays(mut subject: Subject) {
     let first = Account { player: BOB, password_hash: Some("hash".into()) };
     for candidate in [first.clone(), Account { player: ANN, password_hash: None }] {
         assert_eq!(
-            subject.ok(move |store| store.create_account(&guest(BOB), &candidate)).await,
+            subject.ok(move |store| create_account(store, &guest(BOB), &candidate)).await,
             first
         );
     }
@@ -120,7 +118,7 @@ async fn an_identity_is_linked_to_one_player(mut subject: Subject) {
 
 async fn a_password_is_replaced_only_by_who_has_seen_it(mut subject: Subject) {
     let account = |hash: &str| Account { player: ANN, password_hash: Some(hash.into()) };
-    subject.ok(move |store| store.create_account(&guest(ANN), &account("a"))).await;
+    subject.ok(move |store| create_account(store, &guest(ANN), &account("a"))).await;
     for (seen, hash, replaced) in [("b", "c", false), ("a", "b", true), ("a", "c", false)] {
         let replace = move |store: &mut dyn Store| store.replace_password(&guest(ANN), seen, hash);
         assert_eq!(subject.ok(replace).await, replaced);

@@ -59,9 +59,13 @@ async fn a_player_is_in_one_ticket_or_match(mut subject: Subject) {
     subject.commit(open(11, ANN)).await.unwrap();
     assert_eq!(subject.commit(open(50, ANN)).await, Err(StoreError::Engaged(ANN)));
     subject.commit(open(12, BOB)).await.unwrap();
-    assert_eq!(subject.ok(|store| store.running_match(BOB)).await, None);
+    assert_eq!(subject.ok(|store| store.running_matches(&[BOB])).await, []);
     subject.commit([claiming(10)]).await.unwrap();
-    assert_eq!(subject.ok(|store| store.running_match(BOB)).await, Some(duel(10)));
+    assert_eq!(
+        subject.ok(|store| store.running_matches(&[BOB, PlayerId(99), ANN])).await,
+        [duel(10)]
+    );
+    assert_eq!(subject.ok(|store| store.running_matches(&[])).await, []);
     assert_eq!(subject.commit(open(50, BOB)).await, Err(StoreError::Engaged(BOB)));
     subject.commit([ending(10)]).await.unwrap();
     subject.commit(open(50, BOB)).await.unwrap();

@@ -73,6 +73,15 @@ const ANN: PlayerId = PlayerId(7);
 const BOB: PlayerId = PlayerId(u64::MAX - 1);
 const LONG: Duration = Duration::from_hours(1);
 
+fn create_account(
+    store: &mut dyn Store,
+    identity: &Identity,
+    account: &Account,
+) -> StoreResult<Account> {
+    let (identity, account) = (identity.clone(), account.clone());
+    Ok(store.create_accounts(&[Candidate { identity, account, is_test: false }])?.remove(0))
+}
+
 /// A store on which each call is one transaction.
 enum Subject {
     Memory(Box<MemoryStore>),
@@ -106,7 +115,7 @@ impl Subject {
     async fn populate(&mut self) {
         for player in [ANN, BOB] {
             let account = Account { player, password_hash: None };
-            self.ok(move |store| store.create_account(&guest(player), &account)).await;
+            self.ok(move |store| create_account(store, &guest(player), &account)).await;
         }
         self.ok(|store| store.hold_lease(&claim(1, None, LONG))).await;
     }

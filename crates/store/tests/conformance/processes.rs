@@ -19,7 +19,7 @@ async fn processes_that_start_together_agree_on_one_winner(site: Arc<Site>) {
         let race = async |(number, database): (u64, &Database)| {
             let ours = Account { player: PlayerId(round * 10 + number), password_hash: None };
             let identity = guest(PlayerId(round));
-            let account = database.transact(move |store| store.create_account(&identity, &ours));
+            let account = database.transact(move |store| create_account(store, &identity, &ours));
             let player = account.await.unwrap().player;
             let session = SessionId { player, generation: Generation(1) };
             let won = [
@@ -46,7 +46,7 @@ async fn a_failure_costs_its_batch_nothing(site: Arc<Site>) {
     let transactions = (0..100).map(|number| {
         database.transact(move |store| {
             let player = PlayerId(number);
-            store.create_account(&guest(player), &Account { player, password_hash: None })?;
+            create_account(store, &guest(player), &Account { player, password_hash: None })?;
             if number % 10 == 0 { store.commit(Epoch(9), &[]) } else { Ok(()) }
         })
     });

@@ -45,7 +45,7 @@ pub(super) fn everything(store: &mut dyn Store) -> StoreResult<Vec<String>> {
         format!("{:?}", store.players(&[ANN, BOB, CAT])?),
         format!("{:?}", Setting::Controls.read::<Controls>(store)?),
         format!("{:?}", store.lobby()?),
-        format!("{:?}", store.running_match(BOB)?),
+        format!("{:?}", store.running_matches(&[BOB])?),
         format!("{:?}", store.receipts()?),
         format!("{:?}", store.history(BOB, None, 9)?),
         format!("{:?}", store.feed(0, 9)?),
@@ -77,7 +77,7 @@ fn identities() -> [(Identity, Account); 4] {
 fn accounts(store: &mut dyn Store) -> StoreResult<()> {
     for (identity, account) in identities() {
         if store.link(&identity, &account)?.is_none() {
-            store.create_account(&identity, &account)?;
+            create_account(store, &identity, &account)?;
         }
     }
     for (player, opened_by) in [(ANN, Opener::Client), (BOB, Opener::Server)] {
