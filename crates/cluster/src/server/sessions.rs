@@ -149,7 +149,6 @@ impl GameServer {
         }
         if let Some(Playing { spec, seat }) = playing {
             self.effects.push_back(Effect::Vacate(spec.id, seat));
-            self.notify(Notice::LeftMatch(id, spec.id));
         }
         self.end(now, id.player, None);
     }

@@ -317,20 +317,23 @@ fn a_match_that_awaits_the_backend_takes_no_newcomer_and_makes_no_leaver() {
 
 #[test]
 fn one_who_reports_and_goes_is_no_leaver_in_the_backend_s_result() {
-    let mut world = world_where("1v1", |mode| {
-        (mode.backend_result_timeout, mode.game) = (Some(seconds(20)), Mode::default().game);
-    });
-    let players: [Player; 2] = arrive(&mut world);
-    start_match(&mut world, &players, "1v1");
-    world.run(seconds(1));
-    let id = world[players[0]].current_match.as_ref().unwrap().id;
-    world.say(players[0], PlayMessage::Report { ranks: vec![1, 2] });
-    world.run(seconds(1));
-    world.say(players[0], PlayMessage::Left);
-    world.run(seconds(1));
-    backend::report(&mut world, backend::ranked(id, &[1, 2])).unwrap();
-    let result = world.store().result(id).unwrap().unwrap();
-    assert_ne!(own(&world, &result, players[0]).outcome, Outcome::Left);
+    let leave_the_match = |world: &mut World, player| world.say(player, PlayMessage::Left);
+    for go in [leave_the_match, World::leave] {
+        let mut world = world_where("1v1", |mode| {
+            (mode.backend_result_timeout, mode.game) = (Some(seconds(20)), Mode::default().game);
+        });
+        let players: [Player; 2] = arrive(&mut world);
+        start_match(&mut world, &players, "1v1");
+        world.run(seconds(1));
+        let id = world[players[0]].current_match.as_ref().unwrap().id;
+        world.say(players[0], PlayMessage::Report { ranks: vec![1, 2] });
+        world.run(seconds(1));
+        go(&mut world, players[0]);
+        world.run(seconds(1));
+        backend::report(&mut world, backend::ranked(id, &[1, 2])).unwrap();
+        let result = world.store().result(id).unwrap().unwrap();
+        assert_ne!(own(&world, &result, players[0]).outcome, Outcome::Left);
+    }
 }
 
 #[test]
