@@ -197,6 +197,13 @@ impl World {
         }
     }
 
+    /// For a while, no matchmaker can reach a game server.
+    pub fn withhold_deliveries(&mut self, server: usize, duration: Duration) {
+        for matchmaker in (0..self.matchmakers.len()).map(Node::Matchmaker) {
+            self.cut(matchmaker, Node::Server(server), self.now + duration);
+        }
+    }
+
     /// Kills a game server, with its matches, and starts another in its place.
     pub fn restart_server(&mut self, server: usize) {
         self.kill_server(server);

@@ -111,7 +111,8 @@ impl Leader {
             let last_search = end.map(|end| (seat.ticket, end));
             self.engage(seat.player, Engagement::Free { last_search });
             if let Some(member) = self.members.get_mut(&seat.player).filter(|_| in_session) {
-                let has_mirror = !is_dedicated && !seat.whereabouts.displaced;
+                // The other mirrors can finish before a newcomer's server has heard of the seat.
+                let has_mirror = !is_dedicated && !seat.whereabouts.displaced && !seat.backfilled;
                 let told_to = has_mirror.then_some(seat.generation);
                 member.last_result =
                     Some(LastResult { result: result.clone(), ended: now, told_to });

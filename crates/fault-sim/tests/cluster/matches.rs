@@ -244,20 +244,38 @@ fn a_leavers_place_is_filled_and_all_three_are_rated() {
     }
 }
 
-#[test]
-fn a_newcomer_on_a_server_that_is_no_mirror_makes_it_one() {
+/// A 2v2 that takes newcomers, all on the first server, and an idle player on the second.
+fn a_match_and_a_player_elsewhere() -> (World, [Player; 4], Player) {
     let mut blueprint = blueprint(&[4, 9]);
     blueprint.gateway.assignment = muster_admission::Assignment::Preference;
     blueprint.matchmaker.modes.values_mut().for_each(|mode| mode.matching.backfill = true);
     let mut world = World::new(blueprint);
-    let players: [Player; 4] = arrive(&mut world);
+    let players = arrive(&mut world);
     let [elsewhere] = arrive(&mut world);
     start_match(&mut world, &players, "2v2");
+    (world, players, elsewhere)
+}
+
+#[test]
+fn a_newcomer_on_a_server_that_is_no_mirror_makes_it_one() {
+    let (mut world, players, elsewhere) = a_match_and_a_player_elsewhere();
     world.leave(players[0]);
     start_match(&mut world, &[elsewhere], "2v2");
     await_result(&mut world, &[elsewhere]);
     assert_eq!((world[elsewhere].server(), rated_matches(&mut world, elsewhere)), (1, 1));
     assert!(world[elsewhere].frames > 150);
+}
+
+#[test]
+fn a_newcomer_whose_server_hears_of_the_match_too_late_is_told_its_result() {
+    let (mut world, players, elsewhere) = a_match_and_a_player_elsewhere();
+    find(&mut world, elsewhere, "2v2").unwrap();
+    world.run(seconds(8));
+    world.withhold_deliveries(1, seconds(5));
+    world.leave(players[0]);
+    world.run(seconds(10));
+    let seats: Vec<_> = world[elsewhere].results.iter().map(|it| it.players.len()).collect();
+    assert_eq!((world[elsewhere].frames, seats), (0, vec![5]));
 }
 
 #[test]
