@@ -7,7 +7,7 @@ use muster_proto::v1::Reason;
 use rustls::client::Resumption;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
-use rustls::{ClientConfig, RootCertStore};
+use rustls::{ClientConfig, NamedGroup, RootCertStore};
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
@@ -40,8 +40,10 @@ impl Trust {
 
     fn of(roots: RootCertStore) -> Self {
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds everywhere")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let mut config = ClientConfig::builder_with_provider(provider)
+        let mut provider = rustls::crypto::ring::default_provider();
+        // The first is the one used. It would be P-384, which doubles a server's cost of an arrival.
+        provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
+        let mut config = ClientConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
             .expect("ring has ciphers for the default versions")
             .with_root_certificates(roots)
@@ -67,4 +69,15 @@ fn system_roots() -> RootCertStore {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     roots
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_handshake_starts_with_the_cheapest_key_exchange() {
+        let Trust(config) = Trust::of(RootCertStore::empty());
+        assert_eq!(config.crypto_provider().kx_groups[0].name(), NamedGroup::X25519);
+    }
 }
