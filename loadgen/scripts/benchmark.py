@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measures what play, idle clients and arrivals cost, and prints the table of docs/performance.md.
 
-It builds the programs first. With TEST_POSTGRES_URL set to an empty database, arrivals are measured
-on that too. A run whose load was not delivered in full ends with an error, and gives no figure."""
+It builds the programs first. With TEST_POSTGRES_URL set, and `psql` to make databases there, arrivals
+are measured on PostgreSQL too. A run whose load was not delivered in full ends with an error."""
 
 import argparse
 import json
@@ -11,9 +11,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from servers import Cluster, cpu_seconds, free_port, wait_for
 
@@ -94,13 +96,14 @@ def play(programs: Path, case: Play) -> tuple[float, float, float]:
         cluster.start("5m", game_servers=case.mirrors)
         # Until the gateway and the leader have read the servers from the store.
         time.sleep(1)
-        size = [f"--players={PLAYERS}", "--ramp=3s", "--duration=2m"]
+        # Slowly, so that a match is made of players who came in a row, and so from every server.
+        size = [f"--players={PLAYERS}", "--ramp=10s", "--duration=2m"]
         load = cluster.load("play", f"--mode={case.mode}", *size, "--json=play.json")
         all_play = wait_for(lambda: cluster.total("muster_players_playing") == PLAYERS, 30)
         require(all_play, "not everyone found a match")
         time.sleep(2)
         mirrors = cluster.total("muster_mirrors") * PLAYERS_PER_MATCH / PLAYERS
-        require(mirrors >= 0.95 * case.mirrors, f"the matches have {mirrors} mirrors each")
+        require(mirrors >= 0.98 * case.mirrors, f"the matches have {mirrors} mirrors each")
         cost = microseconds_a_player_second(cluster.cpu_seconds)
         report = finish(cluster, load, "play")
     inputs, to_peer = report["inputs"], report["input_to_peer_ms"]["p99"]
@@ -141,9 +144,9 @@ def kibibytes_an_idle_client(programs: Path, capacity: int, tls: bool) -> float:
     with Cluster(programs) as cluster:
         trust = certify(cluster) if tls else []
         # A listener on loopback advertises no TLS unless it is told to.
-        port = free_port()
-        public = [f"--listen=127.0.0.1:{port}", f"--public-url=https://127.0.0.1:{port}"] * tls
-        cluster.start("5m", f"--capacity={capacity}", *public, game_servers=1)
+        address = f"127.0.0.1:{free_port()}"
+        public = [f"--public-url=https://{address}"] * tls
+        cluster.start("5m", f"--capacity={capacity}", *public, game_servers=1, listen=address)
         cluster.gateway = cluster.gateway.replace("http:", "https:" if tls else "http:")
 
         def mebibytes_with(total: int, more: int) -> float:
@@ -169,10 +172,24 @@ def idlers(programs: Path, _rounds: int) -> Iterator[Row]:
         yield Row(f"Memory of an idle client: {name}", f"{cost:.1f} KiB", "" if tls else "32 KiB")
 
 
+@contextmanager
+def empty_store(postgres: str | None) -> Iterator[list[str]]:
+    """Gives its settings. In a used one, the last run's servers would still hold their names."""
+    if not postgres:
+        yield []
+        return
+    name, psql = f"muster_benchmark_{os.getpid()}", ["psql", "--quiet", postgres, "--command"]
+    subprocess.run([*psql, f"CREATE DATABASE {name}"], check=True)
+    try:
+        yield [f"store.url={urlsplit(postgres)._replace(path=f'/{name}').geturl()}"]
+    finally:
+        subprocess.run([*psql, f"DROP DATABASE {name} WITH (FORCE)"], check=True)
+
+
 def cpu_of_arrivals(
-    programs: Path, count: int, seconds: int, login: str = "guest", store: str | None = None
+    programs: Path, count: int, seconds: int, login: str = "guest", postgres: str | None = None
 ) -> float:
-    with Cluster(programs, *([f"store.url={store}"] if store else [])) as cluster:
+    with empty_store(postgres) as settings, Cluster(programs, *settings) as cluster:
         cluster.start("5m", f"--capacity={count}", game_servers=1)
         time.sleep(1)
         before, size = cluster.cpu_seconds(), [f"--players={count}", f"--ramp={seconds}s"]
@@ -189,13 +206,15 @@ def cpu_of_arrivals(
 def arrivals(programs: Path, rounds: int) -> Iterator[Row]:
     postgres = os.environ.get("TEST_POSTGRES_URL")
     for name, store in [("SQLite", None), ("PostgreSQL", postgres)]:
-        for seconds in [1, 10]:
+        for seconds, target in [(1, "2 s"), (10, "")]:
             work = f"CPU of {GUESTS:,} guest arrivals in {seconds} s: {name}"
             if name == "PostgreSQL" and not postgres:
-                yield Row(work, "not measured: set TEST_POSTGRES_URL", "2 s")
+                yield Row(work, "not measured: set TEST_POSTGRES_URL", target)
                 continue
-            runs = (cpu_of_arrivals(programs, GUESTS, seconds, store=store) for _ in range(rounds))
-            yield Row(work, f"{median(runs):.2f} s", "2 s")
+            runs = (
+                cpu_of_arrivals(programs, GUESTS, seconds, "guest", store) for _ in range(rounds)
+            )
+            yield Row(work, f"{median(runs):.2f} s", target)
     cost = cpu_of_arrivals(programs, PASSWORD_LOGINS, 5, "password")
     yield Row("CPU of an arrival with a password", f"{1000 * cost / PASSWORD_LOGINS:.0f} ms")
 

@@ -2,7 +2,8 @@
 """Sends ten times as many players as a cluster has seats and places for, while matches run.
 
 It prints what each server uses as the crowd comes, and fails if a match is harmed, a server goes
-past its capacity or its queue's length, nobody is shed, or a share does not return."""
+past its capacity or its queue's length, the crowd is not shed with a clear refusal, or a share does
+not return."""
 
 import argparse
 import json
@@ -40,8 +41,8 @@ def overload(cluster: Cluster, seats: int, places: int) -> list[str]:
         faults.append("the running matches were harmed")
     print("", cluster.summary("residents"), "", cluster.summary("crowd"), sep="\n")
     causes = json.loads((cluster.folder / "crowd.json").read_text())["errors_by_cause"]
-    if not any("the queue is full" in cause for cause in causes):
-        faults.append("nobody was shed")
+    if list(causes) != ["connect: the queue is full"]:
+        faults.append(f"the crowd should hear only that the queue is full, but heard {causes}")
     if not wait_for(cluster.is_empty, 90):
         faults.append(f"not all shares have returned: {cluster.loads()}")
     return faults

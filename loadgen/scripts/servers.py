@@ -97,11 +97,17 @@ class Cluster(ExitStack):
         self.settings = ["log.format=json", f"metrics_listen={FREE_PORT}", *settings]
         self.servers: list[Server] = []
 
-    def start(self, match_length: str, *game_server_flags: str, game_servers: int = 3) -> None:
+    def start(
+        self,
+        match_length: str,
+        *game_server_flags: str,
+        game_servers: int = 3,
+        listen: str = FREE_PORT,
+    ) -> None:
         listeners = ["--listen", FREE_PORT, "--admin-listen", FREE_PORT]
         gateway = self.serve("gateway", "region-gateway", *listeners)
         self.serve("matchmaker", "matchmaker", "--match-length", match_length)
-        flags = ["--listen", FREE_PORT, "--gateway", gateway.url("Cluster"), *game_server_flags]
+        flags = [f"--listen={listen}", "--gateway", gateway.url("Cluster"), *game_server_flags]
         names = (f"game-{number + 1}" for number in range(game_servers))
         self.game_servers = [self.serve(it, "game-server", "--name", it, *flags) for it in names]
         self.gateway = gateway.url("Players")
