@@ -41,7 +41,7 @@ impl Trust {
     fn of(roots: RootCertStore) -> Self {
         #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds everywhere")]
         let mut provider = rustls::crypto::ring::default_provider();
-        // The first is the one used. It would be P-384, which doubles a server's cost of an arrival.
+        // The first is guessed to be the server's choice, and a wrong guess costs a round trip.
         provider.kx_groups.sort_by_key(|group| group.name() != NamedGroup::X25519);
         let mut config = ClientConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()
@@ -76,7 +76,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_handshake_starts_with_the_cheapest_key_exchange() {
+    fn a_handshake_starts_with_the_key_exchange_that_servers_choose() {
         let Trust(config) = Trust::of(RootCertStore::empty());
         assert_eq!(config.crypto_provider().kx_groups[0].name(), NamedGroup::X25519);
     }

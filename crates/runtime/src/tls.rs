@@ -6,6 +6,7 @@ use std::sync::Arc;
 use muster_input::{InputError, read_text};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use rustls::crypto::CryptoProvider;
+use rustls::crypto::ring::kx_group::{SECP256R1, X25519};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
@@ -19,8 +20,13 @@ pub(crate) const CLUSTER_NAME: &str = "cluster.muster.internal";
 pub(crate) const HTTP_2: &[u8] = b"h2";
 
 #[expect(deprecated, reason = "it has no post-quantum key exchange, but is quick to build")]
-fn ring() -> Arc<CryptoProvider> {
-    rustls::crypto::ring::default_provider().into()
+fn ring() -> CryptoProvider {
+    rustls::crypto::ring::default_provider()
+}
+
+/// rustls would take P-384 from any caller that has it, at several times the cost of a handshake.
+fn quick_ring() -> Arc<CryptoProvider> {
+    CryptoProvider { kx_groups: vec![X25519, SECP256R1], ..ring() }.into()
 }
 
 impl Tls {
@@ -67,7 +73,7 @@ pub fn authorities(ca_file: Option<&Path>) -> Result<RootCertStore, InputError> 
 
 /// For calls to servers outside the cluster.
 pub fn client(authorities: RootCertStore) -> Result<ClientConfig, rustls::Error> {
-    Ok(ClientConfig::builder_with_provider(ring())
+    Ok(ClientConfig::builder_with_provider(ring().into())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(authorities)
         .with_no_client_auth())
@@ -77,7 +83,7 @@ fn server(
     chain: Vec<CertificateDer<'static>>,
     key: PrivateKeyDer<'static>,
 ) -> Result<ServerConfig, rustls::Error> {
-    let mut config = ServerConfig::builder_with_provider(ring())
+    let mut config = ServerConfig::builder_with_provider(quick_ring())
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, key)?;
@@ -110,7 +116,7 @@ impl ClusterTls {
         for token in accepted {
             roots.add(authority(token)?.der().clone())?;
         }
-        let mut client = ClientConfig::builder_with_provider(ring())
+        let mut client = ClientConfig::builder_with_provider(quick_ring())
             .with_protocol_versions(&[&rustls::version::TLS13])?
             .with_root_certificates(roots)
             .with_no_client_auth();
@@ -133,7 +139,29 @@ fn authority(token: &str) -> Result<CertifiedIssuer<'static, KeyPair>, rcgen::Er
 
 #[cfg(test)]
 mod tests {
+    use rustls::{ClientConnection, Connection, NamedGroup, ServerConnection};
+
     use super::*;
+
+    #[test]
+    fn a_caller_that_prefers_p_384_gets_a_quick_key_exchange() {
+        let mut roots = RootCertStore::empty();
+        roots.add(authority("a").unwrap().der().clone()).unwrap();
+        let name = CLUSTER_NAME.try_into().unwrap();
+        let caller = ClientConnection::new(client(roots).unwrap().into(), name).unwrap();
+        let listener = ServerConnection::new(ClusterTls::derive("a", &[]).unwrap().server).unwrap();
+        let (mut from, mut to) = (Connection::from(caller), Connection::from(listener));
+        while from.is_handshaking() || to.is_handshaking() {
+            let mut flight = Vec::new();
+            from.write_tls(&mut flight).unwrap();
+            if !flight.is_empty() {
+                to.read_tls(&mut &flight[..]).unwrap();
+                to.process_new_packets().unwrap();
+            }
+            std::mem::swap(&mut from, &mut to);
+        }
+        assert_eq!(to.negotiated_key_exchange_group().unwrap().name(), NamedGroup::X25519);
+    }
 
     #[test]
     fn a_damaged_authority_is_not_dropped_in_silence() {

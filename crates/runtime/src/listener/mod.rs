@@ -37,6 +37,8 @@ pub const PLAYER_MESSAGE_LIMIT: usize = 128 << 10;
 
 /// Enough for the clients of a server that has just died, who all come at once.
 const BACKLOG: u32 = 4096;
+/// Between so many TLS handshakes everything else gets a turn, so that a crowd starves no match.
+const HANDSHAKES_PER_TURN: usize = 8;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 /// Who calls a listener, which decides what it describes of itself and how it is tuned.
@@ -126,6 +128,7 @@ impl Listener {
         let stop = tasks.stop_token();
         let observer = tasks.metrics().watch(audience, &connections, readiness);
         let routes = routes.complete(audience, readiness, observer);
+        let mut turns = identity.is_some().then(|| (0..HANDSHAKES_PER_TURN).cycle());
         let site = Arc::new(Site::new(audience, identity, routes, &config));
         tasks.spawn("listener", async move {
             let open = TaskTracker::new();
@@ -135,6 +138,9 @@ impl Listener {
                         if let Some(slot) = connections.take_slot(peer.ip()) {
                             let caller = Caller::new(site.clone(), peer.ip(), slot);
                             open.spawn(connection::serve(stream, caller, stop.child_token()));
+                        }
+                        if turns.as_mut().and_then(Iterator::next) == Some(0) {
+                            tokio::task::yield_now().await;
                         }
                     }
                     Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
