@@ -150,7 +150,8 @@ def kibibytes_an_idle_client(programs: Path, capacity: int, tls: bool) -> float:
         cluster.gateway = cluster.gateway.replace("http:", "https:" if tls else "http:")
 
         def mebibytes_with(total: int, more: int) -> float:
-            size = [f"--players={more}", f"--ramp={more}ms", "--duration=5m"]
+            # Two cores do not manage a thousand arrivals a second with TLS.
+            size = [f"--players={more}", f"--ramp={more * (4 if tls else 1)}ms", "--duration=5m"]
             cluster.load(f"idle-{total}", "--idle", *size, *trust)
             require(wait_for(lambda: sessions_opened(cluster) == total, 90), "not all clients came")
             time.sleep(3)
@@ -199,6 +200,8 @@ def cpu_of_arrivals(
             wait_for(lambda: sessions_opened(cluster) == count, 30), "not everyone was admitted"
         )
         cost = cluster.cpu_seconds() - before
+        # Until the last clients have read that they are in.
+        time.sleep(1)
         require(finish(cluster, load, "arrivals")["players"]["admitted"] == count, "some are out")
         return cost
 

@@ -7,17 +7,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use dashmap::DashMap;
-use futures_util::stream::poll_fn;
+use futures_util::stream::unfold;
 use muster_cluster::model::Address;
 use muster_proto::cluster::v1 as pb;
 use muster_runtime::wire::{Addressed, Wire};
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 use tokio_stream::StreamExt;
 
 use crate::Node;
 
 const BACKLOG: usize = 8192;
 const BATCHES_PER_MESSAGE: usize = 64;
+/// A busy link waits this long between messages, since fewer and fuller ones cost both ends less.
+const SPACING: Duration = Duration::from_millis(4);
 /// A link that has carried nothing for this long is closed.
 const IDLE: Duration = Duration::from_mins(1);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(200);
@@ -37,11 +40,14 @@ impl Node {
         _ = link.try_send(batch.to_wire());
     }
 
-    async fn run_link(self: Arc<Self>, peer: Address, mut batches: mpsc::Receiver<pb::Batch>) {
-        let messages = poll_fn(move |context| {
+    async fn run_link(self: Arc<Self>, peer: Address, backlog: mpsc::Receiver<pb::Batch>) {
+        let messages = unfold((backlog, Instant::now()), async |(mut backlog, due)| {
+            if backlog.len() < BATCHES_PER_MESSAGE {
+                tokio::time::sleep_until(due).await;
+            }
             let mut message = pb::RelayRequest::default();
-            let taken = batches.poll_recv_many(context, &mut message.batches, BATCHES_PER_MESSAGE);
-            taken.map(|count| (count > 0).then_some(message))
+            let count = backlog.recv_many(&mut message.batches, BATCHES_PER_MESSAGE).await;
+            (count > 0).then(|| (message, (backlog, Instant::now() + SPACING)))
         });
         let messages = messages.timeout(IDLE).map_while(Result::ok);
         if let Ok(mut client) = self.peers.game_server(&peer)
