@@ -135,7 +135,7 @@ pub struct Overrides {
     /// Its token [default: muster-data/admin.token]
     #[arg(long, value_name = "FILE", help_heading = "Cluster")]
     pub admin_token_file: Option<PathBuf>,
-    /// Certificates in PEM to trust for https, beside the system's
+    /// Certificates in PEM that players trust, beside the system's; --admin uses SSL_CERT_FILE
     #[arg(long, value_name = "FILE", help_heading = "Cluster")]
     pub ca_file: Option<PathBuf>,
     /// An address of this machine to connect from; players take turns among several
