@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures what play, idle clients and arrivals cost, and prints the table of docs/performance.md.
+"""Measures what play, packet loss, idle clients and arrivals cost, and prints the table of docs/performance.md.
 
 It builds the programs first. With TEST_POSTGRES_URL set, and `psql` to make databases there, arrivals
 are measured on PostgreSQL too. A run whose load was not delivered in full ends with an error."""
@@ -23,6 +23,7 @@ ROOT = Path(__file__).resolve().parents[2]
 PLAYERS, PLAYERS_PER_MATCH = 500, 10
 WINDOW_SECONDS = 15
 FEW_IDLE, MANY_IDLE = 1_500, 15_000
+LOSS, LOSS_SECONDS = 0.02, 60
 GUESTS, PASSWORD_LOGINS = 2_650, 100
 
 
@@ -37,12 +38,15 @@ class Play(NamedTuple):
     mode: str
     mirrors: int = 1
     sync: str = "slotted"
+    transport: str = "grpc"
     #: The most CPU that it should take, in floors.
     target: float | None = None
 
 
 PLAYS = [
     Play("`passthrough-5v5`", "passthrough-5v5", target=1.25),
+    Play("`passthrough-5v5`, WebSocket", "passthrough-5v5", transport="websocket", target=0.75),
+    Play("`passthrough-5v5`, QUIC", "passthrough-5v5", transport="quic", target=1.25),
     Play("`passthrough-5v5` on three mirrors", "passthrough-5v5", mirrors=3, target=1.6),
     Play("`passthrough-5v5`, `realtime`", "passthrough-5v5", sync="realtime"),
     Play("`arena-5v5`", "arena-5v5"),
@@ -99,7 +103,8 @@ def play(programs: Path, case: Play) -> tuple[float, float, float]:
         time.sleep(1)
         # Slowly, so that a match is made of players who came in a row, and so from every server.
         size = [f"--players={PLAYERS}", "--ramp=10s", "--duration=2m"]
-        load = cluster.load("play", f"--mode={case.mode}", *size, "--json=play.json")
+        kind = [f"--mode={case.mode}", f"--transport={case.transport}"]
+        load = cluster.load("play", *kind, *size, "--json=play.json")
         all_play = wait_for(lambda: cluster.total("muster_players_playing") == PLAYERS, 30)
         require(all_play, "not everyone found a match")
         time.sleep(2)
@@ -130,6 +135,30 @@ def plays(programs: Path, rounds: int) -> Iterator[Row]:
         yield Row(f"p99 beyond the slot's wait: {case.name}", measured, "10 ms" * bool(case.target))
 
 
+def losses(programs: Path, _rounds: int) -> Iterator[Row]:
+    """Plays every case side by side, each in a mode of its own."""
+    cases = [(transport, loss) for transport in ("quic", "grpc") for loss in (0, LOSS)]
+    modes = (f"modes.case-{number}.game=passthrough" for number in range(len(cases)))
+    with Cluster(programs, *modes) as cluster:
+        cluster.start("5m", game_servers=1)
+        loads = []
+        for number, (transport, loss) in enumerate(cases):
+            name = f"case-{number}"
+            network = f"network = 'far'\nnetworks.far = {{ round_trip = '80ms', loss = {loss} }}"
+            (cluster.folder / f"{name}.toml").write_text(network)
+            flags = [f"--mode={name}", f"--transport={transport}", "--players=20", "--duration=5m"]
+            loads.append((name, cluster.load(name, f"{name}.toml", *flags, f"--json={name}.json")))
+        time.sleep(LOSS_SECONDS)
+        reports = [finish(cluster, load, name) for name, load in loads]
+    for (transport, loss), report in zip(cases, reports, strict=True):
+        late = report["inputs"]["late"] / report["inputs"]["sent"]
+        yield Row(
+            f"p99 from input to peer at 80 ms, {loss:.0%} loss: `{transport}`",
+            f"{report['input_to_peer_ms']['p99']:.0f} ms, {late:.2%} late",
+            "60 ms more, 0.2% late" if transport == "quic" and loss else "",
+        )
+
+
 def certify(cluster: Cluster) -> list[str]:
     """Has the players' listeners speak TLS, and gives what `loadgen` needs to trust them."""
     key = ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", "key.pem"]
@@ -141,7 +170,7 @@ def certify(cluster: Cluster) -> list[str]:
     return ["--ca-file=own.pem"]
 
 
-def kibibytes_an_idle_client(programs: Path, capacity: int, tls: bool) -> float:
+def kibibytes_an_idle_client(programs: Path, capacity: int, tls: bool, transport: str) -> float:
     with Cluster(programs) as cluster:
         trust = certify(cluster) if tls else []
         # A listener on loopback advertises no TLS unless it is told to.
@@ -153,7 +182,7 @@ def kibibytes_an_idle_client(programs: Path, capacity: int, tls: bool) -> float:
         def mebibytes_with(total: int, more: int) -> float:
             # Two cores do not manage a thousand arrivals a second with TLS.
             size = [f"--players={more}", f"--ramp={more * (4 if tls else 1)}ms", "--duration=5m"]
-            cluster.load(f"idle-{total}", "--idle", *size, *trust)
+            cluster.load(f"idle-{total}", "--idle", f"--transport={transport}", *size, *trust)
             require(wait_for(lambda: sessions_opened(cluster) == total, 90), "not all clients came")
             time.sleep(3)
             require(cluster.total("muster_connections", "players") == total, "some clients left")
@@ -165,13 +194,15 @@ def kibibytes_an_idle_client(programs: Path, capacity: int, tls: bool) -> float:
 
 
 def idlers(programs: Path, _rounds: int) -> Iterator[Row]:
-    for name, capacity, tls in [
-        ("admitted", MANY_IDLE, False),
-        ("waiting", 1, False),
-        ("admitted, with TLS", MANY_IDLE, True),
+    for name, capacity, tls, transport, target in [
+        ("admitted", MANY_IDLE, False, "grpc", "32 KiB"),
+        ("waiting", 1, False, "grpc", "32 KiB"),
+        ("admitted, with TLS", MANY_IDLE, True, "grpc", ""),
+        ("admitted, WebSocket", MANY_IDLE, False, "websocket", "14 KiB"),
+        ("admitted, WebSocket with TLS", MANY_IDLE, True, "websocket", ""),
     ]:
-        cost = kibibytes_an_idle_client(programs, capacity, tls)
-        yield Row(f"Memory of an idle client: {name}", f"{cost:.1f} KiB", "" if tls else "32 KiB")
+        cost = kibibytes_an_idle_client(programs, capacity, tls, transport)
+        yield Row(f"Memory of an idle client: {name}", f"{cost:.1f} KiB", target)
 
 
 @contextmanager
@@ -224,7 +255,7 @@ def arrivals(programs: Path, rounds: int) -> Iterator[Row]:
 
 
 def main() -> None:
-    parts = {"play": plays, "idle": idlers, "arrivals": arrivals}
+    parts = {"play": plays, "loss": losses, "idle": idlers, "arrivals": arrivals}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts, action="append", help="may be repeated")
     parser.add_argument("--rounds", type=int, default=1, help="of which the median counts")

@@ -63,7 +63,10 @@ impl<'a> Arrivals<'a> {
                 friends: friends.clone(),
                 transport: self.transport(&phone),
                 phone,
-                cohort: run.tally.cohort(&CohortName::new(&network.name, mode.as_str())).clone(),
+                cohort: run
+                    .tally
+                    .cohort(&CohortName::new(&network.name, mode.as_str()))
+                    .member(scenario.transport),
             };
             player.cohort.count(Count::Scheduled);
             players.spawn(player.live(self.rng.random()));

@@ -136,7 +136,7 @@ async fn probe(scenario: &Scenario) -> Result<(), Failure> {
 /// Returns a channel to an admin or a backend listener.
 pub(crate) fn channel(url: &Url, trust: Option<Trust>) -> Result<Channel, Failure> {
     let transport = trust.into_iter().fold(Transport::default(), Transport::trusting);
-    transport.channel(&url.0.to_string()).map_err(Failure::usage)
+    transport.grpc(&url.0.to_string()).map_err(Failure::usage)
 }
 
 /// Says why the first call to a listener failed.

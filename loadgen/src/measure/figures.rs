@@ -49,6 +49,7 @@ keyed! {
         BytesUp = "data.bytes_up",
         BytesDown = "data.bytes_down",
         Packets = "data.packets",
+        Datagrams = "data.datagrams",
         Errors = "errors",
     }
 }
@@ -126,6 +127,10 @@ impl Figures {
         other.causes.iter().for_each(|(cause, &times)| self.blame(cause.clone(), times));
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.counts.is_empty() && self.histograms.is_empty()
+    }
+
     pub(crate) fn count(&self, count: Count) -> u64 {
         self.counts.get(&count).copied().unwrap_or(0)
     }
@@ -149,11 +154,14 @@ impl Figures {
 
     /// Returns the data that one player uses in an hour of play, both ways, with packet headers.
     pub(crate) fn megabytes_per_hour(&self) -> Option<f64> {
-        /// This covers IPv4, and TCP with timestamps.
-        const HEADER_BYTES: f64 = 52.0;
-        let [up, down, packets] = [Count::BytesUp, Count::BytesDown, Count::Packets]
-            .map(|count| self.count(count) as f64);
+        /// These cover IPv4, with TCP and its timestamps or with UDP.
+        const TCP_HEADERS: f64 = 52.0;
+        const UDP_HEADERS: f64 = 28.0;
+        let [up, down, packets, datagrams] =
+            [Count::BytesUp, Count::BytesDown, Count::Packets, Count::Datagrams]
+                .map(|count| self.count(count) as f64);
+        let bytes = up + down + TCP_HEADERS * packets + UDP_HEADERS * datagrams;
         let hours = self.play_seconds() / 3600.0;
-        (packets > 0.0 && hours > 0.0).then(|| (up + down + HEADER_BYTES * packets) / 1e6 / hours)
+        (bytes > 0.0 && hours > 0.0).then(|| bytes / 1e6 / hours)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
@@ -12,27 +12,50 @@ use serde::{Deserialize, Serialize};
 use super::{Count, Figures, Matches, Measure, Series, Timeline};
 use crate::lock;
 use crate::report::lag_limit;
+use crate::scenario::TransportName;
 
-/// The players on one network who search in one mode.
+/// The players on one network who search in one mode, and whose play one transport carries.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct CohortName {
     pub(crate) network: String,
     pub(crate) mode: String,
+    /// Under `auto`, a player has no transport until their first play.
+    #[serde(default)]
+    pub(crate) transport: TransportName,
 }
 
 impl CohortName {
     pub(crate) fn new(network: &str, mode: &str) -> Self {
-        Self { network: network.into(), mode: mode.into() }
+        Self { network: network.into(), mode: mode.into(), transport: TransportName::Auto }
+    }
+
+    pub(crate) fn on_each_transport(&self) -> [Self; 4] {
+        TransportName::ALL.map(|transport| Self { transport, ..self.clone() })
     }
 }
 
-/// A cohort's figures since they were last collected.
-#[derive(Clone, Default)]
-pub(crate) struct Cohort(Arc<Mutex<Figures>>);
+/// One player's way to the figures of their cohort since they were last collected.
+#[derive(Default)]
+pub(crate) struct Cohort {
+    by_transport: Arc<[Mutex<Figures>; 4]>,
+    transport: AtomicUsize,
+}
 
 impl Cohort {
+    pub(crate) fn member(&self, transport: TransportName) -> Self {
+        Self { by_transport: self.by_transport.clone(), transport: (transport as usize).into() }
+    }
+
+    pub(crate) fn transport(&self) -> TransportName {
+        TransportName::ALL[self.transport.load(Ordering::Relaxed)]
+    }
+
+    pub(crate) fn switch_to(&self, transport: TransportName) {
+        self.transport.store(transport as usize, Ordering::Relaxed);
+    }
+
     pub(crate) fn figures(&self) -> MutexGuard<'_, Figures> {
-        lock(&self.0)
+        lock(&self.by_transport[self.transport() as usize])
     }
 
     pub(crate) fn count(&self, count: Count) {
@@ -108,9 +131,13 @@ impl Recorder {
     pub(crate) fn collect(&mut self, tally: &Tally) -> Figures {
         let mut sum = Figures::default();
         for (name, cohort) in &tally.cohorts {
-            let newest = std::mem::take(&mut *cohort.figures());
-            self.totals.entry(name.clone()).or_default().merge(&newest);
-            sum.merge(&newest);
+            for (name, figures) in name.on_each_transport().into_iter().zip(&*cohort.by_transport) {
+                let newest = std::mem::take(&mut *lock(figures));
+                if name.transport == TransportName::Auto || !newest.is_empty() {
+                    self.totals.entry(name).or_default().merge(&newest);
+                    sum.merge(&newest);
+                }
+            }
         }
         self.errors += sum.count(Count::Errors);
         sum

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{self, Write};
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, Once};
 
@@ -34,7 +35,10 @@ struct Inputs {
     first_sequence: u32,
     /// This is the last input that the server is known to have discarded.
     discarded: u32,
-    due: VecDeque<Instant>,
+    /// A discarded input has no time.
+    due: VecDeque<Option<Instant>>,
+    /// In `timed`, the state after each of these slots had judged the inputs up to that one.
+    judged: VecDeque<(Slot, u32)>,
 }
 
 impl Inputs {
@@ -45,12 +49,12 @@ impl Inputs {
             self.due.pop_front();
             self.first_sequence += 1;
         }
-        self.due.push_back(due);
+        self.due.push_back(Some(due));
     }
 
     /// An input that is too old to be known counts as the oldest, since leaving it out would flatter.
     fn due(&self, sequence: u32) -> Option<Instant> {
-        self.due.get(sequence.saturating_sub(self.first_sequence) as usize).copied()
+        self.due.get(sequence.saturating_sub(self.first_sequence) as usize).copied()?
     }
 }
 
@@ -98,12 +102,20 @@ pub(crate) struct Observer {
     seat: Seat,
     /// This holds the last input that this player has seen of each seat.
     seen: Vec<u32>,
+    /// In `timed`, the latest states came at these times.
+    states: VecDeque<(Slot, Instant)>,
     revocable: VecDeque<Testimony>,
 }
 
 impl Observer {
     pub(crate) fn new(witness: Arc<Witness>, seat: Seat) -> Self {
-        Self { witness, seat, seen: Vec::new(), revocable: VecDeque::new() }
+        Self {
+            witness,
+            seat,
+            seen: Vec::new(),
+            states: VecDeque::new(),
+            revocable: VecDeque::new(),
+        }
     }
 
     pub(crate) fn sent(&self, sequence: u32, due: Instant) {
@@ -128,9 +140,41 @@ impl Observer {
         }
     }
 
-    /// Notes that this player's inputs up to `sequence` will reach nobody.
-    pub(crate) fn discarded(&self, sequence: u32) {
-        grown(&mut lock(&self.witness.inputs), self.seat).discarded = sequence;
+    /// Takes a state of `timed`, and calls `each` with the times at which an input was due and seen.
+    /// A state names only its own player's last input, so the others' are known from their states.
+    pub(crate) fn see_state(
+        &mut self,
+        slot: Slot,
+        judged: u32,
+        now: Instant,
+        mut each: impl FnMut(Instant, Instant),
+    ) {
+        let mut inputs = lock(&self.witness.inputs);
+        remember(&mut grown(&mut inputs, self.seat).judged, (slot, judged));
+        remember(&mut self.states, (slot, now));
+        for (seat, theirs) in Seat::all().zip(&*inputs).filter(|&(seat, _)| seat != self.seat) {
+            let seen = grown(&mut self.seen, seat);
+            let first_new = theirs.judged.partition_point(|&(_, last)| last <= *seen);
+            for &(slot, last) in theirs.judged.range(first_new..) {
+                let showing = self.states.partition_point(|&(own, _)| own < slot);
+                let Some(&(_, came)) = self.states.get(showing) else { break };
+                (*seen + 1..=last)
+                    .filter_map(|input| theirs.due(input))
+                    .for_each(|due| each(due, came));
+                *seen = last.max(*seen);
+            }
+        }
+    }
+
+    /// Notes that these inputs of this player will reach nobody.
+    pub(crate) fn discarded(&self, sequences: &RangeInclusive<u32>) {
+        let mut inputs = lock(&self.witness.inputs);
+        let own = grown(&mut inputs, self.seat);
+        own.discarded = *sequences.end();
+        let numbered = (own.first_sequence..).zip(&mut own.due);
+        numbered
+            .filter(|(sequence, _)| sequences.contains(sequence))
+            .for_each(|(_, due)| *due = None);
     }
 
     /// Returns the due times of the others' inputs that this player has yet to see.
@@ -141,7 +185,7 @@ impl Observer {
             let settled = self.seen.get(seat.index()).map_or(0, |&seen| seen).max(inputs.discarded);
             inputs.due.iter().skip((settled + 1).saturating_sub(inputs.first_sequence) as usize)
         });
-        unseen.copied().collect()
+        unseen.flatten().copied().collect()
     }
 
     /// Takes a slot, and whether this client's own copy of the game came to the slot's hash.
@@ -172,6 +216,13 @@ impl Drop for Observer {
     fn drop(&mut self) {
         self.revocable.drain(..).for_each(|testimony| self.witness.hear(testimony));
     }
+}
+
+fn remember<T>(latest: &mut VecDeque<T>, value: T) {
+    if latest.len() == MEMORY {
+        latest.pop_front();
+    }
+    latest.push_back(value);
 }
 
 fn grown<T: Default>(by_seat: &mut Vec<T>, seat: Seat) -> &mut T {
@@ -245,7 +296,22 @@ mod tests {
         b.see(&[input(0, 1), input(0, 2)], |due| seen.push(due));
         assert_eq!(seen, due);
         a.sent(3, due[1]);
-        a.discarded(3);
+        a.discarded(&(3..=3));
         assert!(b.unseen().is_empty());
+    }
+
+    #[test]
+    fn in_timed_an_input_counts_at_the_first_state_that_holds_it_whoever_gets_theirs_first() {
+        let ([mut a, mut b, _], _) = observers();
+        let start = Instant::now();
+        let at = |millis| start + Duration::from_millis(millis);
+        (1..=3).for_each(|sequence| a.sent(sequence, at(10 * u64::from(sequence))));
+        a.discarded(&(2..=2));
+        let mut seen = Vec::new();
+        b.see_state(Slot(1), 0, at(60), |due, came| seen.push((due, came)));
+        a.see_state(Slot(1), 1, at(70), |_, _| panic!("the other has sent nothing"));
+        a.see_state(Slot(2), 3, at(105), |_, _| panic!("the other has sent nothing"));
+        b.see_state(Slot(2), 0, at(110), |due, came| seen.push((due, came)));
+        assert_eq!(seen, [(at(10), at(60)), (at(30), at(110))]);
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::task::{Context, Poll};
 
+use muster_workload::Direction;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
@@ -18,17 +19,24 @@ pub(crate) struct Meter {
     down: AtomicU64,
     /// This counts the fewest packets that each read and write can have taken.
     packets: AtomicU64,
+    datagrams: AtomicU64,
 }
 
 impl Meter {
     /// Returns what has passed since the last reading.
-    pub(crate) fn take_reading(&self) -> [(Count, u64); 3] {
+    pub(crate) fn take_reading(&self) -> [(Count, u64); 4] {
         [
             (Count::BytesUp, &self.up),
             (Count::BytesDown, &self.down),
             (Count::Packets, &self.packets),
+            (Count::Datagrams, &self.datagrams),
         ]
         .map(|(count, dial)| (count, dial.swap(0, Ordering::Relaxed)))
+    }
+
+    pub(super) fn pass_datagram(&self, direction: Direction, bytes: usize) {
+        [&self.up, &self.down][direction as usize].fetch_add(bytes as u64, Ordering::Relaxed);
+        self.datagrams.fetch_add(1, Ordering::Relaxed);
     }
 
     fn pass(&self, direction: &AtomicU64, bytes: usize) {

@@ -1,5 +1,6 @@
 //! The device under a simulated player: its network, its outages, and its data meter.
 
+mod datagrams;
 mod meter;
 mod radio;
 mod shaper;
@@ -15,6 +16,7 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use tokio::time::{Instant, sleep, sleep_until};
 
+use self::datagrams::Shaped;
 use self::meter::{Meter, Metered};
 use self::radio::{Outage, Radio, Signal};
 use crate::measure::{Cohort, Count};
@@ -40,15 +42,25 @@ impl Phone {
     pub(crate) fn transport(&self) -> Transport {
         let meter = self.meter.clone();
         let metered = move |socket| Metered { socket, meter: meter.clone() };
-        match self.radio.clone() {
-            None => {
-                Transport::default().wrapping(move |socket| std::future::ready(Ok(metered(socket))))
-            }
-            Some(radio) => Transport::default().wrapping(move |socket| {
+        let meter = self.meter.clone();
+        let Some(radio) = self.radio.clone() else {
+            return Transport::default()
+                .wrapping(move |socket| std::future::ready(Ok(metered(socket))))
+                .wrapping_datagrams(move |socket| datagrams::Metered {
+                    socket,
+                    meter: meter.clone(),
+                });
+        };
+        let same_radio = radio.clone();
+        Transport::default()
+            .wrapping(move |socket| {
                 let connecting = shaper::connect(radio.clone(), metered(socket));
                 async { Ok(connecting.await) }
-            }),
-        }
+            })
+            .wrapping_datagrams(move |socket| datagrams::Metered {
+                socket: Shaped::new(same_radio.clone(), socket),
+                meter: meter.clone(),
+            })
     }
 
     fn signal(&self) -> Signal {

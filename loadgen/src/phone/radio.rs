@@ -49,6 +49,17 @@ impl Radio {
         }
     }
 
+    /// Says when TCP delivers a packet that is sent now, after any losses.
+    pub(super) fn delivery(&self, direction: Direction, bytes: usize) -> Instant {
+        let delay =
+            self.link.as_ref().map(|link| lock(link).retransmissions(self.started.elapsed()));
+        self.arrival(direction, bytes) + delay.unwrap_or_default()
+    }
+
+    pub(super) fn loses(&self) -> bool {
+        self.link.as_ref().is_some_and(|link| lock(link).loses())
+    }
+
     pub(super) fn signal(&self) -> Signal {
         *self.signal.borrow()
     }

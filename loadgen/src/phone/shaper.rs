@@ -62,7 +62,7 @@ async fn carry(
             biased;
             read = from.read(&mut packet), if is_open && in_flight.len() < IN_FLIGHT => match read? {
                 0 => is_open = false,
-                bytes => in_flight.push_back((radio.arrival(direction, bytes), packet[..bytes].to_vec())),
+                bytes => in_flight.push_back((radio.delivery(direction, bytes), packet[..bytes].to_vec())),
             },
             () = sleep_until_some(next_arrival) => {
                 radio.on_air().await;
@@ -127,7 +127,9 @@ mod tests {
             ("3g", 123.0, Some(531.0)),
             ("2g", 800.0, None),
         ] {
-            let measured = round_trips(Network::profile(name).unwrap(), 40_000).await;
+            // The sources give the times of the echoes that came back.
+            let lossless = Network { loss: 0.0, ..Network::profile(name).unwrap() };
+            let measured = round_trips(lossless, 40_000).await;
             assert_near(name, measured.p50, median, 0.02);
             p99.inspect(|&p99| assert_near(name, measured.p99, p99, 0.2));
         }
@@ -137,9 +139,18 @@ mod tests {
     async fn a_custom_network_keeps_within_its_jitter() {
         let [round_trip, jitter] = [200, 20].map(Duration::from_millis);
         let delay = Delay::Modelled { round_trip, jitter, stalls: None };
-        let measured = round_trips(Network { delay, up_kbps: None, down_kbps: None }, 2000).await;
+        let measured = round_trips(delay.into(), 2000).await;
         assert_near("median", measured.p50, 200.0, 0.01);
         assert_near("longest", measured.max, 219.0, 0.005);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_lost_packet_costs_a_round_trip_and_the_wait_for_the_next() {
+        let round_trip = Duration::from_millis(80);
+        let delay = Delay::Modelled { round_trip, jitter: Duration::ZERO, stalls: None };
+        let measured = round_trips(Network { loss: 0.02, ..delay.into() }, 10_000).await;
+        assert_near("median", measured.p50, 80.0, 0.0);
+        assert_near("99th percentile", measured.p99, 210.0, 0.01);
     }
 
     #[tokio::test(start_paused = true)]
@@ -150,7 +161,7 @@ mod tests {
             Echo { sent: number * BEAT, round_trip: Duration::from_millis(40) + held * BEAT }
         });
         let delay = Delay::Recorded(RoundTrips::join([echoes.collect()]).unwrap().into());
-        let measured = round_trips(Network { delay, up_kbps: None, down_kbps: None }, 800).await;
+        let measured = round_trips(delay.into(), 800).await;
         assert_near("median", measured.p50, 40.0, 0.0);
         assert_near("longest", measured.max, 2040.0, 0.02);
         assert_near("95th percentile", measured.p95, 1040.0, 0.1);
@@ -159,7 +170,7 @@ mod tests {
     #[tokio::test(start_paused = true)]
     async fn a_large_message_is_held_to_the_rate_and_stays_in_order() {
         let delay = Delay::Modelled { round_trip: BEAT, jitter: BEAT, stalls: None };
-        let network = Network { delay, up_kbps: Some(100), down_kbps: Some(1000) };
+        let network = Network { up_kbps: Some(100), down_kbps: Some(1000), ..delay.into() };
         let (mut reader, mut writer) = split(echoing(Some(network)).await.1);
         let megabit: Vec<u8> = (0..125_000_u32).map(|index| (index % 251) as u8).collect();
         let (started, mut echoed) = (Instant::now(), vec![0; megabit.len()]);

@@ -37,6 +37,16 @@ impl<'a> Beat<'a> {
         self.next += INPUT_INTERVAL;
     }
 
+    /// Adds the time and the data since the last call to the player's present cohort.
+    pub(super) fn account(&mut self) {
+        let since = std::mem::replace(&mut self.started, Instant::now());
+        let mut figures = self.player.cohort.figures();
+        figures.add(Count::PlayMilliseconds, (self.started - since).as_millis() as u64);
+        for (count, more) in self.player.phone.meter.take_reading() {
+            figures.add(count, more);
+        }
+    }
+
     /// Has `send` try the input that is due, and say whether it went.
     pub(super) fn strike(&mut self, send: impl FnOnce(Instant) -> bool) {
         let (due, lag) = (self.next, self.next.elapsed());
@@ -55,13 +65,10 @@ impl<'a> Beat<'a> {
 
 impl Drop for Beat<'_> {
     fn drop(&mut self) {
+        self.account();
         let overdue = self.next.elapsed().div_duration_f64(INPUT_INTERVAL) as u64;
         let mut figures = self.player.cohort.figures();
         figures.add(Count::InputsScheduled, overdue);
         figures.add(Count::InputsMissed, overdue);
-        figures.add(Count::PlayMilliseconds, self.started.elapsed().as_millis() as u64);
-        for (count, more) in self.player.phone.meter.take_reading() {
-            figures.add(count, more);
-        }
     }
 }

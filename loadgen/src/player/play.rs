@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use muster_client::v1::snapshot::Cause;
-use muster_client::{Error, Follower, Play, Update, v1};
+use muster_client::{Error, Follower, Play, Reset, Slot, Update, v1};
 use muster_game::{Action, Event, JudgedSlot, Phase};
 use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
@@ -16,6 +16,7 @@ use super::beat::Beat;
 use super::bot::Bot;
 use super::presence::Presence;
 use crate::measure::{Count, Measure, Observer};
+use crate::scenario::TransportName;
 
 /// The last slots may trail the result by this long, and the result the last slots.
 const STRAGGLING: Duration = Duration::from_secs(5);
@@ -85,7 +86,7 @@ struct Seated<'a> {
     observer: Observer,
     stage: Stage<'a>,
     paused_at: Option<Instant>,
-    /// The last snapshot stands for the inputs before it.
+    /// The last snapshot, apart from those of `timed`, stands for the inputs before it.
     reset_at: Instant,
 }
 
@@ -100,7 +101,7 @@ enum Stage<'a> {
 impl Drop for Seated<'_> {
     fn drop(&mut self) {
         let Player { phone, cohort, .. } = self.player;
-        let since = phone.woke_at().map_or(self.reset_at, |woke_at| woke_at.max(self.reset_at));
+        let since = self.looking_since();
         let missed = |due: &Instant| *due > since && due.elapsed() > OVERDUE;
         if !phone.is_in_background() {
             let unseen = self.observer.unseen().into_iter().filter(missed);
@@ -124,6 +125,7 @@ impl Seated<'_> {
                 () = &mut alarm, if !matches!(self.stage, Stage::Loaded) => self.act(),
                 update = self.play.next() => {
                     let Some(update) = update? else { return Ok(()) };
+                    self.note_transport();
                     self.apply(&update)?;
                     while let Some(update) = self.play.try_next()? {
                         self.apply(&update)?;
@@ -131,6 +133,15 @@ impl Seated<'_> {
                     self.bot.redraw(self.player, &self.play, &mut self.game)?;
                 }
             }
+        }
+    }
+
+    fn note_transport(&mut self) {
+        let Stage::Playing(beat) = &mut self.stage else { return };
+        let transport = TransportName::of(self.play.protocol());
+        if transport != self.player.cohort.transport() {
+            beat.account();
+            self.player.cohort.switch_to(transport);
         }
     }
 
@@ -157,7 +168,7 @@ impl Seated<'_> {
                 self.see(slot.events.iter().map(|judged| &judged.event));
                 self.observer.confirm(slot, self.game.is_in_step());
                 self.count_own_inputs(slot);
-                self.time_the_way_of(slot);
+                self.time_the_way_of(slot.slot);
                 self.confirm(slot.phase)?;
             }
             Update::Provisional(slot) => {
@@ -165,12 +176,17 @@ impl Seated<'_> {
                 self.start_in(slot.phase);
             }
             Update::Early(_, event) => self.see([event]),
+            Update::Reset(reset) if reset.cause == Cause::Timed => {
+                self.see_state(reset);
+                self.time_the_way_of(reset.snapshot.slot);
+                self.confirm(reset.phase)?;
+            }
             Update::Reset(reset) => {
                 self.reset_at = Instant::now();
                 if reset.cause == Cause::TakenBack {
                     self.observer.reset();
                 }
-                cohort.figures().add(Count::Resets, (reset.cause != Cause::Timed).into());
+                cohort.count(Count::Resets);
                 self.confirm(reset.phase)?;
             }
             Update::Dropped(inputs) => self.discard(inputs, Count::InputsRejected),
@@ -185,7 +201,7 @@ impl Seated<'_> {
     }
 
     fn discard(&self, inputs: &RangeInclusive<u32>, count: Count) {
-        self.observer.discarded(*inputs.end());
+        self.observer.discarded(inputs);
         self.player.cohort.figures().add(count, inputs.clone().count() as u64);
     }
 
@@ -196,6 +212,7 @@ impl Seated<'_> {
 
     fn start_in(&mut self, phase: Phase) {
         if matches!(self.stage, Stage::Loaded) && phase == Phase::Playing {
+            self.player.cohort.switch_to(TransportName::of(self.play.protocol()));
             self.stage = Stage::Playing(Beat::start(self.player, self.rng.random()));
         }
     }
@@ -211,8 +228,22 @@ impl Seated<'_> {
         });
     }
 
-    fn time_the_way_of(&self, slot: &JudgedSlot) {
-        let way = self.play.now().since(self.play.time_of(slot.slot));
+    fn see_state(&mut self, state: &Reset) {
+        let since = self.looking_since();
+        let mut figures = self.player.cohort.figures();
+        self.observer.see_state(state.snapshot.slot, state.judged, Instant::now(), |due, seen| {
+            if due > since {
+                figures.time(Measure::InputToPeer, seen - due);
+            }
+        });
+    }
+
+    fn looking_since(&self) -> Instant {
+        self.player.phone.woke_at().map_or(self.reset_at, |woke_at| woke_at.max(self.reset_at))
+    }
+
+    fn time_the_way_of(&self, slot: Slot) {
+        let way = self.play.now().since(self.play.time_of(slot));
         let was_looking = self.player.phone.woke_at().is_none_or(|woke_at| woke_at.elapsed() > way);
         if was_looking && matches!(self.stage, Stage::Playing(_)) {
             self.player.cohort.time(Measure::SlotToPlayer, way);

@@ -19,6 +19,7 @@ impl Report {
         json["generator"]["interrupted"] = json!(self.runs.iter().any(|run| run.interrupted));
         for (name, groups) in self.breakdowns() {
             let by_group = &mut json[format!("by_{name}")];
+            *by_group = json!({});
             groups.iter().for_each(|(&group, figures)| describe(figures, &mut by_group[group]));
         }
         json

@@ -163,20 +163,25 @@ impl Report {
     }
 
     fn total(&self) -> Figures {
-        self.by(|_| "").into_values().next().unwrap_or_default()
+        self.by(|_| Some("")).into_values().next().unwrap_or_default()
     }
 
-    fn by(&self, group: fn(&CohortName) -> &str) -> BTreeMap<&str, Figures> {
+    fn by(&self, group: fn(&CohortName) -> Option<&str>) -> BTreeMap<&str, Figures> {
         let mut groups = BTreeMap::<_, Figures>::new();
         for CohortFigures { name, figures } in &self.cohorts {
-            groups.entry(group(name)).or_default().merge(figures);
+            if let Some(group) = group(name) {
+                groups.entry(group).or_default().merge(figures);
+            }
         }
         groups
     }
 
-    /// Returns the figures by network, and by mode.
-    fn breakdowns(&self) -> [(&'static str, BTreeMap<&str, Figures>); 2] {
-        [("network", self.by(|cohort| &cohort.network)), ("mode", self.by(|cohort| &cohort.mode))]
+    fn breakdowns(&self) -> [(&'static str, BTreeMap<&str, Figures>); 3] {
+        [
+            ("network", self.by(|cohort| Some(&cohort.network))),
+            ("mode", self.by(|cohort| Some(&cohort.mode))),
+            ("transport", self.by(|cohort| cohort.transport.group())),
+        ]
     }
 }
 

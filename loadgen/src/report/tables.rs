@@ -90,12 +90,19 @@ impl Report {
             (self.match_log.desyncs, "desyncs"),
             (total.count(Resets), "resets"),
         ];
+        let total_seconds = total.play_seconds();
+        let share = |(name, figures): (&str, Figures)| {
+            let percent = 100.0 * figures.play_seconds() / total_seconds;
+            (percent > 0.0).then(|| format!("{percent:.1}% over {name}"))
+        };
+        let by_transport = self.by(|cohort| cohort.transport.group()).into_iter().filter_map(share);
+        let play = Vec::from_iter([listing(2, &play)].into_iter().chain(by_transport));
         let data = total.megabytes_per_hour().map(|megabytes| Unit::Count.format(megabytes));
         let topics = [
             ("players", of(4, &players)),
             ("matches", listing(3, &matches)),
             ("inputs", of(4, &inputs)),
-            ("play", listing(2, &play)),
+            ("play", play.join(", ")),
             (
                 "data",
                 data.map(|megabytes| format!("{megabytes} MB in an hour of play"))
@@ -113,7 +120,8 @@ impl Report {
 
     /// Returns a table of the networks and one of the modes, where there are several.
     fn breakdown_tables(&self) -> impl Iterator<Item = Table> {
-        let several = self.breakdowns().into_iter().filter(|(_, groups)| groups.len() > 1);
+        let [networks, modes, _] = self.breakdowns();
+        let several = [networks, modes].into_iter().filter(|(_, groups)| groups.len() > 1);
         several.map(|(name, groups)| {
             let header = [name, "players", "login p99", "match p99", "to peer p50", "to peer p99"];
             let mut table =

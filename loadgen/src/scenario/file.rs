@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 use super::networks::NetworkTable;
 use super::studio::StudioTable;
-use super::{Mix, Mobile};
+use super::{Mix, Mobile, TransportName};
 use crate::Threshold;
 
 /// Each key that is also a flag is described at [`Overrides`].
@@ -35,6 +35,7 @@ pub(super) struct ScenarioFile {
     pub(super) duration: Option<Duration>,
     pub(super) mode: Option<Mix<ModeName>>,
     pub(super) network: Option<Mix<String>>,
+    pub(super) transport: Option<TransportName>,
     pub(super) login: Option<Mix<Login>>,
     pub(super) party: Option<Mix<u8>>,
     pub(super) shares: Option<Demand>,
@@ -104,6 +105,9 @@ pub struct Overrides {
     /// [default: none]
     #[arg(long, value_name = "NAME", help_heading = "Players")]
     pub network: Option<Mix<String>>,
+    /// What carries play; `auto` takes QUIC where it passes, and gRPC elsewhere [default: auto]
+    #[arg(long, value_name = "NAME", help_heading = "Players")]
+    pub transport: Option<TransportName>,
     /// guest, password, studio, or a mix [default: guest]
     #[arg(long, value_name = "KIND", help_heading = "Players")]
     pub login: Option<Mix<Login>>,

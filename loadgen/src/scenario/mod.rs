@@ -7,6 +7,7 @@ mod networks;
 mod origin;
 mod schedule;
 mod studio;
+mod transport;
 
 use std::net::IpAddr;
 use std::path::Path;
@@ -28,6 +29,7 @@ pub(crate) use self::mobile::{Habit, Mobile};
 pub(crate) use self::networks::NamedNetwork;
 use self::origin::Origin;
 use self::studio::Studio;
+pub(crate) use self::transport::TransportName;
 use crate::measure::CohortName;
 use crate::{Findings, Report, Threshold};
 
@@ -56,6 +58,7 @@ pub struct Scenario {
     pub(crate) studio: Option<Studio>,
     pub(crate) gateways: Vec<String>,
     pub(crate) admin: Option<Admin>,
+    pub(crate) transport: TransportName,
     pub(crate) trust: Option<Trust>,
     pub(crate) source_addresses: Vec<IpAddr>,
     pub(crate) players_per_connection: u32,
@@ -111,6 +114,7 @@ impl Scenario {
                 .map(|path| read_trust(&origin.path("ca_file", &path)))
                 .transpose()?,
             admin: file.admin.map(|url| token().map(|token| Admin { url, token })).transpose()?,
+            transport: file.transport.unwrap_or_default(),
             source_addresses: file.source_addresses,
             players_per_connection: file.players_per_connection.unwrap_or(1),
             thresholds: file.thresholds,
@@ -156,7 +160,7 @@ impl Scenario {
 
     /// Returns a report with every figure that a run will have, to check thresholds' keys against.
     pub fn blank_report(&self) -> serde_json::Value {
-        Report::blank(self.cohorts()).to_json()
+        Report::blank(self.cohorts().flat_map(|name| name.on_each_transport())).to_json()
     }
 
     /// Connections take turns among the source addresses.
@@ -165,7 +169,8 @@ impl Scenario {
         Some(self.source_addresses[index])
     }
 
-    pub(crate) fn route(&self, mut transport: Transport, turn: u64) -> Transport {
+    pub(crate) fn route(&self, transport: Transport, turn: u64) -> Transport {
+        let mut transport = transport.using(self.transport.protocol());
         if let Some(source) = self.source_address(turn) {
             transport = transport.bound_to(source);
         }
@@ -193,6 +198,7 @@ impl Overrides {
         origin.apply("duration", self.duration, &mut file.duration);
         origin.apply("mode", self.mode, &mut file.mode);
         origin.apply("network", self.network, &mut file.network);
+        origin.apply("transport", self.transport, &mut file.transport);
         origin.apply("login", self.login, &mut file.login);
         origin.apply("party", self.party, &mut file.party);
         origin.apply("shares", self.shares, &mut file.shares);

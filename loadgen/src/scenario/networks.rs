@@ -26,6 +26,8 @@ pub(super) struct NetworkTable {
     #[serde(default, with = "humantime_serde")]
     jitter: Option<Duration>,
     stalls: Option<Stalls>,
+    #[serde(default)]
+    loss: f64,
     up_kbps: Option<u32>,
     down_kbps: Option<u32>,
     /// This CSV file of round trips replaces the first three keys.
@@ -53,7 +55,7 @@ pub(super) fn resolve(
         Some(profile)
     } else if name.contains(['.', '/', '\\']) {
         let delay = read_trace(&origin.path("network", name.as_ref()), None)?;
-        Some(Network { delay, up_kbps: None, down_kbps: None })
+        Some(delay.into())
     } else {
         let known =
             [NONE].into_iter().chain(Network::PROFILES).chain(tables.keys().map(|key| &**key));
@@ -83,7 +85,8 @@ impl NetworkTable {
                 return Err(origin.error(key, cause));
             }
         };
-        let network = Network { delay, up_kbps: self.up_kbps, down_kbps: self.down_kbps };
+        let network =
+            Network { delay, loss: self.loss, up_kbps: self.up_kbps, down_kbps: self.down_kbps };
         network.validate(key).map_err(|error| origin.invalid(error))?;
         Ok(network)
     }

@@ -64,6 +64,12 @@ pub trait Game: Any + Send {
     /// Returns the whole state, for [`restore`](Game::restore).
     fn snapshot(&self) -> Vec<u8>;
 
+    /// Returns what one seat may see of the state, in any format that the game's clients read. In
+    /// `timed` modes a player gets this and nothing else. Without it they get the whole snapshot.
+    fn view(&self, _seat: Seat) -> Option<Vec<u8>> {
+        None
+    }
+
     /// Replaces the state with a snapshot of a game that has the same [`Setup`].
     fn restore(&mut self, snapshot: &[u8]) -> Result<(), BadSnapshot>;
 

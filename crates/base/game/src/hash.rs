@@ -5,6 +5,9 @@
 pub struct StateHash(pub u64);
 
 impl StateHash {
+    /// A view has this in place of the state's hash, against which a player could test guesses.
+    #[doc(hidden)]
+    pub const WITHHELD: Self = Self(0);
     pub const EMPTY: Self = Self(0xcbf2_9ce4_8422_2325);
     const PRIME: u64 = 0x0100_0000_01b3;
 

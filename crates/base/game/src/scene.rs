@@ -252,9 +252,17 @@ impl Scene {
     }
 
     pub fn snapshot(&self) -> Snapshot {
+        self.snapshot_with(self.game.snapshot(), self.game.hash())
+    }
+
+    /// Returns a snapshot with the game's [view](Game::view) for a seat, if it has one.
+    pub fn view(&self, seat: Seat) -> Option<Snapshot> {
+        Some(self.snapshot_with(self.game.view(seat)?, StateHash::WITHHELD))
+    }
+
+    fn snapshot_with(&self, game: Vec<u8>, hash: StateHash) -> Snapshot {
         let seats = self.players().map(|player| player.team).collect();
-        let (game, hash) = (self.game.snapshot().into(), self.game.hash());
-        Snapshot { slot: self.slot, played: self.attendance.played, seats, game, hash }
+        Snapshot { slot: self.slot, played: self.attendance.played, seats, game: game.into(), hash }
     }
 }
 

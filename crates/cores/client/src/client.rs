@@ -11,7 +11,7 @@ use crate::clock::ClockOffset;
 use crate::credentials::Credentials;
 use crate::distance::Measurement;
 use crate::io::{Effect, Id, Io};
-use crate::play::Play;
+use crate::play::{Datagrams, Play};
 use crate::session::Session;
 
 /// After any method that takes `&mut self`, and at [`next_deadline`](Self::next_deadline), the driver
@@ -98,9 +98,9 @@ impl Client {
     }
 
     /// Joins a match that a session has found. The play's first update is a reset.
-    pub fn join(&mut self, session: Id, found: &v1::Match) -> Option<Id> {
+    pub fn join(&mut self, session: Id, found: &v1::Match, datagrams: Datagrams) -> Option<Id> {
         let id = self.io.next_id();
-        self.session(session)?.plays.push((id, Play::new(found)));
+        self.session(session)?.plays.push((id, Play::new(found, datagrams)));
         Some(id)
     }
 

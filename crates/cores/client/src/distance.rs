@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use muster_messages::{Error, v1};
+use muster_messages::{Error, PROBE_METHOD, v1};
 use muster_types::Time;
 
 use crate::call::Call;
@@ -14,8 +14,6 @@ use crate::io::{Exchange, Io, Link, Shape};
 /// The round trip to each server, in milliseconds.
 pub(crate) type RoundTrips = BTreeMap<String, u32>;
 
-/// A probe is an empty call of this method, which needs no token.
-pub const PROBE_METHOD: &str = "/grpc.health.v1.Health/Check";
 /// A request may name at most this many servers.
 const MAX_SERVERS: usize = 64;
 /// A session measures this many servers by itself, beside its own.

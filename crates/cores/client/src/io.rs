@@ -8,6 +8,8 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
+use muster_messages::channel::Transmit;
+use muster_messages::socket::Received;
 use muster_messages::{Error, v1};
 use muster_types::Time;
 use rand::SeedableRng;
@@ -23,6 +25,8 @@ pub enum Effect {
     Start(Start),
     /// The driver sends one more request on a [`Shape::Duplex`] exchange.
     Send(Id, Bytes),
+    /// The driver sends a datagram on an exchange with [`Destination::Quic`], or drops it.
+    SendDatagram(Id, Bytes),
     /// The driver lets go of an exchange, and cancels it if it is still under way.
     Close(Id),
     /// The driver closes a connection to a game server.
@@ -53,16 +57,24 @@ pub enum Destination {
     Gateway(usize),
     /// The first exchange that names a connection opens it.
     Server { connection: Id, endpoint: v1::Endpoint },
+    /// The exchange is a QUIC connection of its own, whose packets the core makes and reads. Requests
+    /// go on its one stream. Whatever comes, there or as a datagram, is a response.
+    Quic(v1::QuicEndpoint),
 }
-
-/// One response, the clean end of a stream, or a failure.
-pub(crate) type Received = Result<Option<Bytes>, Error>;
 
 /// One connection to a game server.
 pub(crate) struct Link {
     pub(crate) id: Id,
     pub(crate) endpoint: v1::Endpoint,
-    token: Option<String>,
+    /// A link that only measures the round trip has none.
+    pub(crate) pass: Option<Pass>,
+}
+
+/// The parts of a pass that a link needs.
+pub(crate) struct Pass {
+    pub(crate) token: String,
+    pub(crate) generation: u64,
+    pub(crate) quic: Option<v1::QuicEndpoint>,
 }
 
 /// One call or stream that is under way.
@@ -133,8 +145,8 @@ impl Io {
         time <= self.now
     }
 
-    pub(crate) fn link(&mut self, endpoint: v1::Endpoint, token: Option<String>) -> Arc<Link> {
-        let link = Arc::new(Link { id: self.next_id(), endpoint, token });
+    pub(crate) fn link(&mut self, endpoint: v1::Endpoint, pass: Option<Pass>) -> Arc<Link> {
+        let link = Arc::new(Link { id: self.next_id(), endpoint, pass });
         self.links.push((link.id, Arc::downgrade(&link)));
         link
     }
@@ -162,9 +174,22 @@ impl Io {
     ) -> Exchange {
         let exchange = self.exchange(Some(link.clone()));
         let to = Destination::Server { connection: link.id, endpoint: link.endpoint.clone() };
-        let token = link.token.clone();
+        let token = link.pass.as_ref().map(|pass| pass.token.clone());
         let start = Start { exchange: exchange.id(), shape, to, token, method, request };
         self.effects.push(Effect::Start(start));
+        exchange
+    }
+
+    pub(crate) fn start_quic(&mut self, to: v1::QuicEndpoint, first_packet: Bytes) -> Exchange {
+        let exchange = self.exchange(None);
+        self.effects.push(Effect::Start(Start {
+            exchange: exchange.id(),
+            shape: Shape::Duplex,
+            to: Destination::Quic(to),
+            token: None,
+            method: "",
+            request: first_packet,
+        }));
         exchange
     }
 
@@ -180,8 +205,15 @@ impl Io {
         exchange
     }
 
-    pub(crate) fn send(&mut self, exchange: &Exchange, request: &impl prost::Message) {
-        self.effects.push(Effect::Send(exchange.id(), request.encode_to_vec().into()));
+    pub(crate) fn send(&mut self, exchange: &Exchange, request: Bytes) {
+        self.effects.push(Effect::Send(exchange.id(), request));
+    }
+
+    pub(crate) fn transmit(&mut self, exchange: &Exchange, packet: Transmit) {
+        self.effects.push(match packet {
+            Transmit::Datagram(packet) => Effect::SendDatagram(exchange.id(), packet),
+            Transmit::Stream(packet) => Effect::Send(exchange.id(), packet),
+        });
     }
 
     fn inbox(&mut self, exchange: Id) -> Option<&mut VecDeque<Received>> {

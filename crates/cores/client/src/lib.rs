@@ -3,7 +3,8 @@
 //! A [`Client`] is one player. It takes the game's commands, received messages and the time, and
 //! gives plain data: [`Effect`]s for the network, events and updates for the game, and its next
 //! deadline. It owns the retries and their delays, the token's refresh, heartbeats, resuming, moves,
-//! the clocks and the stamps of inputs. `muster-client` drives it from tokio, and the fault
+//! the choice between TCP and datagrams, the clocks and the stamps of inputs.
+//! `muster-client` drives it from tokio, and the fault
 //! simulation from a seed.
 
 // This crate is internal to Muster, except for what `muster-client` exports.
@@ -24,7 +25,6 @@ mod session;
 pub use client::Client;
 pub use clock::ClockOffset;
 pub use credentials::Credentials;
-pub use distance::PROBE_METHOD;
 pub use io::{Destination, Effect, Id, Shape, Start};
-pub use play::{Follower, History, Joined, Play, Reset, Update};
+pub use play::{Datagrams, Follower, History, Joined, Play, Reset, Update};
 pub use session::{Event, Session};

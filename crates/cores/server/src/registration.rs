@@ -15,6 +15,13 @@ pub(super) enum Registration {
 }
 
 impl GameServer {
+    /// The next report has passes carry these hashes.
+    pub fn set_certificate_hashes(&mut self, hashes: Vec<[u8; 32]>) {
+        if let Some(quic) = &mut self.endpoints.quic {
+            quic.certificate_hashes = hashes;
+        }
+    }
+
     pub(super) fn send_report(&mut self, now: Time) {
         let load = self.load(now);
         let listing = Listing { peer: self.me.clone(), endpoints: self.endpoints.clone(), load };

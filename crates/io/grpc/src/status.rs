@@ -24,7 +24,7 @@ pub fn status_of(error: &Error) -> Status {
 pub fn error_of(status: &Status) -> Error {
     // Only a status that was made on this side, from a broken connection, has a source.
     if let Some(root) = std::iter::successors(status.source(), |&cause| cause.source()).last() {
-        return Error::unavailable(format_args!("a server cannot be reached: {root}"));
+        return Error::unreachable(root);
     }
     let reason = match (reason_of(status), status.code()) {
         (

@@ -13,7 +13,7 @@ mod service;
 mod web;
 
 pub use dial::connect;
-pub use listener::{Audience, Connections, Context, Listener, Routes, Upstream};
+pub use listener::{Audience, Connections, Context, Listener, Pipe, QuicPipe, Routes, Upstream};
 pub use peers::Peers;
 pub use probes::serve_metrics;
 pub use readiness::{LIVENESS, Readiness};

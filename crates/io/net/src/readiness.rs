@@ -3,8 +3,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio_util::sync::CancellationToken;
 use tonic_health::ServingStatus;
+use tonic_health::pb::HealthCheckResponse;
+use tonic_health::pb::health_check_response::ServingStatus as WireStatus;
 use tonic_health::pb::health_server::HealthServer;
 use tonic_health::server::{HealthReporter, HealthService};
+
+use crate::service::{Method, encode, once};
 
 /// Under this name, gRPC health says only that the process answers.
 pub const LIVENESS: &str = "liveness";
@@ -48,6 +52,17 @@ impl Readiness {
 
     pub(crate) fn flag(&self) -> Arc<AtomicBool> {
         self.is_ready.clone()
+    }
+
+    /// Gives the health check as a method for sockets.
+    pub(crate) fn probe(&self) -> Method {
+        let is_ready = self.flag();
+        Method::OneRequest(Arc::new(move |_| {
+            let is_ready = is_ready.load(Ordering::Relaxed);
+            let status = if is_ready { WireStatus::Serving } else { WireStatus::NotServing };
+            let response = encode(&HealthCheckResponse { status: status.into() });
+            Box::pin(async { Ok(once(response)) })
+        }))
     }
 
     pub(crate) fn service(&self) -> HealthServer<HealthService> {

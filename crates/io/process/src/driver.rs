@@ -25,6 +25,11 @@ pub fn now() -> Time {
     Time::ZERO + ORIGIN.elapsed()
 }
 
+/// Gives the instant at which [`now`] reads this time.
+pub fn instant_of(time: Time) -> Instant {
+    *ORIGIN + time.since(Time::ZERO)
+}
+
 pub fn mailbox<M: Machine>() -> (Mailbox<M>, Inbox<M>) {
     let (sender, steps) = mpsc::channel(CAPACITY);
     let deferred = Arc::new(Deferred(Mutex::default()));

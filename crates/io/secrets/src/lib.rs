@@ -5,11 +5,13 @@
 
 mod passwords;
 mod secret;
+mod self_signed;
 pub mod tls;
 mod token;
 mod watched;
 
 pub use passwords::Passwords;
 pub use secret::{Rotation, Secret, bearer_in};
+pub use self_signed::SelfSigned;
 pub use token::{LoginVerifier, PassClaims, Signer, Verifier};
 pub use watched::Watched;

@@ -10,6 +10,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::crypto::ring::kx_group::{SECP256R1, X25519};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
+use rustls::server::ResolvesServerCert;
 use rustls::{ClientConfig, RootCertStore, ServerConfig};
 use sha2::{Digest, Sha256};
 
@@ -74,6 +75,20 @@ pub fn client(authorities: RootCertStore) -> Result<ClientConfig, rustls::Error>
         .with_safe_default_protocol_versions()?
         .with_root_certificates(authorities)
         .with_no_client_auth())
+}
+
+/// Configures TLS for QUIC, with these protocols and whatever certificate is current.
+pub fn quic_server(
+    certificates: Arc<dyn ResolvesServerCert>,
+    protocols: &[&[u8]],
+) -> Result<ServerConfig, rustls::Error> {
+    let mut config = ServerConfig::builder_with_provider(quick_ring())
+        .with_protocol_versions(&[&rustls::version::TLS13])?
+        .with_no_client_auth()
+        .with_cert_resolver(certificates);
+    config.alpn_protocols = protocols.iter().map(|&name| name.into()).collect();
+    config.send_tls13_tickets = 0;
+    Ok(config)
 }
 
 fn server(

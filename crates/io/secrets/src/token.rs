@@ -176,8 +176,10 @@ mod tests {
         let (name, address) = (ServerName::from_static("game-1"), Address::new("http://game-1"));
         let server =
             Peer { name: name.clone(), incarnation: Incarnation(3), address: address.clone() };
-        let pass =
-            released("pass.txt", signer.pass(Grant { session, server, endpoint: address }).token);
+        let pass = released(
+            "pass.txt",
+            signer.pass(Grant { session, server, endpoint: address, quic: None }).token,
+        );
         let verifier = Verifier::new(&[signer.public_key()]);
         assert_eq!(verifier.pass(&pass), Ok(PassClaims { session, server: name }));
     }

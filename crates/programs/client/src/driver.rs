@@ -1,4 +1,4 @@
-//! Runs a client's core on tokio, and carries its exchanges over gRPC. It decides nothing.
+//! Runs a client's core on tokio, and gives its exchanges to the transport. It decides nothing.
 
 use std::future::poll_fn;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
@@ -6,8 +6,8 @@ use std::task::{Poll, Waker};
 
 use bytes::Bytes;
 use muster_client_core::{Client, Destination, Effect, Id, Shape, Start};
-use muster_grpc::error_of;
-use muster_messages::{Error, Rpc, SERVER_METADATA};
+use muster_messages::socket::Received;
+use muster_messages::{Error, Rpc, v1};
 use muster_types::Time;
 use prost::Message;
 use tokio::runtime::Handle as Runtime;
@@ -15,17 +15,14 @@ use tokio::sync::mpsc::error::TrySendError;
 use tokio::sync::{Notify, mpsc};
 use tokio::time::timeout_at;
 use tokio_stream::StreamExt;
-use tokio_stream::wrappers::ReceiverStream;
 use tokio_util::task::AbortOnDropHandle;
-use tonic::transport::Channel;
-use tonic::{Request, Status};
 
 use crate::clock::{instant_of, now};
 use crate::gateway::{GatewayChannels, Region};
+use crate::transport::{Call, Channel, QuicHandle, Responses, Transport};
 
 /// A connection counts as lost once this many requests of one stream wait for it.
 const BACKLOG: usize = 1024;
-const LARGEST_RESPONSE: usize = 64 << 20;
 
 /// The driver lives for as long as the game holds its account, a session or a play.
 pub(crate) struct Driver {
@@ -52,6 +49,7 @@ struct State {
 struct Exchange {
     id: Id,
     requests: Option<mpsc::Sender<Bytes>>,
+    quic: Option<QuicHandle>,
     _task: AbortOnDropHandle<()>,
 }
 
@@ -72,6 +70,18 @@ impl Driver {
 
     fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn transport(&self) -> &Transport {
+        &self.region.transport
+    }
+
+    pub(crate) fn rebind_datagrams(&self) {
+        self.lock()
+            .exchanges
+            .iter()
+            .flat_map(|exchange| &exchange.quic)
+            .for_each(QuicHandle::rebind);
     }
 
     /// Looks at the core, or takes its news.
@@ -149,6 +159,12 @@ impl Driver {
                     return Err((id, Error::unavailable("the connection takes nothing")));
                 }
             }
+            Effect::SendDatagram(id, packet) => {
+                let exchange = state.exchanges.iter().find(|exchange| exchange.id == id);
+                if let Some(Exchange { quic: Some(quic), .. }) = exchange {
+                    quic.send_datagram(packet);
+                }
+            }
             Effect::Close(id) => state.exchanges.retain(|exchange| exchange.id != id),
             Effect::Disconnect(id) => state.connections.retain(|&(own, _)| own != id),
         }
@@ -159,42 +175,46 @@ impl Driver {
         let Start { exchange: id, shape, to, token, method, request } = start;
         // A channel starts a task of its own, and a game may call from any thread.
         let _runtime = self.runtime.enter();
-        let mut head = Request::new(());
-        let channel = match to {
-            Destination::Gateway(index) => match self.gateways.upgrade() {
-                Some(gateways) => gateways.channel(index)?,
-                None => self.region.dial(index)?,
-            },
+        let (requests, later) = (shape == Shape::Duplex).then(|| mpsc::channel(BACKLOG)).unzip();
+        let call = Call { method, token, request, later };
+        let (quic, responses) = match to {
+            Destination::Gateway(index) => (None, self.gateway(index)?.call(call)),
             Destination::Server { connection, endpoint } => {
-                let server = endpoint.server.parse().map_err(|_| Error::malformed("pass"))?;
-                head.metadata_mut().insert(SERVER_METADATA, server);
-                match state.connections.iter().find(|&&(own, _)| own == connection) {
-                    Some((_, channel)) => channel.clone(),
-                    None => {
-                        let channel = self.region.transport.channel(&endpoint.url)?;
-                        state.connections.push((connection, channel.clone()));
-                        channel
-                    }
-                }
+                (None, self.server(state, connection, &endpoint)?.call(call))
+            }
+            Destination::Quic(to) => {
+                let (quic, packets) = self.transport().open_quic(to, call);
+                (Some(quic), packets)
             }
         };
-        let mut grpc = muster_grpc::Client::new(channel).taking_up_to(LARGEST_RESPONSE);
-        if let Some(token) = token {
-            grpc = grpc.presenting(move || token.clone());
-        }
         let driver = Arc::downgrade(self);
-        let mut requests = None;
-        let task = if shape == Shape::Unary {
-            let response = grpc.send(method, head.map(|()| request));
-            tokio::spawn(async move { _ = deliver(&driver, id, response.await.map(Some)) })
-        } else {
-            let (sender, later) = mpsc::channel(BACKLOG);
-            requests = (shape == Shape::Duplex).then_some(sender);
-            let all = tokio_stream::once(request).chain(ReceiverStream::new(later));
-            tokio::spawn(follow(driver, id, grpc.open(method, head.map(|()| Box::pin(all) as _))))
+        let task = match shape {
+            Shape::Unary => tokio::spawn(answer(driver, id, responses)),
+            Shape::ServerStream | Shape::Duplex => tokio::spawn(follow(driver, id, responses)),
         };
-        state.exchanges.push(Exchange { id, requests, _task: AbortOnDropHandle::new(task) });
+        state.exchanges.push(Exchange { id, requests, quic, _task: AbortOnDropHandle::new(task) });
         Ok(())
+    }
+
+    fn gateway(&self, index: usize) -> Result<Channel, Error> {
+        match self.gateways.upgrade() {
+            Some(gateways) => gateways.channel(index),
+            None => self.region.dial(index),
+        }
+    }
+
+    fn server(
+        &self,
+        state: &mut State,
+        connection: Id,
+        at: &v1::Endpoint,
+    ) -> Result<Channel, Error> {
+        if let Some((_, channel)) = state.connections.iter().find(|&&(own, _)| own == connection) {
+            return Ok(channel.clone());
+        }
+        let channel = self.transport().channel(&at.url, &at.server)?;
+        state.connections.push((connection, channel.clone()));
+        Ok(channel)
     }
 }
 
@@ -254,22 +274,29 @@ pub(crate) fn decode<T: Message + Default>(response: Bytes) -> Result<T, Error> 
 }
 
 /// Says whether the game is behind the exchange now. Returns `None` once the client is gone.
-fn deliver(driver: &Weak<Driver>, id: Id, received: Result<Option<Bytes>, Status>) -> Option<bool> {
+fn deliver(driver: &Weak<Driver>, id: Id, received: Received) -> Option<bool> {
     let driver = driver.upgrade()?;
     let mut state = driver.lock();
-    state.client.receive(id, received.map_err(|status| error_of(&status)));
+    state.client.receive(id, received);
     driver.advance(&mut state);
     Some(state.client.is_backlogged(id))
 }
 
-async fn follow(
-    driver: Weak<Driver>,
-    id: Id,
-    opening: impl Future<Output = Result<tonic::Streaming<Bytes>, Status>>,
-) {
+async fn answer(driver: Weak<Driver>, id: Id, mut responses: Responses) {
+    let answer = async {
+        let response = responses.try_next().await?;
+        // The call would be cancelled if it were dropped before its end.
+        if response.is_some() {
+            responses.try_next().await?;
+        }
+        Ok(response)
+    };
+    deliver(&driver, id, answer.await);
+}
+
+async fn follow(driver: Weak<Driver>, id: Id, mut responses: Responses) {
     let last = async {
-        let mut responses = opening.await?;
-        while let Some(response) = responses.message().await? {
+        while let Some(response) = responses.try_next().await? {
             if deliver(&driver, id, Ok(Some(response))) == Some(true) {
                 let has_room = |client: &mut Client| (!client.is_backlogged(id)).then_some(());
                 let poll = |waker: &Waker| {

@@ -3,9 +3,9 @@ use std::sync::{Arc, OnceLock};
 use muster_client_core::Client;
 use muster_messages::v1::{self, Reason};
 use muster_types::PROTOCOL_VERSION;
-use tonic::transport::Channel;
 
 use crate::driver::Driver;
+use crate::transport::Channel;
 use crate::{Account, Credentials, Error, Transport};
 
 /// A region's gateways. Their connections close when this and its [`Account`]s are dropped.
@@ -30,7 +30,7 @@ impl Gateway {
         if urls.is_empty() {
             return Err(Error::new(Reason::InvalidRequest, "no gateway is named"));
         }
-        urls.iter().try_for_each(|url| transport.channel(url).map(drop))?;
+        urls.iter().try_for_each(|url| transport.channel(url, "").map(drop))?;
         let open = urls.iter().map(|_| OnceLock::new()).collect();
         let client = v1::ClientInfo {
             protocol_version: PROTOCOL_VERSION,
@@ -91,7 +91,7 @@ pub(crate) struct Region {
 
 impl Region {
     pub(crate) fn dial(&self, gateway: usize) -> Result<Channel, Error> {
-        self.transport.channel(&self.urls[gateway])
+        self.transport.channel(&self.urls[gateway], "")
     }
 }
 

@@ -34,6 +34,7 @@ mod clock;
 mod driver;
 mod gateway;
 mod lobby;
+mod pinned;
 mod play;
 mod session;
 mod transport;
@@ -50,7 +51,7 @@ pub use muster_messages::{Error, v1};
 pub use muster_types::{Slot, Time};
 pub use play::Play;
 pub use session::Session;
-pub use transport::{Connection, Transport};
+pub use transport::{Connection, DatagramSocket, Protocol, Transport};
 pub use trust::Trust;
 
 /// The parts of `muster-game` that a client needs.

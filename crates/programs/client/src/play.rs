@@ -8,7 +8,7 @@ use muster_types::{Slot, Time};
 
 use crate::clock::now;
 use crate::driver::Handle;
-use crate::{Error, History, Update};
+use crate::{Error, History, Protocol, Update};
 
 const HELD: &str = "the core keeps a play until its handle is dropped";
 
@@ -145,6 +145,12 @@ impl Play {
     /// Returns the slot that is under way on the servers.
     pub fn present_slot(&self) -> Slot {
         self.read(|play| play.present_slot(now()))
+    }
+
+    /// Returns what carries the match now. It is never [`Protocol::Auto`].
+    pub fn protocol(&self) -> Protocol {
+        let is_quic = self.read(|play| play.uses_datagrams());
+        if is_quic { Protocol::Quic } else { self.handle.driver.transport().over_tcp() }
     }
 
     /// Returns the round trip to this player's server, once the server has measured it.

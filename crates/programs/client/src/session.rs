@@ -31,14 +31,17 @@ impl Session {
     }
 
     /// Goes on over a new connection. Call it when the device changes networks, which spares the wait
-    /// for the old connection to be found dead.
+    /// for the old connection to be found dead. A match over QUIC keeps its connection.
     pub fn reconnect(&self) {
+        self.0.driver.rebind_datagrams();
         self.0.driver.update(|client| client.session(self.0.id).expect(HELD).reconnect());
     }
 
     /// Joins a match that was found, from where it is now.
     pub async fn play(&self, found: &v1::Match) -> Result<Play, Error> {
-        let id = self.0.driver.update(|client| client.join(self.0.id, found).expect(HELD));
+        let datagrams = self.0.driver.transport().datagrams();
+        let id =
+            self.0.driver.update(|client| client.join(self.0.id, found, datagrams).expect(HELD));
         Play::join(self.0.driver.hold(id), found).await
     }
 

@@ -3,6 +3,7 @@
 use std::io;
 use std::sync::{Arc, LazyLock};
 
+use bytes::Bytes;
 use muster_messages::v1::Reason;
 use rustls::client::Resumption;
 use rustls::pki_types::pem::PemObject;
@@ -11,6 +12,7 @@ use rustls::{ClientConfig, NamedGroup, RootCertStore};
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
+use crate::pinned::Pinned;
 use crate::{Connection, Error};
 
 /// The authorities whose certificates an `https` server may present. Clones are cheap.
@@ -48,19 +50,30 @@ impl Trust {
             .expect("ring has ciphers for the default versions")
             .with_root_certificates(roots)
             .with_no_client_auth();
-        config.alpn_protocols = vec![b"h2".to_vec()];
         // The players of one process would resume each other's sessions, which no phones can.
         config.resumption = Resumption::disabled();
         Self(Arc::new(config))
     }
 
     pub(crate) async fn secure<C: Connection + Unpin>(
-        &self,
+        self,
         host: String,
+        protocol: &str,
         connection: C,
     ) -> io::Result<TlsStream<C>> {
         let name = ServerName::try_from(host).map_err(io::Error::other)?;
-        TlsConnector::from(self.0.clone()).connect(name, connection).await
+        TlsConnector::from(self.0).with_alpn(vec![protocol.into()]).connect(name, connection).await
+    }
+
+    /// With any hashes, only a certificate that has one of them is accepted.
+    pub(crate) fn for_quic(&self, hashes: Vec<Bytes>) -> ClientConfig {
+        let mut config = ClientConfig::clone(&self.0);
+        config.alpn_protocols = vec![muster_quic::ALPN.into()];
+        if !hashes.is_empty() {
+            let algorithms = config.crypto_provider().signature_verification_algorithms;
+            config.dangerous().set_certificate_verifier(Arc::new(Pinned { hashes, algorithms }));
+        }
+        config
     }
 }
 

@@ -15,16 +15,17 @@ mod sessions;
 mod watch;
 
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use muster_arena::Arena;
 use muster_config::Config;
 use muster_game::Registry;
 use muster_messages::Rpc;
 use muster_messages::v1::PlayRequest;
-use muster_model::{Endpoints, Peer, Refusal, SessionId, SessionItem};
+use muster_model::{Endpoints, Peer, QuicEndpoint, Refusal, SessionId, SessionItem};
 use muster_net::{Audience, Listener, Peers, Readiness, Request, Routes, Service};
 use muster_process::{Failure, Mailbox, Tasks, Work, incarnation, mailbox, now};
-use muster_secrets::{Secret, Verifier};
+use muster_secrets::{Secret, SelfSigned, Verifier};
 use muster_server_core::{Effect, GameServer};
 use muster_types::ServerName;
 use tokio_util::sync::CancellationToken;
@@ -35,6 +36,8 @@ use crate::outbox::Outbox;
 use crate::outlets::Outlets;
 pub use crate::program::run;
 
+/// The wall clock is read this often, since it may jump.
+const RENEWAL_CHECK: Duration = Duration::from_secs(10);
 const STOPPING: Refusal = Refusal::unavailable("the server is stopping");
 
 /// Returns `arena` and `passthrough`. A studio adds its own with [`Registry::with`].
@@ -65,13 +68,18 @@ pub fn start<'a>(config: &'a Config, games: Registry, tasks: &'a mut Tasks) -> W
         require_games(config, &games)?;
         let own = &config.game_server;
         let secret = Secret::wait_for(&config.cluster_token_file()).await?;
-        let players = Listener::bind(own.listen, Audience::Players, config)?;
+        let (players, certificates) = Listener::bind_with_quic(own.listen, config)?;
         let cluster = Listener::bind(own.cluster_listen, Audience::Cluster, config)?;
 
         let address = cluster.advertised(own.cluster_url.as_ref());
         let me = Peer { name: own.name.clone(), incarnation: incarnation()?, address };
         let internal = own.internal_url.clone().map(|url| url.0);
-        let endpoints = Endpoints { public: players.advertised(own.public_url.as_ref()), internal };
+        let public = players.advertised(own.public_url.as_ref());
+        let quic = QuicEndpoint {
+            url: own.quic_url.as_ref().map_or(&public, |url| &url.0).over_quic(),
+            certificate_hashes: certificates.iter().flat_map(|own| own.hashes()).collect(),
+        };
+        let endpoints = Endpoints { public, internal, quic: Some(quic) };
         let mut machine = GameServer::new(now(), me, endpoints, config.server_settings(), games);
         let (outbox, unsent) =
             Outbox::open(config.data_dir.join("outbox").join(own.name.as_str()), tasks)?;
@@ -107,6 +115,7 @@ pub fn start<'a>(config: &'a Config, games: Registry, tasks: &'a mut Tasks) -> W
             tokio::select! {
                 () = inbox.drive(&mut machine, &node.stop, |effect| node.perform(effect)) => {}
                 () = drain_when_asked => {}
+                () = node.keep_renewing(certificates) => {}
             }
             node.sessions.close_all(&STOPPING);
             node.stop.cancel();
@@ -168,6 +177,19 @@ impl Node {
                 let readiness = self.readiness.clone();
                 tokio::spawn(async move { readiness.set_ready().await });
             }
+        }
+    }
+
+    /// Keeps the server's own certificates valid, if it has any. It never returns.
+    async fn keep_renewing(&self, certificates: Option<Arc<SelfSigned>>) {
+        let Some(certificates) = certificates else { return std::future::pending().await };
+        loop {
+            tokio::time::sleep(RENEWAL_CHECK).await;
+            if let Err(error) = certificates.renew(SystemTime::now()) {
+                tracing::error!(%error, "cannot renew the certificate for QUIC");
+            }
+            let hashes = certificates.hashes();
+            self.server.resume(Box::new(|server, _| server.set_certificate_hashes(hashes)));
         }
     }
 

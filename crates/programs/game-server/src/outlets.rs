@@ -9,7 +9,6 @@ use bytes::Bytes;
 use muster_model::{Refusal, StreamId};
 use tokio::sync::mpsc;
 use tokio_stream::Stream;
-use tokio_util::task::AbortOnDropHandle;
 
 /// A client that falls this many messages behind its connection's buffers is cut off, so that it never
 /// slows the others. All the frames that follow a long stall between mirrors fit.
@@ -88,13 +87,13 @@ pub(crate) struct Outlet<T> {
     encode: fn(T) -> Bytes,
     outlets: Outlets<T>,
     on_drop: Option<Box<dyn FnOnce(StreamId) + Send>>,
-    reader: Option<AbortOnDropHandle<()>>,
+    reader: Option<Pin<Box<dyn Future<Output = ()> + Send>>>,
 }
 
 impl<T> Outlet<T> {
-    /// Runs the task that reads the call's requests, for as long as this stream lasts.
+    /// Reads the call's requests whenever this stream is polled, which costs less than a task.
     pub(crate) fn read_with(&mut self, reader: impl Future<Output = ()> + Send + 'static) {
-        self.reader = Some(AbortOnDropHandle::new(tokio::spawn(reader)));
+        self.reader = Some(Box::pin(reader));
     }
 }
 
@@ -102,6 +101,7 @@ impl<T> Stream for Outlet<T> {
     type Item = Result<Bytes, Refusal>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.reader.take_if(|reader| reader.as_mut().poll(context).is_ready());
         let encode = self.encode;
         let convert = |item: Item<T>| item.map(encode).map_err(|cause| *cause);
         self.items.poll_recv(context).map(|item| item.map(convert))

@@ -23,6 +23,11 @@ impl Error {
     }
 
     #[doc(hidden)]
+    pub fn unreachable(cause: impl std::fmt::Display) -> Self {
+        Self::unavailable(format_args!("a server cannot be reached: {cause}"))
+    }
+
+    #[doc(hidden)]
     pub fn malformed(what: &str) -> Self {
         Self::new(Reason::Unspecified, format!("the server sent no valid {what}"))
     }

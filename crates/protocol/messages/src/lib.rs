@@ -1,12 +1,15 @@
 //! The messages of Muster's protocol, and the few conversions that clients and servers both need.
 //!
-//! Nothing here knows a transport. A call is a method's name and the bytes of its messages.
+//! Nothing here does I/O. A call is a method's name and the bytes of its messages.
 
 // This crate is internal to Muster, but for `v1` and `Error`, which `muster-client` exports.
 #![doc(hidden)]
 
+pub mod channel;
+mod difference;
 mod error;
 mod play;
+pub mod socket;
 
 use std::fmt;
 
@@ -29,6 +32,9 @@ pub type ReadCommand = fn(Bytes) -> Result<Command, DecodeError>;
 
 /// A game server passes each of these methods on to the matchmaker.
 pub const LOBBY_METHODS: &[(&str, ReadCommand)] = include!(concat!(env!("OUT_DIR"), "/lobby.rs"));
+
+/// A listener answers this call without a token, so a client can time a round trip with it.
+pub const PROBE_METHOD: &str = "/grpc.health.v1.Health/Check";
 
 /// This metadata names the game server that a call is for, so that a proxy can route it.
 pub const SERVER_METADATA: &str = "muster-server";

@@ -17,6 +17,15 @@ impl Address {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// Gives the URL of the same host and port for QUIC, which always has TLS.
+    #[must_use]
+    pub fn over_quic(&self) -> Self {
+        let Some(authority) = self.0.strip_prefix("http://") else { return self.clone() };
+        let authority = authority.trim_end_matches('/');
+        let has_port = authority.rsplit_once(':').is_some_and(|(_, port)| !port.ends_with(']'));
+        Self::new(&format!("https://{authority}{}", if has_port { "" } else { ":80" }))
+    }
 }
 
 impl fmt::Display for Address {
@@ -54,11 +63,28 @@ pub enum Side {
 pub struct Endpoints {
     pub public: Address,
     pub internal: Option<Address>,
+    pub quic: Option<QuicEndpoint>,
+}
+
+/// Where a game server takes QUIC and WebTransport.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct QuicEndpoint {
+    pub url: Address,
+    /// These are the hashes of the server's own certificates. With the operator's there are none.
+    pub certificate_hashes: Vec<[u8; 32]>,
 }
 
 impl Endpoints {
     pub fn seen_from(&self, side: Side) -> &Address {
         self.internal.as_ref().filter(|_| side == Side::Inside).unwrap_or(&self.public)
+    }
+
+    fn quic_seen_from(&self, side: Side) -> Option<QuicEndpoint> {
+        let mut quic = self.quic.clone()?;
+        if let (Side::Inside, Some(internal)) = (side, &self.internal) {
+            quic.url = internal.over_quic();
+        }
+        Some(quic)
     }
 }
 
@@ -72,7 +98,8 @@ pub struct Listing {
 
 impl Listing {
     pub fn grant(self, session: SessionId, side: Side) -> Grant {
-        Grant { session, endpoint: self.endpoints.seen_from(side).clone(), server: self.peer }
+        let endpoint = self.endpoints.seen_from(side).clone();
+        Grant { session, endpoint, quic: self.endpoints.quic_seen_from(side), server: self.peer }
     }
 }
 
@@ -89,6 +116,7 @@ pub struct Grant {
     pub session: SessionId,
     pub server: Peer,
     pub endpoint: Address,
+    pub quic: Option<QuicEndpoint>,
 }
 
 /// A grant, and the signed token by which a client shows that it holds it.
@@ -96,4 +124,21 @@ pub struct Grant {
 pub struct Pass {
     pub grant: Grant,
     pub token: String,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_url_keeps_its_port_over_quic() {
+        for (url, expected) in [
+            ("http://a:7411", "https://a:7411"),
+            ("https://a", "https://a"),
+            ("http://a/", "https://a:80"),
+            ("http://[::1]", "https://[::1]:80"),
+        ] {
+            assert_eq!(Address::new(url).over_quic().as_str(), expected);
+        }
+    }
 }

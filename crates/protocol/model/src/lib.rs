@@ -23,7 +23,9 @@ mod timing;
 pub mod wire;
 
 pub use backend::{Assignment, BackendTicket, DedicatedServer, Hosting, JoinKeyId};
-pub use fleet::{Address, Endpoints, Grant, Listing, Pass, Peer, SessionId, Side, VersionedLoad};
+pub use fleet::{
+    Address, Endpoints, Grant, Listing, Pass, Peer, QuicEndpoint, SessionId, Side, VersionedLoad,
+};
 pub use lobby::{
     Command, CommandOutcome, Invitation, PartyView, PlayerOptions, Search, SearchEnd, SearchView,
     View,

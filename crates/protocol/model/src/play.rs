@@ -41,6 +41,8 @@ pub struct Resync {
     pub judged: u32,
     /// This is set in an opaque game.
     pub history: Option<History>,
+    /// The client holds this earlier state, and takes a difference from it.
+    pub held: Option<Bytes>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -95,6 +97,8 @@ pub enum PlayMessage {
         ranks: Vec<u32>,
     },
     Left,
+    /// The client holds the last state, and takes differences from now on.
+    StateHeld,
     Checkpoint {
         slot: Slot,
         state: Bytes,

@@ -5,7 +5,7 @@ use std::time::Duration;
 use muster_admission::Load;
 use muster_gateway_core::Gateway;
 use muster_matchmaker_core::Matchmaker;
-use muster_model::{Address, Endpoints, Machine, Peer, Refusal, Reply};
+use muster_model::{Address, Endpoints, Machine, Peer, QuicEndpoint, Refusal, Reply};
 use muster_records::MemoryStore;
 use muster_server_core::GameServer;
 use muster_server_core::hosted::HostedMatch;
@@ -119,7 +119,8 @@ impl World {
         self.kill_server(server);
         let name = Self::server_name(server);
         let address = Address::new(name.as_str());
-        let endpoints = Endpoints { public: address.clone(), internal: None };
+        let quic = Some(QuicEndpoint { url: address.clone(), certificate_hashes: Vec::new() });
+        let endpoints = Endpoints { public: address.clone(), internal: None, quic };
         let me = Peer { name, incarnation: Incarnation(self.rng.random()), address };
         let capacity = self.blueprint.capacities[server];
         let settings = muster_server_core::Settings { capacity, ..self.blueprint.server.clone() };

@@ -6,6 +6,7 @@
 
 mod bot;
 mod control;
+mod datagrams;
 mod drivers;
 mod games;
 mod machines;

@@ -1,9 +1,8 @@
 //! The players' unary calls, read and answered as the gateway's and the game server's programs do.
 
 use bytes::Bytes;
-use muster_client_core::PROBE_METHOD;
 use muster_gateway_core::{Claims, Connect, Credentials, Gateway, LoggedIn, Login, Password};
-use muster_messages::{LOBBY_METHODS, Rpc, v1};
+use muster_messages::{LOBBY_METHODS, PROBE_METHOD, Rpc, v1};
 use muster_model::wire::{LobbyRequest, client_pass, lobby_response, millis, to_all};
 use muster_model::{Reply, Side, StreamId};
 use muster_server_core::GameServer;

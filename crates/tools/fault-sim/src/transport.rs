@@ -5,12 +5,15 @@ use std::time::Duration;
 use bytes::Bytes;
 use muster_client_core::{Destination, Effect, Shape, Start};
 use muster_game::Seat;
+use muster_messages::channel::Transmit;
+use muster_messages::socket::Received;
 use muster_messages::{Error, v1};
+use muster_model::play::Resume;
 use muster_model::wire::{play_join, play_message, play_response, session_item};
 use muster_model::{Refusal, StreamId};
 use muster_server_core::GameServer;
 use muster_server_core::hosted::HostedMatch;
-use muster_types::Time;
+use muster_types::{MatchId, Time};
 use prost::Message;
 use rand::RngExt;
 
@@ -18,8 +21,7 @@ use crate::bot::Bot;
 use crate::network::LATENCY;
 use crate::process::{Node, place_of};
 use crate::services::{Call, decode};
-use crate::stream::{Exchange, Item, Stream};
-use crate::tokens::session_of;
+use crate::stream::{Direction, Exchange, Item, Stream};
 use crate::world::World;
 
 /// A client notices a broken stream within this time, unless its own timers are quicker.
@@ -33,8 +35,17 @@ impl World {
         };
         match effect {
             Effect::Start(start) => self.start(bot, start),
-            Effect::Send(id, request) => {
-                find(id).into_iter().for_each(|key| self.tell_match(key, &request))
+            Effect::Send(id, request) => match find(id) {
+                Some(key) if self.exchanges[&key].stream.is_some() => {
+                    self.tell_match(key, &request)
+                }
+                Some(key) => self.send_packet(key, Direction::Up, Transmit::Stream(request)),
+                None => {}
+            },
+            Effect::SendDatagram(id, packet) => {
+                if let Some(key) = find(id) {
+                    self.send_packet(key, Direction::Up, Transmit::Datagram(packet));
+                }
             }
             Effect::Close(id) => find(id).into_iter().for_each(|key| self.close(key)),
             Effect::Disconnect(_) => {}
@@ -53,49 +64,65 @@ impl World {
             Call { key, from: Node::Bot(bot), token: token.unwrap_or_default(), method, request };
         match (to, shape) {
             (Destination::Gateway(at), _) => self.call_gateway(at, call),
+            (Destination::Quic(to), _) => {
+                self.connect_quic(key, bot, place_of(&to.url), call.request)
+            }
             (Destination::Server { endpoint, .. }, Shape::Unary) => {
                 self.call_server(place_of(&endpoint.url), call)
             }
             (Destination::Server { endpoint, .. }, _) => {
+                self.fallbacks += u64::from(shape == Shape::Duplex && self.has_blocked_quic(bot));
                 self.open_stream(place_of(&endpoint.url), shape, call)
             }
         }
     }
 
+    fn has_blocked_quic(&self, bot: usize) -> bool {
+        [Direction::Up, Direction::Down].into_iter().any(|way| self.is_udp_blocked(way))
+            && self.quic_ends.iter().any(|(key, end)| {
+                end.bot == bot && end.call.is_some() && self.exchanges.contains_key(key)
+            })
+    }
+
     fn open_stream(&mut self, server: usize, shape: Shape, Call { key, token, request, .. }: Call) {
-        let (session, life) = (session_of(&token), self.servers[server].life);
-        let join = (shape == Shape::Duplex)
-            .then(|| play_join(decode(&request)).expect("a play begins with a join"));
-        let play = join.map(|(id, _)| (id, None));
-        let stream = Stream { server, life, session, play, is_broken: false };
+        let mut stream = Stream::to(server, self.servers[server].life, &token);
+        stream.play = (shape == Shape::Duplex).then(|| (read_join(&request).0, None));
         self.exchanges.entry(key).and_modify(|exchange| exchange.stream = Some(stream));
         self.send_up(key, move |world, stream| {
-            let opened = match join {
-                Some((id, resume)) => world
-                    .on_seat(stream, |hosted, now, seat| hosted.join(now, seat, key, resume))
-                    .map(|seat| {
-                        let (seat, joined) = seat?;
-                        world
-                            .stream(key)
-                            .into_iter()
-                            .for_each(|stream| stream.play = Some((id, Some(seat))));
-                        joined
-                    }),
-                None => {
-                    let v1::OpenSessionRequest { after } = decode(&request);
-                    world.apply(server, |server: &mut GameServer, now| {
-                        server.open(now, session, key, after)
-                    })
-                }
-            };
-            if let Some(Err(refusal)) = opened {
+            if shape == Shape::Duplex {
+                let play = world.join_match(key, stream, &request).play;
+                return world.stream(key).into_iter().for_each(|stream| stream.play = play);
+            }
+            let v1::OpenSessionRequest { after } = decode(&request);
+            let open = |server: &mut GameServer, now| server.open(now, stream.session, key, after);
+            if let Some(Err(refusal)) = world.apply(server, open) {
                 world.send_down(key, Item::End(Some(refusal)));
             }
         });
     }
 
+    /// Has a server take a play stream's first request. Gives the stream, with its seat if it has one.
+    pub(crate) fn join_match(
+        &mut self,
+        key: StreamId,
+        mut stream: Stream,
+        request: &Bytes,
+    ) -> Stream {
+        let (id, resume) = read_join(request);
+        stream.play = Some((id, None));
+        let joined = self.on_seat(stream, |hosted, now, seat| hosted.join(now, seat, key, resume));
+        match joined {
+            Some(Ok((seat, Ok(())))) => stream.play = Some((id, Some(seat))),
+            Some(Ok((_, Err(refusal))) | Err(refusal)) => {
+                self.send_down(key, Item::End(Some(refusal)))
+            }
+            None => {}
+        }
+        stream
+    }
+
     /// Finds a play stream's seat, and gives its match an input. Returns `None` if the server is dead.
-    fn on_seat<T>(
+    pub(crate) fn on_seat<T>(
         &mut self,
         Stream { server, session, play, .. }: Stream,
         step: impl FnOnce(&mut HostedMatch, Time, Seat) -> T,
@@ -137,26 +164,26 @@ impl World {
     }
 
     pub(crate) fn reach_bot(&mut self, key: StreamId, item: Item) {
-        let Some(&Exchange { bot, stream: Some(stream), .. }) = self.exchanges.get(&key) else {
-            return;
-        };
         let response = match item {
-            _ if stream.is_broken => return,
-            _ if self.is_cut(Node::Server(stream.server), Node::Bot(bot)) => {
-                return self.break_stream(key);
-            }
             Item::Session(item) => Ok(Some(session_item(*item).encode_to_vec())),
             Item::Play(item) => Ok(Some(play_response(item).encode_to_vec())),
             Item::End(cause) => cause.map_or(Ok(None), Err),
         };
-        self.respond(key, response);
+        match self.exchanges.get(&key) {
+            Some(&Exchange { bot, stream: Some(Stream { server, is_broken, .. }), .. }) => {
+                if !is_broken && self.is_cut(Node::Server(server), Node::Bot(bot)) {
+                    self.break_stream(key);
+                } else if !is_broken {
+                    self.respond(key, response);
+                }
+            }
+            _ => self.answer_over_quic(key, received(response)),
+        }
     }
 
     pub(crate) fn respond(&mut self, key: StreamId, response: Result<Option<Vec<u8>>, Refusal>) {
         let Some(&Exchange { bot, id, .. }) = self.exchanges.get(&key) else { return };
-        let received =
-            response.map(|bytes| bytes.map(Bytes::from)).map_err(|refusal| Error::from(&refusal));
-        self.apply(bot, |bot: &mut Bot, now| bot.receive(now, id, received));
+        self.apply(bot, |bot: &mut Bot, now| bot.receive(now, id, received(response)));
     }
 
     /// The client notices after a while, and only then may the server.
@@ -170,6 +197,7 @@ impl World {
     }
 
     fn close(&mut self, key: StreamId) {
+        self.leave_quic(key);
         let is_noticed = self.rng.random_bool(0.5);
         self.stream(key).into_iter().for_each(|stream| stream.is_broken &= !is_noticed);
         self.send_up(key, move |world, stream @ Stream { server, session, .. }| {
@@ -209,4 +237,12 @@ impl World {
             self.send_down(key, Item::End(Some(Refusal::unavailable("reset"))));
         }
     }
+}
+
+fn read_join(request: &Bytes) -> (MatchId, Option<Resume>) {
+    play_join(decode(request)).expect("a play begins with a join")
+}
+
+fn received(response: Result<Option<Vec<u8>>, Refusal>) -> Received {
+    response.map(|bytes| bytes.map(Bytes::from)).map_err(|refusal| Error::from(&refusal))
 }

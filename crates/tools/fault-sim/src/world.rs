@@ -18,7 +18,7 @@ use crate::bot::{Bot, Mood};
 use crate::process::{Kind, Node, Process};
 use crate::referee::{Histories, Referee};
 use crate::scripted::client::{Client, Player};
-use crate::stream::Exchange;
+use crate::stream::{Direction, Exchange, QuicEnd};
 
 const STORE_CLOCK_AHEAD_MS: i64 = 1_700_000_000_000;
 
@@ -68,6 +68,10 @@ pub struct World {
     pub(crate) streams: BTreeMap<StreamId, Player>,
     pub(crate) bots: Vec<Process<Bot>>,
     pub(crate) exchanges: BTreeMap<StreamId, Exchange>,
+    pub(crate) quic_ends: BTreeMap<StreamId, QuicEnd>,
+    /// This counts the joins over QUIC, and those over TCP that blocked UDP has forced.
+    pub(crate) quic_joins: u64,
+    pub(crate) fallbacks: u64,
     /// It holds what each of the bots' login tokens says.
     pub(crate) claims: Vec<Claims>,
     pub(crate) mood: Mood,
@@ -83,6 +87,8 @@ pub struct World {
 pub(crate) struct Weather {
     /// Each cut goes one way, from the first node to the second.
     pub(crate) cuts: BTreeMap<(Node, Node), Time>,
+    /// Datagrams may be blocked in either direction, while TCP passes.
+    pub(crate) udp_blocks: BTreeMap<Direction, Time>,
     /// This share of messages is lost.
     pub(crate) loss: (f64, Time),
     /// This share of messages straggles.
@@ -124,6 +130,9 @@ impl World {
             streams: BTreeMap::new(),
             bots: Vec::new(),
             exchanges: BTreeMap::new(),
+            quic_ends: BTreeMap::new(),
+            quic_joins: 0,
+            fallbacks: 0,
             claims: Vec::new(),
             mood: Mood::default(),
             backend_players_served: BTreeSet::new(),

@@ -8,6 +8,9 @@ use rand_chacha::ChaCha8Rng;
 
 use crate::{Delay, Network, Spread, Stalls};
 
+/// In play, a packet follows the one before within this time.
+const PACKET_GAP: Duration = Duration::from_millis(50);
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Direction {
     /// The packet comes from the player.
@@ -17,7 +20,7 @@ pub enum Direction {
 
 /// Says when each packet arrives. Times count from the link's start, and must not go back.
 ///
-/// A packet may be due before an earlier one. Whoever carries them keeps the order, as TCP does.
+/// A packet may be due before an earlier one. Whoever carries them keeps the order, as a radio does.
 #[derive(Debug)]
 pub struct Link {
     network: Network,
@@ -55,6 +58,22 @@ impl Link {
         let busy_until = &mut self.busy_until[direction as usize];
         *busy_until = start.max(*busy_until) + sending.unwrap_or_default();
         *busy_until + delay
+    }
+
+    /// Draws whether a packet is lost.
+    pub fn loses(&mut self) -> bool {
+        self.network.loss > 0.0 && self.rng.random_bool(self.network.loss)
+    }
+
+    /// Draws how much later TCP delivers a packet because of loss. The sender learns of a loss when the
+    /// next packet is acknowledged, and no sooner than a round trip and a quarter (RFC 8985).
+    pub fn retransmissions(&mut self, now: Duration) -> Duration {
+        let round_trip = match &self.network.delay {
+            Delay::Recorded(recording) => 2 * recording.one_way(self.offset + now),
+            Delay::Modelled { round_trip, .. } => *round_trip,
+        };
+        let losses = std::iter::repeat_with(|| self.loses()).take_while(|&is_lost| is_lost).count();
+        (round_trip + PACKET_GAP.max(round_trip / 4)) * losses as u32
     }
 
     fn clear_at(&mut self, now: Duration, Stalls { every, lasting }: Stalls) -> Duration {

@@ -1,7 +1,10 @@
 //! A player's part in one match.
 
+mod carrier;
 mod clock;
+mod fallback;
 mod follower;
+mod join;
 mod outbox;
 mod progress;
 mod streams;
@@ -10,6 +13,7 @@ mod update;
 use std::time::Duration;
 
 use bytes::Bytes;
+pub use fallback::Datagrams;
 pub use follower::{Follower, Joined};
 use muster_game::{Seat, limits};
 use muster_messages::Error;
@@ -34,11 +38,11 @@ pub struct Play {
 }
 
 impl Play {
-    pub(crate) fn new(found: &v1::Match) -> Self {
+    pub(crate) fn new(found: &v1::Match, datagrams: Datagrams) -> Self {
         Self {
             teams: found.team_count as usize,
             slot_length: Duration::from_millis(found.slot_ms.max(1).into()),
-            streams: Streams::new(found.id.clone()),
+            streams: Streams::new(found.id.clone(), datagrams),
             end: None,
         }
     }
@@ -125,6 +129,11 @@ impl Play {
     pub fn present_slot(&self, now: Time) -> Slot {
         let elapsed = self.streams.outbox.clock.present(now);
         Slot(elapsed.div_duration_f64(self.slot_length) as u32).next()
+    }
+
+    /// Says whether the match comes over datagrams, or last did.
+    pub fn uses_datagrams(&self) -> bool {
+        self.streams.uses_datagrams
     }
 
     pub fn round_trip(&self) -> Option<Duration> {

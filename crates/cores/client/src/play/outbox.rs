@@ -13,6 +13,7 @@ use muster_messages::v1::{self, Reason};
 use muster_types::Time;
 
 use super::clock::MatchClock;
+use crate::io::Io;
 
 /// This holds a minute of inputs at thirty a second, which is as long as a session can be resumed.
 const MAX_UNJUDGED: usize = 2048;
@@ -22,8 +23,9 @@ pub(super) struct Outbox {
     pub(super) seat: Seat,
     pub(super) clock: MatchClock,
     pub(super) prediction_error: Option<f32>,
-    /// The echo answers the last ping, and does not wait for a turn.
+    /// These answer the last ping and the first state, and do not wait for a turn.
     echo: Option<v1::Echo>,
+    state_held: Option<v1::StateHeld>,
     inputs: VecDeque<Input>,
     last_sequence: u32,
     /// This stream has been given the inputs up to this one.
@@ -60,6 +62,7 @@ impl Outbox {
         (self.last_sent, self.backlog) = (0, self.last_sequence);
         self.mark(Delivery::Unsent, |_, delivery| delivery == Delivery::Sent);
         self.clock.restart();
+        (self.echo, self.state_held) = (None, None);
     }
 
     pub(super) fn push(&mut self, payload: Bytes, acted: Option<Time>) -> Result<u32, Error> {
@@ -107,18 +110,18 @@ impl Outbox {
         self.echo = Some(v1::Echo { token: ping.token, prediction_error, paused_ms });
     }
 
-    pub(super) fn take_echo(&mut self) -> Option<v1::Echo> {
-        self.echo.take()
+    pub(super) fn acknowledge_state(&mut self) {
+        self.state_held = Some(v1::StateHeld {});
     }
 
-    /// Says when the next request may be sent, if one is waiting.
-    pub(super) fn next_turn(&self) -> Option<Time> {
-        self.has_unsent().then_some(self.next_turn)
-    }
-
-    pub(super) fn take_turn(&mut self, now: Time) -> Option<Kind> {
-        self.next_turn = now + self.interval;
-        self.next_request()
+    /// Gives the next request that may be sent now.
+    pub(super) fn next_request(&mut self, io: &mut Io) -> Option<Kind> {
+        let free = self.echo.take().map(Kind::Echo);
+        free.or_else(|| self.state_held.take().map(Kind::StateHeld)).or_else(|| {
+            (self.has_unsent() && io.is_due(self.next_turn)).then_some(())?;
+            self.next_turn = io.now + self.interval;
+            self.take_turn()
+        })
     }
 
     fn unsent(&self) -> impl ExactSizeIterator<Item = &Input> + Clone {
@@ -130,7 +133,7 @@ impl Outbox {
             || self.declarations.iter().any(|(_, delivery)| *delivery == Delivery::Unsent)
     }
 
-    fn next_request(&mut self) -> Option<Kind> {
+    fn take_turn(&mut self) -> Option<Kind> {
         let has_inputs = self.unsent().len() > 0;
         // Leaving ends the stream, so it comes last.
         let is_due = |(request, delivery): &(Kind, Delivery)| {

@@ -3,22 +3,28 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_messages::v1::{self, Reason, play_request, play_response};
-use muster_messages::{Error, Rpc};
+use muster_messages::Error;
+use muster_messages::v1::{self, Reason};
 use muster_types::Time;
-use prost::Message;
 
+use super::carrier::Carrier;
+use super::fallback::{Datagrams, Fallback, STALL};
+use super::join::{Join, Outcome, Way};
 use super::outbox::Outbox;
 use super::progress::{Progress, Setback};
 use super::update::Update;
 use crate::backoff::Backoff;
 use crate::call::decode;
-use crate::io::{Exchange, Id, Io, Link, Shape};
+use crate::io::{Id, Io, Link};
 
 /// Pings come each second, so a server that says nothing for this long is out of reach.
 const SILENCE_LIMIT: Duration = Duration::from_secs(3);
 /// This outlasts a session's resume window, so that the game gets the session's own error.
 const PATIENCE: Duration = Duration::from_secs(90);
+/// QUIC's handshake and the join take three round trips, which on 2G is over two seconds.
+const UPGRADE_PATIENCE: Duration = Duration::from_secs(5);
+/// A join that was given up may still reach the server for this long.
+const STRAY_LIFE: Duration = Duration::from_secs(10);
 /// With this many updates unread, the stream is read no further.
 const UNREAD_UPDATES: usize = 4096;
 
@@ -36,49 +42,53 @@ pub(super) struct Streams {
     pub(super) outbox: Outbox,
     pub(super) progress: Progress,
     pub(super) silent_link: Option<Id>,
+    pub(super) uses_datagrams: bool,
+    datagrams: Datagrams,
+    fallback: Fallback,
     stream: Option<Stream>,
     /// This is an attempt at a newer stream. Until that is welcomed, the older one plays on.
     joining: Option<Join>,
-    /// This is set from the first attempt at a newer stream until one is welcomed.
+    /// This is set from the first attempt at a newer stream until one is welcomed. An upgrade to
+    /// datagrams does not count.
     outage: Option<Backoff>,
     attempts: u32,
+    /// Until this time, an attempt that was given up may still replace the stream.
+    strays_until: Time,
     is_paused: bool,
 }
 
 struct Stream {
     link: Id,
-    exchange: Exchange,
+    /// The stream is of the session with this generation.
+    generation: Option<u64>,
+    carrier: Carrier,
     heard: Time,
-}
-
-struct Join {
-    link: Arc<Link>,
-    resume: Option<v1::Resume>,
-    exchange: Option<Exchange>,
-    /// The join is due at this time. Once it is sent, this is when the server last said something.
-    time: Time,
 }
 
 /// The reason to stop following the match: `None` if it is over, and otherwise the failure.
 type Stop = Option<Error>;
 
 impl Streams {
-    pub(super) fn new(match_id: String) -> Self {
+    pub(super) fn new(match_id: String, datagrams: Datagrams) -> Self {
         Self {
             match_id,
             outbox: Outbox::default(),
             progress: Progress::default(),
             silent_link: None,
+            uses_datagrams: false,
+            datagrams,
+            fallback: Fallback::new(),
             stream: None,
             joining: None,
             outage: None,
             attempts: 0,
+            strays_until: Time::ZERO,
             is_paused: false,
         }
     }
 
     pub(super) fn is_backlogged(&self, exchange: Id) -> bool {
-        let is_own = |stream: &Stream| stream.exchange.id() == exchange;
+        let is_own = |stream: &Stream| stream.carrier.id() == exchange;
         self.progress.unread() >= UNREAD_UPDATES && self.stream.as_ref().is_some_and(is_own)
     }
 
@@ -87,6 +97,7 @@ impl Streams {
         let stop = self.run(io, route).err()?;
         self.stream = None;
         self.joining = None;
+        self.fallback.stop_probing();
         Some(stop.map_or(Ok(()), Err))
     }
 
@@ -94,34 +105,33 @@ impl Streams {
         loop {
             self.follow_stream(io, route)?;
             self.plan(io, route)?;
-            match self.poll_join(io) {
-                None => break,
-                Some(Ok((stream, welcome))) => self.welcome(io.now, stream, welcome)?,
-                Some(Err(error))
-                    if self.outbox.is_leaving() && error.reason() == Reason::NotFound =>
-                {
-                    return Err(None);
-                }
-                Some(Err(error)) => self.retry(io, route, error)?,
-            }
+            self.choose_way(io, route);
+            let outcome = self.joining.as_mut().and_then(|join| join.poll(io));
+            let Some((outcome, join)) = outcome.and_then(|own| Some((own, self.joining.take()?)))
+            else {
+                break;
+            };
+            self.conclude_join(io, route, &join, outcome)?;
         }
-        while let Some(stream) = &self.stream
-            && self.outbox.next_turn().is_some_and(|turn| io.is_due(turn))
+        let Some(Stream { carrier, .. }) = &mut self.stream else { return Ok(()) };
+        while carrier.has_room()
+            && let Some(request) = self.outbox.next_request(io)
         {
-            io.send(&stream.exchange, &v1::PlayRequest { kind: self.outbox.take_turn(io.now) });
+            carrier.send(io, request);
         }
+        carrier.flush(io);
         Ok(())
     }
 
     fn follow_stream(&mut self, io: &mut Io, route: &Route<'_>) -> Result<(), Stop> {
         while let Some(stream) = &mut self.stream {
-            let Some(received) = io.receive(&stream.exchange) else {
+            let Some(received) = stream.carrier.receive(io) else {
                 self.check_silence(io);
                 break;
             };
             stream.heard = io.now;
             let lost = match received.and_then(|response| response.map(decode).transpose()) {
-                Ok(Some(response)) => self.take(io, response)?,
+                Ok(Some(response)) => self.take(io.now, response)?,
                 Ok(None) => return Err(None),
                 Err(error) => Some(error),
             };
@@ -131,15 +141,9 @@ impl Streams {
     }
 
     /// Returns the cause if the response means that the stream is lost.
-    fn take(&mut self, io: &mut Io, response: v1::PlayResponse) -> Result<Option<Error>, Error> {
+    fn take(&mut self, now: Time, response: v1::PlayResponse) -> Result<Option<Error>, Error> {
         self.set_paused(None);
-        let taken = response.kind.map(|kind| self.progress.take(io.now, kind, &mut self.outbox));
-        if let Some((stream, echo)) = self.stream.as_ref().zip(self.outbox.take_echo()) {
-            io.send(
-                &stream.exchange,
-                &v1::PlayRequest { kind: Some(play_request::Kind::Echo(echo)) },
-            );
-        }
+        let taken = response.kind.map(|kind| self.progress.take(now, kind, &mut self.outbox));
         match taken {
             None | Some(Ok(())) => Ok(None),
             Some(Err(Setback::Contradicted)) => {
@@ -164,10 +168,26 @@ impl Streams {
     }
 
     fn lose_stream(&mut self, io: &mut Io, route: &Route<'_>, error: Error) -> Result<(), Error> {
-        self.stream = None;
+        if self.stream.take().is_some_and(|stream| stream.carrier.is_quic())
+            && self.joining.is_none()
+        {
+            self.fallback.note_failure(io.now);
+        }
+        let patience = STALL + self.round_trip();
+        if let Some(upgrade) = self.joining.as_mut().filter(|join| join.way == Way::Upgrade) {
+            if error.reason() == Reason::Superseded {
+                upgrade.hurry(io.now, patience);
+                return Ok(());
+            }
+            self.give_up_join(io.now);
+        }
         match error.reason() {
             // An attempt of our own has replaced it.
             Reason::Superseded if self.outage.is_some() => Ok(()),
+            Reason::Superseded if io.now < self.strays_until => {
+                self.strays_until = io.now;
+                self.retry(io, route, Error::unavailable(error))
+            }
             Reason::NotFound => Err(error),
             _ => {
                 self.set_paused(Some(error.clone()));
@@ -178,6 +198,7 @@ impl Streams {
 
     /// Starts a join if the session has a newer link than the stream.
     fn plan(&mut self, io: &mut Io, route: &Route<'_>) -> Result<(), Stop> {
+        self.keep_quic_across_links(route);
         let newest = self.joining.as_ref().map(|join| join.link.id);
         let newest = newest.or(self.stream.as_ref().map(|stream| stream.link));
         match *route {
@@ -196,15 +217,81 @@ impl Streams {
         Ok(())
     }
 
+    /// QUIC survives a change of address, so a new connection for the same session is no reason to
+    /// leave it. Without TCP to fall back on, only a new handshake can end a pause.
+    fn keep_quic_across_links(&mut self, route: &Route<'_>) {
+        if let (Route::Open(link), Some(stream)) = (route, &mut self.stream)
+            && stream.carrier.is_quic()
+            && stream.generation == generation_of(link)
+            && (self.datagrams == Datagrams::Preferred || !self.is_paused)
+        {
+            stream.link = link.id;
+        }
+    }
+
+    /// Moves from TCP to datagrams when they are due a try, and back when they are blocked.
+    fn choose_way(&mut self, io: &mut Io, route: &Route<'_>) {
+        let Some(stream) = self.stream.as_ref().filter(|_| self.joining.is_none()) else {
+            return self.fallback.stop_probing();
+        };
+        let is_read = self.progress.unread() < UNREAD_UPDATES;
+        let quiet_since = stream.carrier.quiet_since(self.round_trip());
+        let is_stalled = is_read && quiet_since.is_some_and(|since| io.is_due(since + STALL));
+        if !is_stalled {
+            self.fallback.stop_probing();
+        }
+        match *route {
+            Route::Awaited if is_stalled => self.set_paused(Some(silence())),
+            _ if self.datagrams != Datagrams::Preferred => {}
+            Route::Open(link) if is_stalled && self.fallback.finds_udp_blocked(io, link) => {
+                self.fallback.note_failure(io.now);
+                self.attempt(io.now, link, io.now);
+            }
+            Route::Open(link)
+                if quiet_since.is_none()
+                    && is_read
+                    && !self.is_paused
+                    && !self.outbox.is_leaving()
+                    && link.pass.as_ref().is_some_and(|pass| pass.quic.is_some())
+                    && self.fallback.may_upgrade(io) =>
+            {
+                let request = self.join_request();
+                self.joining =
+                    Some(Join::new(link, Way::Upgrade, request, io.now, UPGRADE_PATIENCE));
+            }
+            _ => {}
+        }
+    }
+
+    fn round_trip(&self) -> Duration {
+        self.outbox.clock.round_trip.unwrap_or_default()
+    }
+
     fn outage(&mut self, now: Time) -> &mut Backoff {
         self.outage.get_or_insert_with(|| Backoff::urgent_until(now + PATIENCE))
     }
 
     fn attempt(&mut self, now: Time, link: &Arc<Link>, due: Time) {
+        self.give_up_join(now);
         self.outage(now);
         self.attempts += 1;
-        let resume = self.progress.ask();
-        self.joining = Some(Join { link: link.clone(), resume, exchange: None, time: due });
+        let (way, patience) = match self.datagrams {
+            Datagrams::Only => (Way::Quic, UPGRADE_PATIENCE),
+            Datagrams::Never | Datagrams::Preferred => (Way::Tcp, SILENCE_LIMIT),
+        };
+        let request = self.join_request();
+        // A large welcome takes long on a slow network, so each attempt waits longer.
+        self.joining = Some(Join::new(link, way, request, due, patience * self.attempts));
+    }
+
+    fn join_request(&mut self) -> v1::Join {
+        v1::Join { match_id: self.match_id.clone(), resume: self.progress.ask() }
+    }
+
+    fn give_up_join(&mut self, now: Time) {
+        if self.joining.take().is_some() {
+            self.strays_until = now + STRAY_LIFE;
+        }
     }
 
     fn retry(&mut self, io: &mut Io, route: &Route<'_>, error: Error) -> Result<(), Error> {
@@ -228,42 +315,44 @@ impl Streams {
         Ok(())
     }
 
-    fn poll_join(&mut self, io: &mut Io) -> Option<Result<(Stream, v1::Welcome), Error>> {
-        let join = self.joining.as_mut()?;
-        if join.exchange.is_none() && io.is_due(join.time) {
-            let first = v1::Join { match_id: self.match_id.clone(), resume: join.resume };
-            let request = v1::PlayRequest { kind: Some(play_request::Kind::Join(first)) };
-            let request = request.encode_to_vec().into();
-            join.exchange =
-                Some(io.start(&join.link, Shape::Duplex, v1::PlayRequest::METHOD, request));
-            join.time = io.now;
-        }
-        let outcome = loop {
-            let Some(received) = io.receive(join.exchange.as_ref()?) else {
-                // A large welcome takes long on a slow network, so each attempt waits longer.
-                if !io.is_due(join.time + SILENCE_LIMIT * self.attempts) {
-                    return None;
-                }
-                self.silent_link = Some(join.link.id);
-                break Err(silence());
-            };
-            join.time = io.now;
-            match received.and_then(|response| decode(response.ok_or_else(Error::closed)?)) {
-                Ok(v1::PlayResponse { kind: Some(play_response::Kind::Welcome(welcome)) }) => {
-                    break Ok(*welcome);
-                }
-                Ok(_) => {}
-                Err(error) => break Err(error),
+    fn conclude_join(
+        &mut self,
+        io: &mut Io,
+        route: &Route<'_>,
+        join: &Join,
+        outcome: Outcome,
+    ) -> Result<(), Stop> {
+        let error = match outcome {
+            Outcome::Welcomed(carrier, welcome) => {
+                let generation = generation_of(&join.link);
+                let stream = Stream { link: join.link.id, generation, carrier, heard: io.now };
+                return Ok(self.welcome(io.now, stream, *welcome)?);
+            }
+            Outcome::Failed(error) => error,
+            Outcome::Unanswered => {
+                self.silent_link = (join.way != Way::Upgrade).then_some(join.link.id);
+                silence()
             }
         };
-        let Join { link, exchange, .. } = self.joining.take()?;
-        let stream = Stream { link: link.id, exchange: exchange?, heard: io.now };
-        Some(outcome.map(|welcome| (stream, welcome)))
+        if error.reason() == Reason::Unavailable {
+            self.strays_until = io.now + STRAY_LIFE;
+        }
+        if join.way == Way::Upgrade {
+            // If the older stream is gone by now, the next plan joins over TCP.
+            self.fallback.note_failure(io.now);
+            self.progress.stop_asking();
+            return Ok(());
+        }
+        if self.outbox.is_leaving() && error.reason() == Reason::NotFound {
+            return Err(None);
+        }
+        Ok(self.retry(io, route, error)?)
     }
 
     fn welcome(&mut self, now: Time, stream: Stream, welcome: v1::Welcome) -> Result<(), Error> {
         self.progress.welcome(welcome.mirror);
         self.outbox.open(&welcome);
+        self.uses_datagrams = stream.carrier.is_quic();
         self.stream = Some(stream);
         self.outage = None;
         self.attempts = 0;
@@ -280,4 +369,8 @@ impl Streams {
 
 fn silence() -> Error {
     Error::unavailable("the server is silent")
+}
+
+fn generation_of(link: &Link) -> Option<u64> {
+    link.pass.as_ref().map(|pass| pass.generation)
 }

@@ -17,7 +17,7 @@ use super::missed_result::ResultSearch;
 use crate::backoff::Backoff;
 use crate::call::{Call, TIMEOUT, decode};
 use crate::clock::ClockOffset;
-use crate::io::{Exchange, Id, Io, Link, Shape};
+use crate::io::{Exchange, Id, Io, Link, Pass, Shape};
 use crate::play::Route;
 
 /// While a server does not answer, the gateway is asked about this often whether it still lives.
@@ -350,7 +350,8 @@ impl Connection {
 
 fn link_for(io: &mut Io, pass: &v1::Pass) -> Result<Arc<Link>, Error> {
     let endpoint = pass.endpoint.clone().ok_or_else(|| Error::malformed("pass"))?;
-    Ok(io.link(endpoint, Some(pass.token.clone())))
+    let v1::Pass { token, generation, quic, .. } = pass.clone();
+    Ok(io.link(endpoint, Some(Pass { token, generation, quic })))
 }
 
 fn next_opinion(io: &mut Io) -> Time {

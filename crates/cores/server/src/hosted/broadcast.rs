@@ -1,5 +1,6 @@
 //! Sends the match to its players as it goes on, in each sync mode.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use muster_game::{Action, JudgedSlot, Phase, Scene, Seat, Snapshot};
@@ -116,22 +117,31 @@ impl HostedMatch {
     /// Sends some of the players the state as it is now.
     fn show(&mut self, cause: ResyncCause, chosen: impl Fn(&Player) -> bool) {
         let Some(scene) = self.mirror.scene() else { return };
-        let snapshot = scene.snapshot();
-        for (&seat, player) in self.players.iter().filter(|(_, player)| chosen(player)) {
-            if let Some(stream) = player.welcomed() {
-                let resync = self.resync(scene, snapshot.clone(), seat, cause);
-                self.effects.push_back(Effect::Send(vec![stream], PlayItem::Resync(resync.into())));
+        let whole = OnceCell::new();
+        let players = self.players.iter().filter(|(_, player)| chosen(player));
+        let seats =
+            players.filter(|(_, player)| player.welcomed().is_some()).map(|(&seat, _)| seat);
+        let resyncs: Vec<_> =
+            seats.map(|seat| (seat, self.resync(scene, &whole, seat, cause))).collect();
+        for (seat, mut resync) in resyncs {
+            if let Some(stream) = self.players.get_mut(&seat).and_then(|own| own.stream.as_mut()) {
+                resync.held = stream.note_state(&resync.snapshot.game);
+                self.effects
+                    .push_back(Effect::Send(vec![stream.id], PlayItem::Resync(resync.into())));
             }
         }
     }
 
+    /// `whole` keeps the whole state, for all the seats that get it.
     pub(super) fn resync(
         &self,
         scene: &Scene,
-        snapshot: Snapshot,
+        whole: &OnceCell<Snapshot>,
         seat: Seat,
         cause: ResyncCause,
     ) -> Resync {
+        let view = self.sends_states().then(|| scene.view(seat)).flatten();
+        let snapshot = view.unwrap_or_else(|| whole.get_or_init(|| scene.snapshot()).clone());
         let archive = self.mirror.archive();
         let phase = match (scene.verdict(), snapshot.played) {
             (Some(_), _) => Phase::Final,
@@ -144,7 +154,7 @@ impl HostedMatch {
                 .after(checkpoint.as_ref().map(|checkpoint| checkpoint.slot).unwrap_or_default());
             History { checkpoint, slots: since.unwrap_or_else(|| archive.all()) }
         });
-        Resync { cause, snapshot, phase, judged: judged(scene, seat), history }
+        Resync { cause, snapshot, phase, judged: judged(scene, seat), history, held: None }
     }
 }
 

@@ -41,6 +41,11 @@ impl HostedMatch {
             }
             return;
         }
+        if message == PlayMessage::StateHeld
+            && !std::mem::replace(&mut current.takes_differences, true)
+        {
+            return;
+        }
         let (welcomed, allowed) = (current.joining.is_none(), player.allowance.spend(now));
         let refused = match message {
             PlayMessage::Left => return self.vacate(now, seat),

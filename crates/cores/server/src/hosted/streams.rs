@@ -1,9 +1,11 @@
 //! Play streams: how one begins or resumes, is kept alive, and ends.
 
+use std::cell::OnceCell;
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use muster_game::{Scene, Seat};
+use bytes::Bytes;
+use muster_game::{Scene, Seat, StateHash};
 use muster_model::play::{Frame, Ping, PlayItem, Resume, ResyncCause, Welcome};
 use muster_model::{Refusal, StreamId};
 use muster_types::Time;
@@ -23,9 +25,23 @@ pub(super) struct Stream {
     pub(super) joining: Option<Joining>,
     /// These are the times at which the pings without an echo were sent.
     unanswered: VecDeque<Time>,
+    /// In a mode that sends states, this is the last that the stream has been given.
+    last_state: Option<Bytes>,
+    pub(super) takes_differences: bool,
 }
 
 impl Stream {
+    fn new(id: StreamId, joining: Joining) -> Self {
+        let unanswered = VecDeque::new();
+        Self { id, joining: Some(joining), unanswered, last_state: None, takes_differences: false }
+    }
+
+    /// Notes the next state. Returns the one before, if the client takes a difference from it.
+    pub(super) fn note_state(&mut self, state: &Bytes) -> Option<Bytes> {
+        let last = self.last_state.as_mut()?;
+        Some(std::mem::replace(last, state.clone())).filter(|_| self.takes_differences)
+    }
+
     /// Says whether such a ping was waiting for its echo. Earlier ones wait no longer.
     pub(super) fn take_echo(&mut self, sent_at: Time) -> bool {
         let place = self.unanswered.iter().position(|&ping| ping == sent_at);
@@ -53,9 +69,8 @@ impl HostedMatch {
         if !player.allowance.spend(now) {
             return Err(OVER_ALLOWANCE);
         }
-        let joining = Some(resume.map_or(Joining::Afresh, Joining::From));
-        let older =
-            player.stream.replace(Stream { id: stream, joining, unanswered: VecDeque::new() });
+        let joining = resume.map_or(Joining::Afresh, Joining::From);
+        let older = player.stream.replace(Stream::new(stream, joining));
         self.effects.extend(older.map(|older| Effect::Close(older.id, Some(Refusal::Superseded))));
         self.joining = true;
         self.welcome(now, seat);
@@ -94,8 +109,10 @@ impl HostedMatch {
             mirror: self.me,
             last_sequence: player.last_sequence.max(judged(scene, seat)),
             message_interval: player.allowance.interval(),
-            resync: resync.map(|cause| self.resync(scene, scene.snapshot(), seat, cause)),
+            resync: resync.map(|cause| self.resync(scene, &OnceCell::new(), seat, cause)),
         };
+        let state = welcome.resync.as_ref().filter(|_| self.sends_states());
+        let state = state.map(|resync| resync.snapshot.game.clone());
         let replay = confirmed.chunks(SLOTS_PER_REPLAYED_FRAME);
         let replay = replay.map(|slots| Frame { confirmed: slots.into(), ..Frame::default() });
         let ahead =
@@ -109,6 +126,7 @@ impl HostedMatch {
         if let Some(stream) = self.players.get_mut(&seat).and_then(|player| player.stream.as_mut())
         {
             stream.joining = None;
+            stream.last_state = state;
         }
         self.ping(now, seat, self.mirror.sync_delay());
     }
@@ -123,9 +141,11 @@ impl HostedMatch {
 
     /// Says whether what the client saw may not be the match's history.
     fn disowns(&self, scene: &Scene, resume: Resume) -> bool {
+        let had_view = self.sends_states() && resume.hash == StateHash::WITHHELD;
+        let differs = |hash| hash != resume.hash && !had_view;
         self.mirror.membership().is_removed(resume.mirror)
             || resume.slot > scene.slot()
-            || self.mirror.archive().hash_at(resume.slot).is_some_and(|hash| hash != resume.hash)
+            || self.mirror.archive().hash_at(resume.slot).is_some_and(differs)
     }
 
     /// Pings every stream, and cuts off those whose clients do not answer.

@@ -33,13 +33,13 @@ impl Caller {
         Arc::new(Self { site, peer: peer.to_canonical(), slot, rate })
     }
 
+    pub(super) fn is_proxy(&self) -> bool {
+        is_among(self.peer, &self.site.trusted_proxies)
+    }
+
     /// Counts a call, or says by how much it is too early.
     pub(super) fn spend(&self) -> Result<(), Duration> {
-        // A proxy's connection carries the calls of many players.
-        let limit = self.site.calls_per_second;
-        let Some(limit) = limit.filter(|_| !is_among(self.peer, &self.site.trusted_proxies)) else {
-            return Ok(());
-        };
+        let Some(limit) = self.site.calls_per_second else { return Ok(()) };
         self.rate.lock().unwrap_or_else(PoisonError::into_inner).take(
             now(),
             Duration::from_secs(1) / limit.get(),
@@ -55,23 +55,40 @@ pub struct Context(Arc<Call>);
 struct Call {
     caller: Arc<Caller>,
     token: String,
-    /// The client called the listener by this name.
-    host: Option<Authority>,
-    forwarded_for: Vec<HeaderValue>,
+    head: Head,
     revocation: Revocation,
 }
 
+/// What the headers of a call, or of a socket's handshake, say of the way that it came. They are
+/// copied, since a slice would keep the connection's whole buffer.
+#[derive(Clone, Default)]
+pub(super) struct Head {
+    /// The client called the listener by this name.
+    host: Box<str>,
+    forwarded_for: Box<[HeaderValue]>,
+}
+
+impl Head {
+    pub(super) fn of<B>(request: &http::Request<B>) -> Self {
+        let lines = request.headers().get_all("x-forwarded-for").iter();
+        Self {
+            host: host_of(request).as_ref().map_or("", Authority::host).into(),
+            forwarded_for: lines
+                .flat_map(|line| HeaderValue::from_bytes(line.as_bytes()))
+                .collect(),
+        }
+    }
+}
+
 impl Context {
-    pub(super) fn new<B>(caller: Arc<Caller>, request: &http::Request<B>) -> Self {
-        let headers = request.headers();
-        let token = headers.get(AUTHORIZATION).and_then(|value| bearer_in(value.to_str().ok()?));
-        Self(Arc::new(Call {
-            caller,
-            token: token.unwrap_or_default().into(),
-            host: host_of(request),
-            forwarded_for: headers.get_all("x-forwarded-for").iter().cloned().collect(),
-            revocation: Revocation::default(),
-        }))
+    pub(super) fn new(caller: Arc<Caller>, head: Head, token: String) -> Self {
+        Self(Arc::new(Call { caller, token, head, revocation: Revocation::default() }))
+    }
+
+    pub(super) fn of<B>(caller: Arc<Caller>, request: &http::Request<B>) -> Self {
+        let header = request.headers().get(AUTHORIZATION);
+        let token = header.and_then(|value| bearer_in(value.to_str().ok()?));
+        Self::new(caller, Head::of(request), token.unwrap_or_default().into())
     }
 
     /// Returns an empty string if the call presents no token.
@@ -80,7 +97,7 @@ impl Context {
     }
 
     pub fn host(&self) -> &str {
-        self.0.host.as_ref().map_or("", Authority::host)
+        &self.0.head.host
     }
 
     /// Gives the address that the limits on logins count the call against, unless it is exempt.
@@ -88,9 +105,9 @@ impl Context {
     /// An exempt caller gains nothing by naming another, so it is believed as a trusted proxy is.
     /// Otherwise a proxy on loopback that nobody listed would lift the limits for the whole world.
     pub fn limited_address(&self, exempt: &[IpNet]) -> Option<IpAddr> {
-        let Call { caller, forwarded_for, .. } = &*self.0;
+        let Call { caller, head, .. } = &*self.0;
         let believed = [&caller.site.trusted_proxies, exempt].concat();
-        let address = origin(caller.peer, forwarded_for, &believed);
+        let address = origin(caller.peer, &head.forwarded_for, &believed);
         (!is_among(address, exempt)).then_some(address)
     }
 
@@ -114,7 +131,7 @@ impl Context {
     }
 }
 
-fn host_of<B>(request: &http::Request<B>) -> Option<Authority> {
+pub(super) fn host_of<B>(request: &http::Request<B>) -> Option<Authority> {
     let from_header = || request.headers().get(HOST)?.as_bytes().try_into().ok();
     request.uri().authority().cloned().or_else(from_header)
 }

@@ -11,7 +11,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use hyper_util::server::conn::auto::Builder;
 use hyper_util::service::TowerToHyperService;
 use ipnet::IpNet;
-use muster_config::Config;
+use muster_config::{Config, Web};
 use muster_secrets::tls::HTTP_2;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::TcpStream;
@@ -20,6 +20,7 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 use tokio_util::either::Either;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 use tower_http::cors::CorsLayer;
 
 use super::gate::Gate;
@@ -45,7 +46,13 @@ pub(super) struct Site {
     pub(super) is_public: bool,
     pub(super) calls_per_second: Option<NonZeroU32>,
     pub(super) trusted_proxies: Vec<IpNet>,
-    identity: Option<Identity>,
+    pub(super) web: Web,
+    /// A socket may have this many calls open at once.
+    pub(super) calls_at_once: usize,
+    /// The listener waits for these tasks, one for each connection, before it ends.
+    pub(super) connections: TaskTracker,
+    pub(super) stop: CancellationToken,
+    identity: Option<Arc<Identity>>,
     handshake_timeout: Duration,
     any_http: Builder<TokioExecutor>,
     /// This spares a connection the buffers of HTTP/1.1.
@@ -55,9 +62,10 @@ pub(super) struct Site {
 impl Site {
     pub(super) fn new(
         audience: Audience,
-        identity: Option<Identity>,
+        identity: Option<Arc<Identity>>,
         routes: Served,
         config: &Config,
+        stop: CancellationToken,
     ) -> Self {
         let (window, streams) = match audience {
             Audience::Players | Audience::Admin | Audience::Metrics => {
@@ -79,6 +87,10 @@ impl Site {
             is_public: for_players || audience == Audience::Backend,
             calls_per_second: for_players.then_some(config.limits.calls_per_second),
             trusted_proxies: config.trusted_proxies.clone(),
+            web: config.web.clone(),
+            calls_at_once: streams as usize,
+            connections: TaskTracker::new(),
+            stop,
             identity,
             handshake_timeout: config.limits.handshake_timeout,
             http_2: any_http.clone().http2_only(),
@@ -87,13 +99,21 @@ impl Site {
     }
 }
 
+impl Caller {
+    /// Says how long the connection has for its handshakes and a call that succeeds.
+    pub(super) fn patience(&self) -> Duration {
+        self.slot.refusal().map_or(self.site.handshake_timeout, |_| REFUSED_STAY)
+    }
+}
+
 /// TLS is boxed, so that a connection without it does not pay for its state.
 type Stream = Either<TcpStream, Box<TlsStream<TcpStream>>>;
 
 /// Serves a connection until it closes, or until it turns out not to authenticate.
-pub(super) async fn serve(stream: TcpStream, caller: Arc<Caller>, stop: CancellationToken) {
+pub(super) async fn serve(stream: TcpStream, caller: Arc<Caller>) {
     let Caller { site, peer, slot, .. } = &*caller;
-    let patience = slot.refusal().map_or(site.handshake_timeout, |_| REFUSED_STAY);
+    let stop = site.stop.child_token();
+    let patience = caller.patience();
     let deadline = Instant::now() + patience;
     let opening = Box::pin(stop.run_until_cancelled(timeout_at(deadline, open(stream, site))));
     let (stream, http) = match opening.await {
@@ -103,13 +123,13 @@ pub(super) async fn serve(stream: TcpStream, caller: Arc<Caller>, stop: Cancella
     };
     let lacks_tls =
         site.identity.is_some() && matches!(stream, Either::Left(_)) && !peer.is_loopback();
-    let gate = Gate { caller: caller.clone(), lacks_tls };
+    let gate = Gate { caller: caller.clone(), lacks_tls, is_shared: caller.is_proxy() };
     let service = TowerToHyperService::new(tower::service_fn(move |request| {
         // The box is freed once a stream has begun, rather than when the stream ends.
         let answer = Box::pin(gate.clone().receive(request));
         async { Ok::<_, Infallible>(answer.await) }
     }));
-    let mut connection = pin!(http.serve_connection(TokioIo::new(stream), service));
+    let mut connection = pin!(http.serve_connection_with_upgrades(TokioIo::new(stream), service));
 
     let unauthenticated_at = async |deadline| {
         Box::pin(sleep_until(deadline)).await;

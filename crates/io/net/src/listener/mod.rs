@@ -1,19 +1,22 @@
-//! A port that serves gRPC: over TLS, for browsers too, and within the configured limits.
+//! A port that serves calls: over gRPC and sockets, with TLS, and within the configured limits.
 
 mod addresses;
 mod caller;
 mod connection;
 mod forwarding;
 mod gate;
+mod quic;
 mod revocation;
 mod routes;
 mod slots;
+mod socket;
 mod web;
+mod websocket;
 
-use std::io;
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
+use std::{fmt, io};
 
 pub use caller::Context;
 pub use forwarding::Upstream;
@@ -22,12 +25,15 @@ use muster_files::InputError;
 use muster_metrics::Sheet;
 use muster_model::{Address, Refusal};
 use muster_process::{Failure, Tasks};
-use muster_secrets::{Secret, Watched, tls};
+use muster_secrets::{Secret, SelfSigned, Watched, tls};
+pub use quic::QuicPipe;
 pub use routes::Routes;
 use rustls::ServerConfig;
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
 pub use slots::Connections;
+pub use socket::Pipe;
 use tokio::net::{TcpListener, TcpSocket};
-use tokio_util::task::TaskTracker;
 
 use self::caller::Caller;
 use self::connection::Site;
@@ -37,6 +43,8 @@ use crate::Readiness;
 const BACKLOG: u32 = 4096;
 /// Other tasks get a turn after this many TLS handshakes, so that a crowd starves no match.
 const HANDSHAKES_PER_TURN: usize = 8;
+/// A free TCP port may be taken for UDP, so this many are tried.
+const PORTS_TRIED: usize = 16;
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(100);
 
 /// A listener's callers. They decide what it describes of itself and how it is tuned.
@@ -79,12 +87,25 @@ impl Identity {
     }
 }
 
+impl ResolvesServerCert for Identity {
+    fn resolve(&self, hello: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        self.current().cert_resolver.resolve(hello)
+    }
+}
+
+impl fmt::Debug for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Identity").finish_non_exhaustive()
+    }
+}
+
 /// A bound port. Binding comes first, so that a server knows its own addresses when it starts.
 pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,
     audience: Audience,
-    identity: Option<Identity>,
+    identity: Option<Arc<Identity>>,
+    quic: Option<quinn::Endpoint>,
     connections: Connections,
     config: Config,
 }
@@ -92,12 +113,47 @@ pub struct Listener {
 impl Listener {
     /// A cluster listener needs the cluster's token to exist.
     pub fn bind(address: SocketAddr, audience: Audience, config: &Config) -> Result<Self, Failure> {
-        let identity = Identity::of(audience, config)?;
+        let identity = Identity::of(audience, config)?.map(Arc::new);
         let failed = |error| Failure::because(format!("cannot listen on {address}"), &error);
         let socket = listen(address).map_err(failed)?;
         let address = socket.local_addr().map_err(failed)?;
         let connections = Connections::new(audience, config);
-        Ok(Self { socket, address, audience, identity, connections, config: config.clone() })
+        Ok(Self {
+            socket,
+            address,
+            audience,
+            identity,
+            quic: None,
+            connections,
+            config: config.clone(),
+        })
+    }
+
+    /// Binds a players' listener that takes QUIC on the same port of UDP. Without the operator's
+    /// certificate it presents its own, which the caller must renew.
+    pub fn bind_with_quic(
+        address: SocketAddr,
+        config: &Config,
+    ) -> Result<(Self, Option<Arc<SelfSigned>>), Failure> {
+        let mut tries = 1..PORTS_TRIED;
+        let failed =
+            |error| Failure::because(format!("cannot listen on {address} for UDP"), &error);
+        let (listener, socket) = loop {
+            let listener = Self::bind(address, Audience::Players, config)?;
+            match UdpSocket::bind(listener.address) {
+                Err(_) if address.port() == 0 && tries.next().is_some() => {}
+                socket => break (listener, socket.map_err(failed)?),
+            }
+        };
+        let (certificates, own): (Arc<dyn ResolvesServerCert>, _) = match &listener.identity {
+            Some(identity) => (identity.clone(), None),
+            None => {
+                let own = Arc::new(SelfSigned::new(SystemTime::now()).map_err(Failure::work)?);
+                (own.clone(), Some(own))
+            }
+        };
+        let quic = quic::endpoint(socket, certificates).map_err(failed)?;
+        Ok((Self { quic: Some(quic), ..listener }, own))
     }
 
     /// Returns the URL at which a process on this machine reaches it.
@@ -121,7 +177,7 @@ impl Listener {
 
     /// Serves `routes`, with health and reflection, until the tasks stop.
     pub fn serve(self, routes: Routes, readiness: &Readiness, tasks: &mut Tasks) {
-        let Self { socket, address, audience, identity, connections, config } = self;
+        let Self { socket, address, audience, identity, quic, connections, config } = self;
         tracing::info!(%address, ?audience, tls = identity.is_some(), "listening");
         let stop = tasks.stop_token();
         let metrics = tasks.metrics().clone();
@@ -129,15 +185,17 @@ impl Listener {
         metrics.add((audience, connections.clone()), read_connections);
         let routes = routes.complete(audience, readiness, metrics);
         let mut turns = identity.is_some().then(|| (0..HANDSHAKES_PER_TURN).cycle());
-        let site = Arc::new(Site::new(audience, identity, routes, &config));
+        let site = Arc::new(Site::new(audience, identity, routes, &config, stop.clone()));
+        if let Some(endpoint) = quic {
+            tasks.spawn("QUIC listener", quic::serve(endpoint, site.clone(), connections.clone()));
+        }
         tasks.spawn("listener", async move {
-            let open = TaskTracker::new();
             while let Some(accepted) = stop.run_until_cancelled(socket.accept()).await {
                 match accepted {
                     Ok((stream, peer)) => {
                         if let Some(slot) = connections.take_slot(peer.ip()) {
                             let caller = Caller::new(site.clone(), peer.ip(), slot);
-                            open.spawn(connection::serve(stream, caller, stop.child_token()));
+                            site.connections.spawn(connection::serve(stream, caller));
                         }
                         if turns.as_mut().and_then(Iterator::next) == Some(0) {
                             tokio::task::yield_now().await;
@@ -152,8 +210,8 @@ impl Listener {
                 }
             }
             drop(socket);
-            open.close();
-            open.wait().await;
+            site.connections.close();
+            site.connections.wait().await;
         });
     }
 }

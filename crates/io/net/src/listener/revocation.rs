@@ -2,14 +2,17 @@
 
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::{HeaderMap, Response};
+use futures_util::stream;
 use http_body::Frame;
 use muster_model::Refusal;
 use tonic::Status;
+
+use crate::Messages;
 
 type Revoked = Pin<Box<dyn Future<Output = ()> + Send>>;
 
@@ -19,28 +22,49 @@ pub(super) struct Revocation(Mutex<Option<Revoked>>);
 
 impl Revocation {
     pub(super) fn set(&self, revoked: Revoked) {
-        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(revoked);
+        *self.slot() = Some(revoked);
     }
 
-    /// Runs a call. A stream of requests is ended before its answer, and one of responses after it.
-    pub(super) async fn enforce(
-        &self,
-        call: impl Future<Output = Response<Body>>,
-    ) -> Response<Body> {
-        let slot = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+    /// Waits for the start of a call's answer, unless its credential ends first.
+    async fn race<T>(&self, call: impl Future<Output = T>) -> Option<T> {
         let mut call = pin!(call);
-        let answered = poll_fn(|context| match call.as_mut().poll(context) {
+        poll_fn(|context| match call.as_mut().poll(context) {
             Poll::Ready(response) => Poll::Ready(Some(response)),
-            Poll::Pending => match slot().as_mut() {
+            Poll::Pending => match self.slot().as_mut() {
                 Some(revoked) => revoked.as_mut().poll(context).map(|()| None),
                 None => Poll::Pending,
             },
-        });
-        let Some(response) = answered.await else { return revoked_status().into_http() };
-        match slot().take() {
+        })
+        .await
+    }
+
+    /// Runs a call over gRPC, whose end is in the trailers of its body.
+    pub(super) async fn enforce_on_body(
+        &self,
+        call: impl Future<Output = Response<Body>>,
+    ) -> Response<Body> {
+        let Some(response) = self.race(call).await else { return revoked_status().into_http() };
+        match self.slot().take() {
             Some(revoked) => response.map(|body| Body::new(Revocable(Some((body, revoked))))),
             None => response,
         }
+    }
+
+    /// Runs a call on a socket, which ends at its first refusal.
+    pub(super) async fn enforce(
+        &self,
+        call: impl Future<Output = Result<Messages, Refusal>>,
+    ) -> Result<Messages, Refusal> {
+        let mut responses = self.race(call).await.ok_or(Refusal::InvalidToken)??;
+        let Some(mut revoked) = self.slot().take() else { return Ok(responses) };
+        Ok(Box::pin(stream::poll_fn(move |context| match revoked.as_mut().poll(context) {
+            Poll::Ready(()) => Poll::Ready(Some(Err(Refusal::InvalidToken))),
+            Poll::Pending => responses.as_mut().poll_next(context),
+        })))
+    }
+
+    fn slot(&self) -> MutexGuard<'_, Option<Revoked>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

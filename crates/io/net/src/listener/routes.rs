@@ -8,8 +8,10 @@ use axum::http::{self, Response};
 use axum::response::IntoResponse;
 use bytes::Bytes;
 use futures_util::{Stream, StreamExt, TryStreamExt};
-use muster_grpc::{Codec, error_of};
-use muster_messages::{admin, backend, cluster, v1};
+use muster_grpc::{Codec, error_of, status_of};
+use muster_messages::socket::LARGEST_REQUEST;
+use muster_messages::v1::Reason;
+use muster_messages::{Error, PROBE_METHOD, admin, backend, cluster, v1};
 use muster_metrics::Metrics;
 use muster_model::Refusal;
 use muster_secrets::Secret;
@@ -24,9 +26,7 @@ use super::{Audience, Context, status_for};
 use crate::Readiness;
 use crate::service::{Messages, Method, Request, Service};
 
-/// A player's message may have this many bytes.
-const PLAYER_MESSAGE_LIMIT: usize = 128 << 10;
-/// Any other message has gRPC's usual limit.
+/// A message that is not a player's has gRPC's usual limit.
 const USUAL_MESSAGE_LIMIT: usize = 4 << 20;
 const BUILT_IN: &str = "the descriptors are built in";
 
@@ -106,8 +106,9 @@ impl Routes {
         Served {
             methods: self.methods,
             upstream: self.upstream,
-            message_limit: if is_for_players { PLAYER_MESSAGE_LIMIT } else { USUAL_MESSAGE_LIMIT },
+            message_limit: if is_for_players { LARGEST_REQUEST } else { USUAL_MESSAGE_LIMIT },
             standard: standard.prepare().into_axum_router(),
+            probe: readiness.probe(),
             pages: self.pages.with_state(()),
             metrics,
             described,
@@ -122,6 +123,7 @@ pub(super) struct Served {
     message_limit: usize,
     /// This serves health and reflection, and refuses every other call.
     standard: Router,
+    probe: Method,
     pub(super) pages: Router,
     pub(super) metrics: Metrics,
     described: HashSet<String>,
@@ -139,13 +141,12 @@ impl Served {
         if let Some(upstream) = self.upstream.current() {
             return Box::pin(super::forwarding::forward(upstream, request)).await;
         }
-        if route.guard.as_ref().is_some_and(|secret| !context.presents(secret)) {
-            return Status::unauthenticated("this listener's token is missing or wrong")
-                .into_http();
-        }
-        let limit = route.message_limit.unwrap_or(self.message_limit);
+        let (method, limit) = match self.open(route, &context) {
+            Ok(opened) => opened,
+            Err(error) => return status_of(&error).into_http(),
+        };
         let mut grpc = Grpc::new(Codec).max_decoding_message_size(limit);
-        let response = match route.method.clone() {
+        let response = match method {
             Method::OneRequest(method) => {
                 let answer = service_fn(move |request: tonic::Request<_>| {
                     respond(method(Request {
@@ -165,6 +166,27 @@ impl Served {
             }
         };
         response.map(Body::new)
+    }
+
+    /// Gives a method for a socket's call, and the most bytes that each of its requests may have.
+    pub(super) fn find(&self, name: &str, context: &Context) -> Result<(Method, usize), Error> {
+        match self.methods.get(name) {
+            Some(route) => self.open(route, context),
+            None if name == PROBE_METHOD => Ok((self.probe.clone(), self.message_limit)),
+            None => {
+                Err(Error::new(Reason::InvalidRequest, "method: this listener has no such method"))
+            }
+        }
+    }
+
+    fn open(&self, route: &Route, context: &Context) -> Result<(Method, usize), Error> {
+        if route.guard.as_ref().is_some_and(|secret| !context.presents(secret)) {
+            return Err(Error::new(
+                Reason::InvalidToken,
+                "this listener's token is missing or wrong",
+            ));
+        }
+        Ok((route.method.clone(), route.message_limit.unwrap_or(self.message_limit)))
     }
 
     /// A caller can send any path, and metrics must not get a label for each.

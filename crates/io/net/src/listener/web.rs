@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use axum::http::header::CONTENT_TYPE;
-use axum::http::{Method, Request};
+use axum::http::header::{CONTENT_TYPE, ORIGIN};
+use axum::http::{HeaderMap, Method, Request};
 use muster_config::Web;
+use muster_messages::socket::SOCKET_PATH;
 use tonic::Status;
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
 
@@ -15,6 +16,7 @@ pub(super) enum Dialect {
     Grpc,
     /// The request is gRPC-Web, or a browser's preflight for it.
     Web,
+    WebSocket,
     Page,
 }
 
@@ -25,6 +27,8 @@ impl Dialect {
             Self::Web
         } else if kind.starts_with(b"application/grpc") {
             Self::Grpc
+        } else if request.uri().path() == SOCKET_PATH {
+            Self::WebSocket
         } else {
             Self::Page
         }
@@ -42,4 +46,16 @@ pub(super) fn cors(web: &Web) -> CorsLayer {
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers([Status::GRPC_STATUS, Status::GRPC_MESSAGE, Status::GRPC_STATUS_DETAILS])
         .max_age(PREFLIGHT_LIFETIME)
+}
+
+/// Says whether a socket may be opened at this host and port. A browser names the page's origin, and
+/// leaves the check to the server. Other clients name none, or the server's own.
+pub(super) fn allows_socket(web: &Web, headers: &HeaderMap, authority: &str) -> bool {
+    let is_own = |origin: &str| {
+        origin.split_once("://").is_some_and(|(_, own)| own.eq_ignore_ascii_case(authority))
+    };
+    headers.get_all(ORIGIN).iter().all(|origin| {
+        origin.to_str().is_ok_and(is_own)
+            || web.allowed_origins.iter().any(|entry| entry.covers(origin.as_bytes()))
+    })
 }

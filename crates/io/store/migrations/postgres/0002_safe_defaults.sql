@@ -29,3 +29,5 @@ CREATE TABLE set_aside (
     added_at BIGINT NOT NULL,
     PRIMARY KEY (source, name)
 );
+
+ALTER TABLE servers ADD COLUMN quic TEXT;

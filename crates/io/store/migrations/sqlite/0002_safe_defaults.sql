@@ -38,3 +38,6 @@ CREATE TABLE set_aside (
     added_at INTEGER NOT NULL,
     PRIMARY KEY (source, name)
 ) STRICT;
+
+-- A JSON document with the URL for QUIC, and the hashes of the server's own certificates.
+ALTER TABLE servers ADD COLUMN quic TEXT;

@@ -8,7 +8,7 @@ use muster_records::{Directory, LeaseClaim, StoreResult};
 use muster_types::{Epoch, ServerName, Shares};
 
 use super::set_aside::pass_over;
-use crate::sql::{Lenient, Transaction};
+use crate::sql::{Document, IfReadable, Lenient, Transaction};
 
 pub(super) fn register(
     db: &mut Transaction<'_>,
@@ -18,35 +18,35 @@ pub(super) fn register(
     let Listing { peer, endpoints, load: VersionedLoad { version, load } } = listing;
     db.write("DELETE FROM servers WHERE reported_at <= ?1", db.now - timeout);
     let sql = "INSERT INTO servers (name, incarnation, address, public_url, internal_url,
-                                    load_version, capacity, used, waiting, reported_at)
-               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)
+                                    load_version, capacity, used, waiting, reported_at, quic)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
                ON CONFLICT (name) DO UPDATE
                SET incarnation = ?2, public_url = ?4, internal_url = ?5, load_version = ?6,
-                   capacity = ?7, used = ?8, waiting = ?9, reported_at = ?10
+                   capacity = ?7, used = ?8, waiting = ?9, reported_at = ?10, quic = ?11
                WHERE servers.address = ?3 RETURNING name";
     let row = (
         (&peer.name, peer.incarnation, &peer.address),
         (&endpoints.public, &endpoints.internal),
         (version, load.capacity.thousandths(), load.used.thousandths(), load.waiting),
-        db.now,
+        (db.now, endpoints.quic.as_ref().map(Document)),
     );
     Ok(db.row::<ServerName>(sql, row)?.is_some())
 }
 
 pub(super) fn directory(db: &mut Transaction<'_>, timeout: Duration) -> StoreResult<Directory> {
-    let live = "SELECT name, name, incarnation, address, public_url, internal_url,
+    let live = "SELECT name, name, incarnation, address, public_url, internal_url, quic,
                        load_version, capacity, used, waiting
                 FROM servers WHERE reported_at > ?1";
-    let listing = |((name, incarnation, address), (public, internal), load)| {
+    let listing = |((name, incarnation, address), (public, internal, IfReadable(quic)), load)| {
         let (version, capacity, used, waiting) = load;
         let [capacity, used] = [capacity, used].map(Shares::from_thousandths);
         Listing {
             peer: Peer { name, incarnation, address },
-            endpoints: Endpoints { public, internal },
+            endpoints: Endpoints { public, internal, quic },
             load: VersionedLoad { version, load: Load { capacity, used, waiting } },
         }
     };
-    let rows: Vec<(String, Lenient<_, 9>)> = db.rows(live, db.now - timeout)?;
+    let rows: Vec<(String, Lenient<_, 10>)> = db.rows(live, db.now - timeout)?;
     let rows =
         rows.into_iter().filter_map(|(name, row)| pass_over("servers", name.escape_debug(), row));
     let mut servers: Vec<_> = rows.map(listing).collect();

@@ -8,6 +8,10 @@ async fn a_name_belongs_to_one_running_server(mut subject: Subject) {
     let listing = move |address| Listing {
         peer: peer(address),
         endpoints: Endpoints {
+            quic: Some(muster_model::QuicEndpoint {
+                url: Address::new("https://udp"),
+                certificate_hashes: vec![[7; 32]],
+            }),
             public: Address::new("http://a"),
             internal: Some(Address::new("http://b")),
         },

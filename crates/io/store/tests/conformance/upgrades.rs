@@ -39,8 +39,11 @@ async fn a_schema_that_only_grew_is_still_used(site: Arc<Site>) {
     let mut subject = populated(&site).await;
     subject.play(10).await;
     let (public, load) = (Address::new("http://a"), VersionedLoad::default());
-    let listing =
-        Listing { peer: peer("a"), endpoints: Endpoints { public, internal: None }, load };
+    let listing = Listing {
+        peer: peer("a"),
+        endpoints: Endpoints { public, internal: None, quic: None },
+        load,
+    };
     assert!(subject.ok(move |store| store.register(&listing, LONG)).await);
     assert!(subject.ok(|store| store.replace_setting(Setting::Rules, 0, "")).await);
     assert_eq!(subject.ok(|store| store.result(MatchId(10))).await, Some(result(10)));

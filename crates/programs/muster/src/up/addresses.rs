@@ -50,7 +50,8 @@ impl Addresses {
                 _ => Ok(()),
             }
         };
-        let players_urls = ["game_server.public_url", "game_server.internal_url"];
+        let players_urls =
+            ["game_server.public_url", "game_server.internal_url", "game_server.quic_url"];
         settle(&mut game_server.listen, "game_server.listen", &players_urls)?;
         for (listener, key, url_key) in [
             (&mut gateway.cluster_listen, "gateway.cluster_listen", "game_server.gateways"),
@@ -130,6 +131,7 @@ pub(super) fn game_servers(
             cluster_listen: listener("cluster_listen", first.cluster_listen)?,
             public_url: url("public_url", &first.public_url)?,
             internal_url: url("internal_url", &first.internal_url)?,
+            quic_url: url("quic_url", &first.quic_url)?,
             cluster_url: url("cluster_url", &first.cluster_url)?,
             ..first.clone()
         })

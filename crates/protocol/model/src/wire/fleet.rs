@@ -2,12 +2,14 @@
 
 use muster_admission::{Band, Load, Origin, Priority, ServerView};
 use muster_messages::cluster::v1 as pb;
+use muster_messages::v1;
 use muster_types::{Demand, Generation, Incarnation, PlayerId, Rating, Shares};
 
 use super::{Wire, convert, invalid, parse, parse_all, required, texts};
 use crate::calls::{Arrival, Terms};
 use crate::{
-    Address, Endpoints, Grant, Listing, Pass, Peer, Refusal, SessionId, Side, VersionedLoad,
+    Address, Endpoints, Grant, Listing, Pass, Peer, QuicEndpoint, Refusal, SessionId, Side,
+    VersionedLoad,
 };
 
 impl Wire for Peer {
@@ -50,19 +52,44 @@ impl Wire for Listing {
 
     fn to_wire(&self) -> pb::ReportRequest {
         let (peer, load) = (Some(self.peer.to_wire()), Some(self.load.to_wire()));
-        let Endpoints { public, internal } = &self.endpoints;
+        let Endpoints { public, internal, quic } = &self.endpoints;
         let (public_url, internal_url) =
             (public.to_string(), internal.as_ref().map(Address::to_string));
-        pb::ReportRequest { peer, load, public_url, internal_url }
+        pb::ReportRequest {
+            peer,
+            load,
+            public_url,
+            internal_url,
+            quic: quic.as_ref().map(Wire::to_wire),
+        }
     }
 
     fn from_wire(request: pb::ReportRequest) -> Result<Self, Refusal> {
         let internal = request.internal_url.as_deref().map(Address::new);
-        let endpoints = Endpoints { public: Address::new(&request.public_url), internal };
+        let quic = request.quic.map(Wire::from_wire).transpose()?;
+        let endpoints = Endpoints { public: Address::new(&request.public_url), internal, quic };
         Ok(Self {
             peer: required("peer", request.peer)?,
             endpoints,
             load: required("load", request.load)?,
+        })
+    }
+}
+
+impl Wire for QuicEndpoint {
+    type Message = v1::QuicEndpoint;
+
+    fn to_wire(&self) -> v1::QuicEndpoint {
+        let hashes = self.certificate_hashes.iter().map(|hash| hash.to_vec().into());
+        v1::QuicEndpoint { url: self.url.to_string(), certificate_hashes: hashes.collect() }
+    }
+
+    fn from_wire(quic: v1::QuicEndpoint) -> Result<Self, Refusal> {
+        let hashes =
+            quic.certificate_hashes.iter().map(|hash| convert("certificate_hashes", &hash[..]));
+        Ok(Self {
+            url: Address::new(&quic.url),
+            certificate_hashes: hashes.collect::<Result<_, _>>()?,
         })
     }
 }
@@ -181,15 +208,26 @@ impl Wire for Pass {
     type Message = pb::Pass;
 
     fn to_wire(&self) -> pb::Pass {
-        let Grant { session, server, endpoint } = &self.grant;
+        let Grant { session, server, endpoint, quic } = &self.grant;
         let (session, server) = (Some(session.to_wire()), Some(server.to_wire()));
-        pb::Pass { session, server, public_url: endpoint.to_string(), token: self.token.clone() }
+        let quic = quic.as_ref().map(Wire::to_wire);
+        pb::Pass {
+            session,
+            server,
+            public_url: endpoint.to_string(),
+            token: self.token.clone(),
+            quic,
+        }
     }
 
     fn from_wire(
-        pb::Pass { session, server, public_url, token }: pb::Pass,
+        pb::Pass { session, server, public_url, token, quic }: pb::Pass,
     ) -> Result<Self, Refusal> {
         let (session, server) = (required("session", session)?, required("server", server)?);
-        Ok(Self { grant: Grant { session, server, endpoint: Address::new(&public_url) }, token })
+        let quic = quic.map(Wire::from_wire).transpose()?;
+        Ok(Self {
+            grant: Grant { session, server, endpoint: Address::new(&public_url), quic },
+            token,
+        })
     }
 }

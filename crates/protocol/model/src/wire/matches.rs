@@ -24,6 +24,7 @@ pub fn client_pass(Pass { grant, token }: &Pass) -> v1::Pass {
         endpoint: Some(endpoint),
         token: token.clone(),
         generation: grant.session.generation.0,
+        quic: grant.quic.as_ref().map(Wire::to_wire),
     }
 }
 

@@ -8,6 +8,7 @@ use muster_game::{JudgedSlot, Seat, StateHash};
 use muster_messages::v1::{self, inputs_dropped, play_request, play_response, snapshot};
 use muster_mirror::Checkpoint;
 use muster_types::{MatchId, Slot, Time};
+use prost::Message;
 
 use super::{Wire, convert, micros};
 use crate::Refusal;
@@ -45,6 +46,7 @@ pub fn play_message(request: v1::PlayRequest) -> Option<PlayMessage> {
         }
         Kind::Report(v1::Report { ranks }) => PlayMessage::Report { ranks },
         Kind::Left(_) => PlayMessage::Left,
+        Kind::StateHeld(_) => PlayMessage::StateHeld,
         Kind::Echo(v1::Echo { token, prediction_error, paused_ms }) => {
             let paused = paused_ms.map(|ms| Duration::from_millis(ms.into()));
             PlayMessage::Echo { sent_at: Time::from_micros(token), prediction_error, paused }
@@ -117,20 +119,23 @@ fn welcome(welcome: Welcome) -> v1::Welcome {
     }
 }
 
-fn resync(Resync { cause, snapshot, phase, judged, history }: Resync) -> v1::Snapshot {
+fn resync(Resync { cause, snapshot, phase, judged, history, held }: Resync) -> v1::Snapshot {
     let cause = match cause {
         ResyncCause::Joined => snapshot::Cause::Joined,
         ResyncCause::Gap => snapshot::Cause::Gap,
         ResyncCause::TakenBack => snapshot::Cause::TakenBack,
         ResyncCause::Timed => snapshot::Cause::Timed,
     };
+    let difference = held.map(|held| v1::Difference::between(&held, &snapshot.game));
+    let difference = difference.filter(|own| own.encoded_len() < snapshot.game.len());
     v1::Snapshot {
         cause: cause.into(),
         slot: snapshot.slot.0,
         phase: v1::Phase::from(phase).into(),
         played_slots: snapshot.played,
         seat_teams: muster_messages::team_numbers(&snapshot.seats),
-        game: snapshot.game,
+        game: if difference.is_some() { Bytes::new() } else { snapshot.game },
+        difference,
         state_hash: snapshot.hash.0,
         judged_sequence: judged,
         history: history.as_ref().map(Wire::to_wire),

@@ -124,7 +124,8 @@ impl App {
         if let Some(earlier) = self.playing.take() {
             earlier.release(&mut self.client);
         }
-        let play = self.client.join(session, &found).expect("the session is held");
+        let play =
+            self.client.join(session, &found, person.datagrams).expect("the session is held");
         self.playing = Some(Playing::new(play, found, person.mood == Mood::Steady));
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use muster_client_core::Datagrams;
 use muster_messages::v1;
 use muster_types::{MatchId, PlayerId, ServerName};
 use rand::RngExt;
@@ -37,6 +38,7 @@ pub(crate) struct Person {
     pub(crate) number: usize,
     pub(crate) rng: ChaCha8Rng,
     pub(crate) mood: Mood,
+    pub(crate) datagrams: Datagrams,
     pub(crate) gateways: usize,
     pub(crate) servers: Vec<ServerName>,
     pub(crate) account: Option<PlayerId>,

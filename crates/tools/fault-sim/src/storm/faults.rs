@@ -12,6 +12,7 @@ use rand::RngExt;
 use super::region::pick;
 use crate::machines::Simulated;
 use crate::process::{Clock, Node};
+use crate::stream::Direction;
 use crate::world::World;
 
 /// At most this many mirrors fade in a storm, beside its other faults.
@@ -35,6 +36,11 @@ enum Fault {
         node: Node,
         inbound: bool,
         outbound: bool,
+    },
+    /// Every bot's datagrams are dropped in these directions, and TCP passes.
+    UdpBlock {
+        up: bool,
+        down: bool,
     },
     Loss(f64),
     Lag(f64),
@@ -94,7 +100,7 @@ impl World {
 
     fn choose_fault(&mut self) -> Fault {
         let [heads, tails]: [bool; 2] = self.rng.random();
-        match self.rng.random_range(0..23) {
+        match self.rng.random_range(0..25) {
             0..5 => Fault::Crash { node: self.any_process(), with_host: heads },
             5..8 => Fault::Pause(self.any_process()),
             8..10 => Fault::Drain(self.any_server()),
@@ -110,6 +116,7 @@ impl World {
             19 => Fault::Lag(self.rng.random_range(0.01..0.3)),
             20 => Fault::StoreOutage,
             21 => Fault::NoCapacity,
+            22..24 => Fault::UdpBlock { up: heads, down: tails || !heads },
             _ => Fault::StoreClockStep(self.rng.random_range(-6000..=6000)),
         }
     }
@@ -146,6 +153,12 @@ impl World {
                 for other in self.nodes() {
                     self.cut_between(node, other, [outbound, inbound], until);
                 }
+            }
+            Fault::UdpBlock { up, down } => {
+                let blocked = [up.then_some(Direction::Up), down.then_some(Direction::Down)];
+                self.weather
+                    .udp_blocks
+                    .extend(blocked.into_iter().flatten().map(|way| (way, until)));
             }
             Fault::Loss(share) => self.weather.loss = (share, until),
             Fault::Lag(share) => self.weather.lag = (share, until),

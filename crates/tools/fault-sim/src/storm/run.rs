@@ -4,6 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::AddAssign;
 use std::time::Duration;
 
+use muster_client_core::Datagrams::{Never, Only, Preferred};
 use muster_game::Ending;
 use muster_model::wire::Wire;
 use muster_records::{Lobby, Store};
@@ -37,6 +38,9 @@ pub struct Tally {
     /// This counts the aborts that a late result replaced.
     pub corrected: u64,
     pub mirrors_removed: u64,
+    pub quic_joins: u64,
+    /// This counts the times that play left QUIC for TCP while UDP was blocked.
+    pub fallbacks: u64,
     /// This hashes the time of every step, and every result.
     pub digest: u64,
 }
@@ -50,6 +54,8 @@ impl AddAssign for Tally {
         self.aborted += more.aborted;
         self.corrected += more.corrected;
         self.mirrors_removed += more.mirrors_removed;
+        self.quic_joins += more.quic_joins;
+        self.fallbacks += more.fallbacks;
         self.digest ^= more.digest;
     }
 }
@@ -136,6 +142,8 @@ impl Run {
             aborted: verdicts().filter(|verdict| verdict.ending == Ending::Aborted).count() as u64,
             corrected: corrected.len() as u64,
             mirrors_removed: self.world.histories.removed.len() as u64,
+            quic_joins: self.world.quic_joins,
+            fallbacks: self.world.fallbacks,
             digest: self.digest.finish(),
         }
     }
@@ -148,6 +156,7 @@ impl World {
             number: self.bots.len(),
             rng: ChaCha8Rng::from_rng(&mut self.rng),
             mood: self.mood,
+            datagrams: region::pick(&mut self.rng, &[Never, Preferred, Preferred, Preferred, Only]),
             gateways: self.gateways.len(),
             servers: (0..self.servers.len()).map(server_name).collect(),
             account: None,

@@ -8,6 +8,7 @@ fn the_invariants_hold_through_storms_and_the_cluster_recovers() {
     assert_eq!(failed, [0; 0]);
     assert!((1..tally.finished).contains(&tally.dedicated), "{tally:?}");
     assert!(tally.aborted > 0 && tally.mirrors_removed > 0, "the faults did no harm: {tally:?}");
+    assert!((1..tally.quic_joins).contains(&tally.fallbacks), "{tally:?}");
 }
 
 #[test]

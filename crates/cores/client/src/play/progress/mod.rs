@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use bytes::Bytes;
 use muster_game::{Action, Event, JudgedSlot, Seat};
 use muster_messages::Error;
 use muster_messages::v1::play_response::Kind;
@@ -28,6 +29,8 @@ pub(super) struct Progress {
     /// This holds each seat's last input that has been shown early.
     early: BTreeMap<Seat, u32>,
     has_history: bool,
+    /// This is the present stream's last state, once it has been acknowledged.
+    held_state: Option<Bytes>,
     /// The game has yet to take these.
     updates: VecDeque<Update>,
 }
@@ -69,12 +72,18 @@ impl Progress {
         self.resume
     }
 
+    /// No newer stream is coming after all.
+    pub(super) fn stop_asking(&mut self) {
+        self.overlap = Overlap::None;
+    }
+
     /// From now on, responses are those of the newer stream.
     pub(super) fn welcome(&mut self, mirror: u32) {
         if self.resume.is_some_and(|resume| resume.mirror != mirror) {
             self.pause = Pause::Measuring;
         }
         self.mirror = mirror;
+        self.held_state = None;
         if let Overlap::Growing(slots) = std::mem::take(&mut self.overlap) {
             self.overlap = Overlap::Unchecked(slots);
         }
@@ -168,9 +177,19 @@ impl Progress {
     pub(super) fn reset(
         &mut self,
         now: Time,
-        snapshot: v1::Snapshot,
+        mut snapshot: v1::Snapshot,
         outbox: &mut Outbox,
     ) -> Result<(), Error> {
+        if let Some(difference) = snapshot.difference.take() {
+            let state = self.held_state.as_ref().and_then(|held| difference.apply(held));
+            snapshot.game = state.ok_or_else(|| Error::malformed("difference"))?;
+        }
+        if self.held_state.is_some() || snapshot.cause() == snapshot::Cause::Timed {
+            if self.held_state.is_none() {
+                outbox.acknowledge_state();
+            }
+            self.held_state = Some(snapshot.game.clone());
+        }
         let reset = Reset::from_wire(snapshot)?;
         self.advance(now, reset.snapshot.slot, reset.snapshot.hash.0);
         if let Overlap::Growing(slots) | Overlap::Unchecked(slots) = &mut self.overlap {

@@ -37,7 +37,7 @@ impl Player {
     }
 
     fn sends(&mut self) -> Option<play_request::Kind> {
-        self.outbox.next_turn().and_then(|turn| self.outbox.take_turn(turn))
+        self.outbox.next_request(&mut crate::io::Io::new(1, 0))
     }
 }
 

@@ -122,7 +122,7 @@ fn listing() -> Listing {
         Load { capacity: Shares::whole(25), used: Shares::from_thousandths(500), waiting: 3 };
     Listing {
         peer: peer("https://game-1:7511"),
-        endpoints: Endpoints { public, internal: Some(internal) },
+        endpoints: Endpoints { public, internal: Some(internal), quic: None },
         load: VersionedLoad { version: 4, load },
     }
 }

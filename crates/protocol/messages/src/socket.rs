@@ -1,0 +1,67 @@
+//! The envelopes in which a WebSocket or a QUIC connection carries calls.
+
+use std::time::Duration;
+
+use prost::Message;
+use prost::bytes::Bytes;
+
+use crate::Error;
+use crate::v1::{self, client_message, server_message};
+
+/// A players' listener takes WebSockets at this path.
+pub const SOCKET_PATH: &str = "/socket";
+/// A player's request may have this many bytes, on any transport.
+pub const LARGEST_REQUEST: usize = 128 << 10;
+/// A client takes a response of this many bytes.
+pub const LARGEST_RESPONSE: usize = 64 << 20;
+/// An end with this number is that of every call.
+pub const ALL_CALLS: u64 = 0;
+
+/// One response of a call, its clean end, or its failure.
+pub type Received = Result<Option<Bytes>, Error>;
+
+pub fn start(call: u64, method: &str, token: Option<&str>, request: Bytes) -> Bytes {
+    let start =
+        v1::StartCall { method: method.into(), token: token.unwrap_or_default().into(), request };
+    from_client(call, client_message::Kind::Start(start))
+}
+
+pub fn request(call: u64, request: Bytes) -> Bytes {
+    from_client(call, client_message::Kind::Request(request))
+}
+
+pub fn cancel(call: u64) -> Bytes {
+    from_client(call, client_message::Kind::Cancel(v1::CancelCall {}))
+}
+
+fn from_client(call: u64, kind: client_message::Kind) -> Bytes {
+    v1::ClientMessage { call, kind: Some(kind) }.encode_to_vec().into()
+}
+
+pub fn answer(call: u64, answer: Received) -> Bytes {
+    let wire = |error: Error| v1::CallError {
+        reason: error.reason().into(),
+        message: error.to_string(),
+        retry_after_ms: error.retry_after().map(|delay| delay.as_micros().div_ceil(1000) as u64),
+    };
+    let kind = match answer {
+        Ok(Some(response)) => server_message::Kind::Response(response),
+        end => server_message::Kind::End(v1::EndOfCall { error: end.err().map(wire) }),
+    };
+    v1::ServerMessage { call, kind: Some(kind) }.encode_to_vec().into()
+}
+
+/// Gives a server's message with its call, or `None` for a kind that this version does not know.
+pub fn read_answer(message: Bytes) -> Result<Option<(u64, Received)>, Error> {
+    let v1::ServerMessage { call, kind } =
+        v1::ServerMessage::decode(message).map_err(|_| Error::malformed("message"))?;
+    let read = |kind| match kind {
+        server_message::Kind::Response(response) => Ok(Some(response)),
+        server_message::Kind::End(v1::EndOfCall { error: None }) => Ok(None),
+        server_message::Kind::End(v1::EndOfCall { error: Some(error) }) => {
+            let delay = error.retry_after_ms.map(Duration::from_millis);
+            Err(Error::new(error.reason(), error.message).retrying_after(delay))
+        }
+    };
+    Ok(kind.map(|kind| (call, read(kind))))
+}
