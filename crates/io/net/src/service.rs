@@ -11,6 +11,7 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use muster_messages::Rpc;
 use muster_model::Refusal;
 use muster_model::wire::invalid;
+use muster_process::Wait;
 use muster_secrets::Secret;
 use prost::Message;
 
@@ -18,13 +19,16 @@ use crate::listener::Context;
 
 /// One side of a call, as encoded messages.
 pub type Messages = BoxStream<'static, Result<Bytes, Refusal>>;
-type Answer = BoxFuture<'static, Result<Messages, Refusal>>;
+/// Takes each later request of a call, or the reason that it cannot be read, and is dropped after the
+/// last. If it gives a future, the next request waits for that.
+pub type Inlet = Box<dyn FnMut(Result<Bytes, Refusal>) -> Option<Wait> + Send>;
+type Answer<T = Messages> = BoxFuture<'static, Result<T, Refusal>>;
 
 /// A method whose types are erased, so that each transport is compiled once for all of them.
 #[derive(Clone)]
 pub(crate) enum Method {
     OneRequest(Arc<dyn Fn(Request<Bytes>) -> Answer + Send + Sync>),
-    ManyRequests(Arc<dyn Fn(Request<Messages>) -> Answer + Send + Sync>),
+    ManyRequests(Arc<dyn Fn(Request<Bytes>) -> Answer<(Messages, Inlet)> + Send + Sync>),
 }
 
 /// A call's message, with what is known of who sent it.
@@ -127,18 +131,15 @@ impl<S: Send + Sync + 'static> Service<S> {
         self
     }
 
-    /// Adds a method that takes a stream of requests.
+    /// Adds a method that takes a stream of requests. Its handler is given the first.
     #[must_use]
-    pub fn duplex(
+    pub fn duplex<F: Future<Output = Result<(Messages, Inlet), Refusal>> + Send + 'static>(
         mut self,
         name: &'static str,
-        handler: impl for<'a> Handler<'a, S, Request<Messages>, Messages>,
+        handler: impl Fn(Arc<S>, Request<Bytes>) -> F + Send + Sync + 'static,
     ) -> Self {
         let state = self.state.clone();
-        let method = move |request| -> Answer {
-            let state = state.clone();
-            Box::pin(async move { handler(&state, request).await })
-        };
+        let method = move |request| -> Answer<_> { Box::pin(handler(state.clone(), request)) };
         self.methods.push((name, Method::ManyRequests(Arc::new(method))));
         self
     }

@@ -1,6 +1,6 @@
 //! Runs a state machine on one task, behind a bounded channel.
 
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -17,6 +17,9 @@ const CAPACITY: usize = 4096;
 /// This many inputs are handled before the machine's deadline and effects get their turn.
 const BATCH: usize = 256;
 const GONE: Refusal = Refusal::unavailable("the server is stopping, or has lost its lease");
+
+/// A sender awaits this before its next input, because the machine is behind.
+pub type Wait = Pin<Box<dyn Future<Output = ()> + Send>>;
 
 static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
 
@@ -82,13 +85,28 @@ impl<M: Machine> Mailbox<M> {
         self.steps.send(Box::new(step)).await.map_err(|_| GONE)
     }
 
+    /// Works like [`tell`](Self::tell), and gives a future only if the caller has to wait.
+    pub fn pass(&self, step: impl FnOnce(&mut M, Time) + Send + 'static) -> Option<Wait> {
+        let Err(TrySendError::Full(step)) = self.steps.try_send(Box::new(step)) else {
+            return None;
+        };
+        let steps = self.steps.clone();
+        Some(Box::pin(async move { _ = steps.send(step).await }))
+    }
+
     /// Leaves an input for the machine's next turn, without waking it. It is then handled before all
     /// others, at the time at which it came. This costs far less than a turn for each input.
-    pub async fn defer(
-        &self,
-        step: impl FnOnce(&mut M, Time) + Send + 'static,
-    ) -> Result<(), Refusal> {
-        if self.deferred.add(Box::new(step)) < BATCH { Ok(()) } else { self.wait(|_, _| ()).await }
+    pub fn defer(&self, step: impl FnOnce(&mut M, Time) + Send + 'static) -> Option<Wait> {
+        if self.deferred.add(Box::new(step)) < BATCH {
+            return None;
+        }
+        let mailbox = self.clone();
+        Some(Box::pin(async move {
+            // A machine that is gone takes no more turns.
+            if mailbox.wait(|_, _| ()).await.is_err() {
+                mailbox.deferred.lock().clear();
+            }
+        }))
     }
 
     /// Gives the machine an input that may be lost: it is dropped if the machine is behind.
@@ -242,7 +260,11 @@ mod tests {
         let write = async {
             for number in 0..3 * BATCH + 10 {
                 let before = now();
-                mailbox.defer(move |it, came| it.entries.push((number, came))).await.unwrap();
+                if let Some(turn) =
+                    mailbox.defer(move |diary, came| diary.entries.push((number, came)))
+                {
+                    turn.await;
+                }
                 spans.push(before..=now());
                 assert!(mailbox.deferred.lock().len() < BATCH);
             }

@@ -9,7 +9,7 @@ mod outputs;
 mod system;
 mod tasks;
 
-pub use driver::{Inbox, Mailbox, instant_of, mailbox, now};
+pub use driver::{Inbox, Mailbox, Wait, instant_of, mailbox, now};
 pub use failure::{Failure, causes};
 pub use outputs::check_outputs;
 pub use system::{

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
+use futures_util::FutureExt;
 use muster_messages::Rpc;
 use muster_messages::cluster::v1 as pb;
 use muster_model::Refusal;
 use muster_model::wire::{Addressed, Wire, readable, required, to_all};
-use muster_net::{Messages, Request, Routes, Service, decode, encode, once};
+use muster_net::{Inlet, Messages, Request, Routes, Service, decode, encode};
 use muster_secrets::Secret;
 use muster_server_core::GameServer;
-use tokio_stream::StreamExt;
 
 use crate::Node;
 
@@ -73,18 +74,31 @@ impl Node {
         Ok(pb::DeliverResponse { absent: to_all(&absent) })
     }
 
-    async fn relay_batches(&self, request: Request<Messages>) -> Result<Messages, Refusal> {
-        let mut messages = request.message;
-        while let Some(Some(Ok(message))) = self.stop.run_until_cancelled(messages.next()).await {
-            for Addressed(id, batch) in
-                readable("batches", decode::<pb::RelayRequest>(message)?.batches)
-            {
-                // One busy match must not hold up the link, and what it misses is sent again.
-                if let Some(hosted) = self.matches.get(id) {
-                    hosted.offer(|hosted, now| hosted.relay(now, batch));
-                }
+    /// The call is answered once its requests have ended, or this server stops.
+    async fn relay_batches(
+        self: Arc<Self>,
+        first: Request<Bytes>,
+    ) -> Result<(Messages, Inlet), Refusal> {
+        self.take_batches(first.message)?;
+        let ended = self.stop.child_token();
+        let mut guard = Some(ended.clone().drop_guard());
+        let inlet: Inlet = Box::new(move |request| {
+            guard.take_if(|_| request.and_then(|message| self.take_batches(message)).is_err());
+            None
+        });
+        let response = ended.cancelled_owned().map(|()| Ok(encode(&pb::RelayResponse {})));
+        Ok((Box::pin(response.into_stream()), inlet))
+    }
+
+    fn take_batches(&self, message: Bytes) -> Result<(), Refusal> {
+        for Addressed(id, batch) in
+            readable("batches", decode::<pb::RelayRequest>(message)?.batches)
+        {
+            // One busy match must not hold up the link, and what it misses is sent again.
+            if let Some(hosted) = self.matches.get(id) {
+                hosted.offer(|hosted, now| hosted.relay(now, batch));
             }
         }
-        Ok(once(encode(&pb::RelayResponse {})))
+        Ok(())
     }
 }

@@ -54,7 +54,7 @@ impl<T> Outlets<T> {
         let id = StreamId(senders.opened);
         senders.by_id.insert(id, sender);
         let on_drop = Box::new(on_drop);
-        Outlet { id, items, encode, outlets: self.clone(), on_drop: Some(on_drop), reader: None }
+        Outlet { id, items, encode, outlets: self.clone(), on_drop: Some(on_drop) }
     }
 
     pub(crate) fn send(&self, id: StreamId, item: T) {
@@ -87,21 +87,12 @@ pub(crate) struct Outlet<T> {
     encode: fn(T) -> Bytes,
     outlets: Outlets<T>,
     on_drop: Option<Box<dyn FnOnce(StreamId) + Send>>,
-    reader: Option<Pin<Box<dyn Future<Output = ()> + Send>>>,
-}
-
-impl<T> Outlet<T> {
-    /// Reads the call's requests whenever this stream is polled, which costs less than a task.
-    pub(crate) fn read_with(&mut self, reader: impl Future<Output = ()> + Send + 'static) {
-        self.reader = Some(Box::pin(reader));
-    }
 }
 
 impl<T> Stream for Outlet<T> {
     type Item = Result<Bytes, Refusal>;
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.reader.take_if(|reader| reader.as_mut().poll(context).is_ready());
         let encode = self.encode;
         let convert = |item: Item<T>| item.map(encode).map_err(|cause| *cause);
         self.items.poll_recv(context).map(|item| item.map(convert))

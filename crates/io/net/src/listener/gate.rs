@@ -61,7 +61,7 @@ impl Gate {
             Ok(()) => {
                 let context = Context::of(self.caller.clone(), &request);
                 let call = routes.call(request, context.clone());
-                let response = context.revocation().enforce_on_body(call).await;
+                let response = context.revocation().enforce(call).await;
                 if self.caller.site.is_public { with_reason(response) } else { response }
             }
             Err(error) => status_of(&error).into_http(),

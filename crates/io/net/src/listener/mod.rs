@@ -3,6 +3,7 @@
 mod addresses;
 mod caller;
 mod connection;
+mod duplex;
 mod forwarding;
 mod gate;
 mod quic;
@@ -10,6 +11,7 @@ mod revocation;
 mod routes;
 mod slots;
 mod socket;
+mod wake_flag;
 mod web;
 mod websocket;
 

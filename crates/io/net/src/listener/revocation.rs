@@ -7,26 +7,24 @@ use std::task::{Context, Poll};
 
 use axum::body::{Body, Bytes, HttpBody};
 use axum::http::{HeaderMap, Response};
-use futures_util::stream;
+use futures_util::future::BoxFuture;
 use http_body::Frame;
 use muster_model::Refusal;
 use tonic::Status;
 
-use crate::Messages;
-
-type Revoked = Pin<Box<dyn Future<Output = ()> + Send>>;
+use super::wake_flag::WakeFlag;
 
 /// A slot in which the code that checks a call's credential says when that credential ends.
 #[derive(Default)]
-pub(super) struct Revocation(Mutex<Option<Revoked>>);
+pub(super) struct Revocation(Mutex<Option<BoxFuture<'static, ()>>>);
 
 impl Revocation {
-    pub(super) fn set(&self, revoked: Revoked) {
+    pub(super) fn set(&self, revoked: BoxFuture<'static, ()>) {
         *self.slot() = Some(revoked);
     }
 
     /// Waits for the start of a call's answer, unless its credential ends first.
-    async fn race<T>(&self, call: impl Future<Output = T>) -> Option<T> {
+    pub(super) async fn race<T>(&self, call: impl Future<Output = T>) -> Option<T> {
         let mut call = pin!(call);
         poll_fn(|context| match call.as_mut().poll(context) {
             Poll::Ready(response) => Poll::Ready(Some(response)),
@@ -39,32 +37,37 @@ impl Revocation {
     }
 
     /// Runs a call over gRPC, whose end is in the trailers of its body.
-    pub(super) async fn enforce_on_body(
+    pub(super) async fn enforce(
         &self,
         call: impl Future<Output = Response<Body>>,
     ) -> Response<Body> {
         let Some(response) = self.race(call).await else { return revoked_status().into_http() };
-        match self.slot().take() {
-            Some(revoked) => response.map(|body| Body::new(Revocable(Some((body, revoked))))),
-            None => response,
+        match self.take() {
+            Revoked { future: None, .. } => response,
+            revoked => response.map(|body| Body::new(Revocable(Some((body, revoked))))),
         }
     }
 
-    /// Runs a call on a socket, which ends at its first refusal.
-    pub(super) async fn enforce(
-        &self,
-        call: impl Future<Output = Result<Messages, Refusal>>,
-    ) -> Result<Messages, Refusal> {
-        let mut responses = self.race(call).await.ok_or(Refusal::InvalidToken)??;
-        let Some(mut revoked) = self.slot().take() else { return Ok(responses) };
-        Ok(Box::pin(stream::poll_fn(move |context| match revoked.as_mut().poll(context) {
-            Poll::Ready(()) => Poll::Ready(Some(Err(Refusal::InvalidToken))),
-            Poll::Pending => responses.as_mut().poll_next(context),
-        })))
+    /// Gives what ends a call that has begun to answer.
+    pub(super) fn take(&self) -> Revoked {
+        Revoked { future: self.slot().take(), woke: WakeFlag::default() }
     }
 
-    fn slot(&self) -> MutexGuard<'_, Option<Revoked>> {
+    fn slot(&self) -> MutexGuard<'_, Option<BoxFuture<'static, ()>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) struct Revoked {
+    future: Option<BoxFuture<'static, ()>>,
+    woke: WakeFlag,
+}
+
+impl Revoked {
+    /// Once this has said yes, it must not be asked again.
+    pub(super) fn has_happened(&mut self, context: &Context<'_>) -> bool {
+        let Self { future: Some(future), woke } = self else { return false };
+        woke.poll(context, |context| future.as_mut().poll(context)).is_ready()
     }
 }
 
@@ -84,7 +87,7 @@ impl HttpBody for Revocable {
         context: &mut Context<'_>,
     ) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
         let Some((body, revoked)) = &mut self.0 else { return Poll::Ready(None) };
-        let frame = if revoked.as_mut().poll(context).is_ready() {
+        let frame = if revoked.has_happened(context) {
             let mut trailers = HeaderMap::new();
             let added = revoked_status().add_header(&mut trailers);
             Some(added.map(|()| Frame::trailers(trailers)).map_err(axum::Error::new))

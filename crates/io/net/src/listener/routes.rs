@@ -7,7 +7,7 @@ use axum::body::Body;
 use axum::http::{self, Response};
 use axum::response::IntoResponse;
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt, TryStreamExt};
+use futures_util::{Stream, TryStreamExt};
 use muster_grpc::{Codec, error_of, status_of};
 use muster_messages::socket::LARGEST_REQUEST;
 use muster_messages::v1::Reason;
@@ -22,7 +22,7 @@ use tonic::{Status, Streaming};
 use tower::{ServiceExt, service_fn};
 
 use super::forwarding::Upstream;
-use super::{Audience, Context, status_for};
+use super::{Audience, Context, duplex, status_for};
 use crate::Readiness;
 use crate::service::{Messages, Method, Request, Service};
 
@@ -158,9 +158,11 @@ impl Served {
             }
             Method::ManyRequests(method) => {
                 let answer = service_fn(move |request: tonic::Request<Streaming<_>>| {
-                    let message =
-                        request.into_inner().map_err(|status| error_of(&status).into()).boxed();
-                    respond(method(Request { context: context.clone(), message }))
+                    let requests = request.into_inner().map_err(|status| error_of(&status).into());
+                    let (method, context) = (method.clone(), context.clone());
+                    respond(duplex::serve(requests, move |message| {
+                        method(Request { context, message })
+                    }))
                 });
                 grpc.streaming(answer, request).await
             }

@@ -17,6 +17,7 @@ use tokio_util::sync::ReusableBoxFuture;
 use web_transport_quinn::{RecvStream, SendStream, Session, SessionError};
 
 use crate::listener::socket::{Pipe, too_large};
+use crate::listener::wake_flag::WakeFlag;
 
 type Datagram = (Result<Bytes, SessionError>, Box<Session>);
 
@@ -25,6 +26,7 @@ pub struct QuicPipe {
     channel: Channel,
     /// This is `None` once the stream has failed.
     reader: Option<PacketReader<RecvStream>>,
+    reader_woke: WakeFlag,
     writer: PacketWriter<SendStream>,
     next_datagram: ReusableBoxFuture<'static, Datagram>,
     alarm: Pin<Box<Sleep>>,
@@ -41,6 +43,7 @@ impl QuicPipe {
             next_datagram: ReusableBoxFuture::new(read_datagram(session.clone().into())),
             alarm: Box::pin(sleep_until(instant_of(channel.next_deadline()))),
             reader: Some(read_packets(receive, largest_message)),
+            reader_woke: WakeFlag::default(),
             writer: write_packets(send),
             session,
             channel,
@@ -53,7 +56,11 @@ impl QuicPipe {
             self.next_datagram.set(read_datagram(session));
             datagram.map_err(Error::unavailable)?
         } else {
-            match self.reader.as_mut().map(|reader| reader.poll_next_unpin(context)) {
+            match self
+                .reader
+                .as_mut()
+                .map(|reader| self.reader_woke.poll(context, |own| reader.poll_next_unpin(own)))
+            {
                 Some(Poll::Ready(Some(Ok(packet)))) => packet.freeze(),
                 Some(Poll::Ready(end)) => {
                     self.reader = None;

@@ -85,7 +85,7 @@ pub(super) async fn serve(pipe: &mut impl Pipe, gate: Gate, head: Head) {
 fn carry(pipe: &mut impl Pipe, calls: &mut Calls, context: &mut Context<'_>) -> Result<(), Error> {
     loop {
         let mut is_held_up = true;
-        while calls.poll_ready(context).is_ready() {
+        while calls.is_ready(context) {
             let Poll::Ready(message) = pipe.poll_receive(context)? else {
                 is_held_up = false;
                 break;
@@ -97,7 +97,7 @@ fn carry(pipe: &mut impl Pipe, calls: &mut Calls, context: &mut Context<'_>) -> 
         {
             pipe.send(message)?;
         }
-        if !is_held_up || calls.poll_ready(context).is_pending() {
+        if !is_held_up || !calls.is_ready(context) {
             return pipe.flush(context);
         }
     }
