@@ -47,6 +47,7 @@ spec:
               valueFrom: { fieldRef: { fieldPath: status.podIP } }
           ports:
             - { name: players, containerPort: 7411 }
+            - { name: quic, containerPort: 7411, protocol: UDP }
             - { name: cluster, containerPort: 7511 }
             - { name: metrics, containerPort: 7409 }
           startupProbe:
@@ -105,7 +106,8 @@ spec:
   publishNotReadyAddresses: true
   selector: { statefulset.kubernetes.io/pod-name: game-0 }
   ports:
-    - { port: 443, targetPort: players }
+    - { name: players, port: 443, targetPort: players }
+    - { name: quic, port: 443, targetPort: quic, protocol: UDP }
 ---
 apiVersion: v1
 kind: Service
@@ -117,7 +119,8 @@ spec:
   publishNotReadyAddresses: true
   selector: { statefulset.kubernetes.io/pod-name: game-1 }
   ports:
-    - { port: 443, targetPort: players }
+    - { name: players, port: 443, targetPort: players }
+    - { name: quic, port: 443, targetPort: quic, protocol: UDP }
 ---
 apiVersion: v1
 kind: Service
@@ -129,4 +132,5 @@ spec:
   publishNotReadyAddresses: true
   selector: { statefulset.kubernetes.io/pod-name: game-2 }
   ports:
-    - { port: 443, targetPort: players }
+    - { name: players, port: 443, targetPort: players }
+    - { name: quic, port: 443, targetPort: quic, protocol: UDP }

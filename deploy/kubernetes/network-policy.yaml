@@ -11,6 +11,7 @@ spec:
         - podSelector: {}
     - ports:
         - port: players
+        - { port: quic, protocol: UDP }
     - from:
         - namespaceSelector:
             matchLabels: { kubernetes.io/metadata.name: monitoring }

@@ -10,6 +10,6 @@ x-tls: &tls
 services:
   gateway-1: { <<: *tls, ports: ["7400:7400"] }
   gateway-2: { <<: *tls, ports: ["7405:7400"] }
-  game-1: { <<: *tls, ports: ["7411:7411"] }
-  game-2: { <<: *tls, ports: ["7412:7411"] }
-  game-3: { <<: *tls, ports: ["7413:7411"] }
+  game-1: { <<: *tls, ports: ["7411:7411", "7411:7411/udp"] }
+  game-2: { <<: *tls, ports: ["7412:7411", "7412:7411/udp"] }
+  game-3: { <<: *tls, ports: ["7413:7411", "7413:7411/udp"] }

@@ -12,6 +12,7 @@ from .compose import Json
 from .image import IMAGE
 
 FAULTLESS = ["errors==0", "desyncs==0", "players.failed==0"]
+OVER_QUIC = "by_transport.quic.play_seconds>1"
 
 _numbers = itertools.count(1)
 

@@ -7,7 +7,7 @@ from urllib.request import urlopen
 from .cluster import SERVERS, Cluster
 from .commands import ROOT, step, wait_for
 from .compose import Project
-from .load import FAULTLESS, Load
+from .load import FAULTLESS, OVER_QUIC, Load
 
 CLUSTER_TOKEN = "/run/muster/cluster/cluster.token"
 RELEASED_VOLUMES = [
@@ -27,6 +27,7 @@ SERVED = [
     "queue_wait_ms.max>3000",
     "matches.finished>=6",
     "matches.mirrored>0",
+    OVER_QUIC,
 ]
 
 
@@ -64,7 +65,7 @@ def players_come_from_inside_and_outside(cluster: Cluster) -> None:
 
     step("players from outside, while the cluster's token is replaced")
     flags = "--gateway http://127.0.0.1:7405 --players 10 --ramp 1s --duration 14s"
-    with Load(["--network=host"], flags, [*FAULTLESS, "matches.finished>=1"]) as load:
+    with Load(["--network=host"], flags, [*FAULTLESS, OVER_QUIC, "matches.finished>=1"]) as load:
         cluster.compose("run", "--rm", "-T", "credentials", "rotate", CLUSTER_TOKEN)
         load.report()
     cluster.await_empty()

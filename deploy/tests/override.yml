@@ -24,4 +24,4 @@ services:
       game-server --name game-4 --data-dir /var/lib/muster/game-4
       --cluster-url https://game-4:7511 --internal-url http://game-4:7411
       --public-url http://127.0.0.1:7414
-    ports: !override ["127.0.0.1:7414:7411"]
+    ports: !override ["127.0.0.1:7414:7411", "127.0.0.1:7414:7411/udp"]

@@ -10,7 +10,7 @@ from . import certificates
 from .cluster import GAME_SERVERS, GATEWAYS, SERVERS
 from .commands import ROOT, RUN, attempt, run, step, wait_for
 from .compose import DEBIAN_COMPOSE, Project
-from .load import FAULTLESS, Load
+from .load import FAULTLESS, OVER_QUIC, Load
 
 HOST = "play.example.com"
 #: That of the bridge of the players' network.
@@ -72,7 +72,7 @@ def only_players_with_tls_get_in(authority: Path) -> None:
     outside = [f"--network={NETWORK}", f"--add-host={HOST}:{ADDRESS}"]
     outside += certificates.trusting(authority)
     flags = f"--gateway https://{HOST}:7400 --players 6 --ramp 1s --duration 10s --mode arena-1v1"
-    with Load(outside, flags, [*FAULTLESS, "matches.finished>=1"]) as load:
+    with Load(outside, flags, [*FAULTLESS, OVER_QUIC, "matches.finished>=1"]) as load:
         load.report()
     for port in 7400, 7405, 7411, 7412, 7413:
         with Load(

@@ -18,7 +18,7 @@ from . import certificates
 from .commands import ROOT, RUN, attempt, run, step, wait_for
 from .compose import DEBIAN_COMPOSE, Project
 from .image import IMAGE
-from .load import FAULTLESS, Load
+from .load import FAULTLESS, OVER_QUIC, Load
 
 RECIPE = ROOT / "deploy/hosts"
 MUSTER_USER = 10001
@@ -182,7 +182,8 @@ def a_new_host_joins_once_it_has_the_token(new: Host, old: Host) -> None:
 def each_host_has_its_own_name(world: World, hosts: Sequence[Host]) -> None:
     step("a public name for each host, while the token is replaced on one after another")
     first, *others = hosts
-    with world.load("--gateway https://b.muster.test:7400 --duration 5m", PLAYED) as load:
+    flags = "--gateway https://b.muster.test:7400 --duration 5m"
+    with world.load(flags, [*PLAYED, OVER_QUIC]) as load:
         for rotation in "add", "switch", "drop":
             first.credentials("rotate", "/etc/muster/cluster.token", "--step", rotation)
             for other in others:
@@ -204,8 +205,9 @@ def one_proxy_fronts_all(world: World, hosts: Sequence[Host]) -> None:
         assert host.exposed_ports() == set()
     world.start_proxy()
     wait_for("every host", lambda: listed(hosts[0]) == ["a", "b", "c"])
-    with world.load(f"{THROUGH_PROXY} --duration 12s", PLAYED) as load:
-        load.report()
+    for transport in "auto", "websocket":
+        with world.load(f"{THROUGH_PROXY} --transport {transport} --duration 12s", PLAYED) as load:
+            load.report()
 
 
 def all_get_in(world: World) -> None:

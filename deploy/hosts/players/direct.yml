@@ -7,4 +7,6 @@ x-tls: &tls
 
 services:
   gateway: { <<: *tls, ports: ["${PLAYERS_ADDRESS:-0.0.0.0}:7400:7400"] }
-  game: { <<: *tls, ports: ["${PLAYERS_ADDRESS:-0.0.0.0}:7411:7411"] }
+  game:
+    <<: *tls
+    ports: ["${PLAYERS_ADDRESS:-0.0.0.0}:7411:7411", "${PLAYERS_ADDRESS:-0.0.0.0}:7411:7411/udp"]

@@ -66,7 +66,8 @@ impl Trust {
     }
 
     /// With any hashes, only a certificate that has one of them is accepted.
-    pub(crate) fn for_quic(&self, hashes: Vec<Bytes>) -> ClientConfig {
+    #[doc(hidden)]
+    pub fn for_quic(&self, hashes: Vec<Bytes>) -> ClientConfig {
         let mut config = ClientConfig::clone(&self.0);
         config.alpn_protocols = vec![muster_quic::ALPN.into()];
         if !hashes.is_empty() {

@@ -144,3 +144,6 @@ impl Play {
         self.streams.outbox.clock.sync_delay
     }
 }
+
+#[cfg(test)]
+mod tests;

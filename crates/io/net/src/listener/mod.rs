@@ -184,12 +184,16 @@ impl Listener {
         let stop = tasks.stop_token();
         let metrics = tasks.metrics().clone();
         metrics.require(readiness.flag());
-        metrics.add((audience, connections.clone()), read_connections);
-        let routes = routes.complete(audience, readiness, metrics);
+        metrics
+            .add((format!("{audience:?}").to_lowercase(), connections.clone()), read_connections);
+        let routes = routes.complete(audience, readiness, metrics.clone());
         let mut turns = identity.is_some().then(|| (0..HANDSHAKES_PER_TURN).cycle());
         let site = Arc::new(Site::new(audience, identity, routes, &config, stop.clone()));
         if let Some(endpoint) = quic {
-            tasks.spawn("QUIC listener", quic::serve(endpoint, site.clone(), connections.clone()));
+            // A player has a connection of each kind, and must not count twice against one limit.
+            let connections = Connections::new(audience, &config);
+            metrics.add(("quic".into(), connections.clone()), read_connections);
+            tasks.spawn("QUIC listener", quic::serve(endpoint, site.clone(), connections));
         }
         tasks.spawn("listener", async move {
             while let Some(accepted) = stop.run_until_cancelled(socket.accept()).await {
@@ -231,9 +235,9 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
 }
 
 async fn read_connections(
-    (audience, connections): (Audience, Connections),
+    (listener, connections): (String, Connections),
 ) -> Result<Sheet, Refusal> {
-    let mut sheet = Sheet::labelled("listener", format!("{audience:?}").to_lowercase());
+    let mut sheet = Sheet::labelled("listener", listener);
     sheet.gauge("muster_connections", "Open connections.", connections.open() as f64);
     sheet.counter("muster_connections_refused", "Connections over a limit.", connections.refused());
     Ok(sheet)

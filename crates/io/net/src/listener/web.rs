@@ -27,12 +27,17 @@ impl Dialect {
             Self::Web
         } else if kind.starts_with(b"application/grpc") {
             Self::Grpc
-        } else if request.uri().path() == SOCKET_PATH {
+        } else if is_socket(request.uri().path()) {
             Self::WebSocket
         } else {
             Self::Page
         }
     }
+}
+
+/// What follows the path is a game server's name, by which a proxy routes.
+fn is_socket(path: &str) -> bool {
+    path.strip_prefix(SOCKET_PATH).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// Tokens travel in a header that the page sets, so no cookies are allowed.

@@ -55,8 +55,8 @@ struct Calls {
 impl Socket {
     pub(super) fn new(dialler: Dialler, to: Destination, server: &str) -> Result<Self, Error> {
         let authority = to.uri.authority().map_or("", |authority| authority.as_str());
-        let query = if server.is_empty() { "" } else { "?server=" };
-        let uri = format!("ws://{authority}{SOCKET_PATH}{query}{server}").parse();
+        let slash = if server.is_empty() { "" } else { "/" };
+        let uri = format!("ws://{authority}{SOCKET_PATH}{slash}{server}").parse();
         let uri = uri.map_err(|_| Error::malformed("pass"))?;
         Ok(Self { dialler, to, uri, current: Mutex::default() })
     }

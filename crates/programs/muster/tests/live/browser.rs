@@ -6,9 +6,12 @@ use std::path::Path;
 use std::process::Command;
 use std::{fs, thread};
 
-use muster_client::Event;
+use muster_client::v1;
+use serde_json::json;
 
-use crate::harness::{Folder, Process, await_event, lightly, wait_for};
+use crate::chromium::Browser;
+use crate::harness::{Folder, Process, heavily, wait_for};
+use crate::raw::{Caller, encoded};
 
 /// Serves examples/web until the tests end, and gives the port.
 fn serve_example() -> u16 {
@@ -37,7 +40,7 @@ struct Page {
 }
 
 impl Page {
-    fn open(origin: &str, gateway: &str, mode: &str) -> Self {
+    fn open(origin: &str, gateway: &str, mode: &str, transport: &str) -> Self {
         let profile = Folder::new();
         let browser = Process::start(
             Command::new("chromium")
@@ -46,7 +49,9 @@ impl Page {
                 .arg(format!("--user-data-dir={}", profile.join("profile").display()))
                 // Without a debugger to wait for, a headless browser may exit once the page has loaded.
                 .arg("--remote-debugging-port=0")
-                .arg(format!("{origin}/index.html?gateway={gateway}&mode={mode}")),
+                .arg(format!(
+                    "{origin}/index.html?gateway={gateway}&mode={mode}&transport={transport}"
+                )),
         );
         Self { browser, _profile: profile }
     }
@@ -59,33 +64,57 @@ impl Page {
 
 #[test]
 #[ignore = "needs Chromium"]
-fn a_page_logs_in_waits_in_the_queue_and_finds_a_match() {
-    lightly(async {
+fn two_pages_wait_for_seats_and_play_a_match_over_webtransport_and_websocket() {
+    heavily(async {
         let (folder, origin) = (Folder::new(), format!("http://127.0.0.1:{}", serve_example()));
         let config = format!("web.allowed_origins = ['{origin}']");
-        let up = folder.up("--servers 1 --capacity 2", &config);
-        let ((mut opponent, _), (leaver, _)) = (up.seated("a").await, up.seated("b").await);
+        let up = folder.up("--servers 1 --capacity 2 --match-length 3s", &config);
+        let seated = [up.seated("a").await, up.seated("b").await];
 
-        let page = Page::open(&origin, &up.gateway, "arena-1v1");
-        page.shows("Waiting at position 1");
-        leaver.leave().await.unwrap();
-        page.shows("Admitted, and searching in arena-1v1");
-        opponent.find_match("arena-1v1").await.unwrap();
-        let found = await_event!(opponent, Event::MatchFound(found) => found);
-        page.shows(&format!("Found match {}", found.id));
+        let transports = ["WebTransport", "WebSocket"];
+        let pages = transports
+            .map(|transport| Page::open(&origin, &up.gateway, "passthrough-1v1", transport));
+        pages.iter().for_each(|page| page.shows("Waiting at position"));
+        for (session, _) in seated {
+            session.leave().await.unwrap();
+        }
+        for (page, transport) in pages.iter().zip(transports) {
+            page.shows(&format!("Played over {transport}: 59 of 59 inputs confirmed"));
+            page.shows("The match has ended");
+        }
     });
 }
 
 #[test]
 #[ignore = "needs Chromium"]
 fn a_page_reads_a_refusal_and_a_page_of_another_site_reaches_nothing() {
-    lightly(async {
+    heavily(async {
         let folder = Folder::new();
         let [ours, theirs] = [(); 2].map(|()| format!("http://127.0.0.1:{}", serve_example()));
         let up = folder.up("--servers 1", &format!("web.allowed_origins = ['{ours}']"));
 
-        Page::open(&theirs, &up.gateway, "arena-1v1").shows("blocked by CORS policy");
+        Page::open(&theirs, &up.gateway, "arena-1v1", "").shows("Unexpected response code: 403");
         assert_eq!(folder.status()["players_registered"], 0);
-        Page::open(&ours, &up.gateway, "chess").shows("Failed: there is no mode");
+        Page::open(&ours, &up.gateway, "chess", "").shows("Failed: there is no mode");
+
+        let (_, gateway) = Caller::new(&up.gateway).log_in("ann").await;
+        let connected: v1::ConnectResponse = gateway.call("GatewayService/Connect", ()).await;
+        let quic = encoded(connected.session_pass.unwrap().quic.unwrap()).to_vec();
+        let over_quic = format!(
+            "(await import('./web-transport.js')).openWebTransport(Uint8Array.from({quic:?}))"
+        );
+        // An empty message, which `Login` refuses, shows whether gRPC-Web gets through.
+        let call = "{ method: 'POST', headers: { 'content-type': 'application/grpc-web+proto' }, body: new Uint8Array(5) }";
+        let over_grpc_web = format!("fetch('{}/muster.v1.AuthService/Login', {call})", up.gateway);
+        for (origin, expected) in [(&ours, "fulfilled"), (&theirs, "rejected")] {
+            let mut browser = Browser::open(&format!("{origin}/index.html"));
+            browser.until("document.forms.length > 0");
+            let attempts = format!("await Promise.allSettled([{over_quic}, {over_grpc_web}])");
+            browser.until(&format!("(async () => window.outcomes = {attempts})(), true"));
+            assert_eq!(
+                browser.until("window.outcomes?.map((own) => own.status)"),
+                json!([expected, expected])
+            );
+        }
     });
 }

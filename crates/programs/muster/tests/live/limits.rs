@@ -24,7 +24,7 @@ fn assert_refused(outcome: Result<Bytes, Status>, reason: Reason, cause: &str) -
 }
 
 /// A message of this length that has only an unknown field.
-fn padding(length: usize) -> Bytes {
+pub(crate) fn padding(length: usize) -> Bytes {
     let mut message = Vec::new();
     let header = 1 + prost::length_delimiter_len(length);
     prost::encoding::bytes::encode(15, &vec![0; length - header], &mut message);

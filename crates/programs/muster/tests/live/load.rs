@@ -14,7 +14,7 @@ use crate::machine::Share;
 const STALL: Duration = Duration::from_secs(2);
 
 #[track_caller]
-fn figure(report: &Value, key: &str) -> f64 {
+pub(crate) fn figure(report: &Value, key: &str) -> f64 {
     let found = key.split('.').fold(report, |json, part| &json[part]);
     found.as_f64().unwrap_or_else(|| panic!("no figure {key}"))
 }

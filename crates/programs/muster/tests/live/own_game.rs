@@ -50,7 +50,7 @@ const LOOPBACK: &str = "
 /// A cluster within the test's own process.
 pub(crate) struct Studio {
     pub(crate) tasks: Tasks,
-    gateway: Gateway,
+    pub(crate) url: String,
     _folder: Folder,
 }
 
@@ -70,12 +70,12 @@ impl Studio {
             config.game_server.name = format!("s{number}").parse().unwrap();
             muster_game_server::start(&config, games, &mut tasks).await.unwrap().wait().await;
         }
-        Self { tasks, gateway: Gateway::new(urls.players.as_str()).unwrap(), _folder: folder }
+        Self { tasks, url: urls.players.to_string(), _folder: folder }
     }
 
     pub(crate) async fn guest(&self, number: usize) -> Account {
         let secret = format!("the device of player {number}");
-        self.gateway.login(Credentials::guest(secret)).await.unwrap()
+        Gateway::new(&self.url).unwrap().login(Credentials::guest(secret)).await.unwrap()
     }
 }
 

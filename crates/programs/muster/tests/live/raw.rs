@@ -3,16 +3,17 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use muster_grpc::error_of;
+use futures_util::stream::{self, BoxStream, Stream, StreamExt};
+use muster_grpc::{Codec, error_of, status_of};
 use muster_messages::v1::open_session_response::Item;
-use muster_messages::{Error, backend, v1};
+use muster_messages::{Error, backend, socket, v1};
 use prost::Message;
-use prost::bytes::{Buf, BufMut, Bytes};
+use prost::bytes::Bytes;
 use prost_types::{FileDescriptorProto, FileDescriptorSet};
-use tokio_stream::Stream;
-use tonic::codec::{Codec, DecodeBuf, Decoder, EncodeBuf, Encoder};
 use tonic::transport::Channel;
-use tonic::{Request, Status, Streaming};
+use tonic::{Request, Status};
+
+use crate::socket::{Socket, Way};
 
 /// The files of `muster.v1` and `muster.backend.v1`.
 pub(crate) static PUBLIC_FILES: LazyLock<Vec<FileDescriptorProto>> = LazyLock::new(|| {
@@ -26,41 +27,12 @@ pub(crate) fn encoded(message: impl Message) -> Bytes {
     message.encode_to_vec().into()
 }
 
-/// A codec that leaves messages as they are.
-#[derive(Clone, Copy)]
-struct Verbatim;
+/// A call's responses, whatever carries them.
+pub(crate) struct Answers(pub(crate) BoxStream<'static, Result<Bytes, Status>>);
 
-impl Codec for Verbatim {
-    type Encode = Bytes;
-    type Decode = Bytes;
-    type Encoder = Self;
-    type Decoder = Self;
-
-    fn encoder(&mut self) -> Self {
-        Self
-    }
-
-    fn decoder(&mut self) -> Self {
-        Self
-    }
-}
-
-impl Encoder for Verbatim {
-    type Item = Bytes;
-    type Error = Status;
-
-    fn encode(&mut self, message: Bytes, buffer: &mut EncodeBuf<'_>) -> Result<(), Status> {
-        buffer.put_slice(&message);
-        Ok(())
-    }
-}
-
-impl Decoder for Verbatim {
-    type Item = Bytes;
-    type Error = Status;
-
-    fn decode(&mut self, buffer: &mut DecodeBuf<'_>) -> Result<Option<Bytes>, Status> {
-        Ok(Some(buffer.copy_to_bytes(buffer.remaining())))
+impl Answers {
+    pub(crate) async fn message(&mut self) -> Result<Option<Bytes>, Status> {
+        self.0.next().await.transpose()
     }
 }
 
@@ -68,6 +40,10 @@ impl Decoder for Verbatim {
 #[derive(Clone)]
 pub(crate) struct Caller {
     channel: Channel,
+    url: String,
+    /// On a socket, each call has a connection of its own.
+    way: Way,
+    quic: Option<v1::QuicEndpoint>,
     /// None is sent if it is empty.
     pub(crate) token: String,
     /// The address that a proxy would name as the caller's.
@@ -77,7 +53,27 @@ pub(crate) struct Caller {
 impl Caller {
     pub(crate) fn new(url: &str) -> Self {
         let channel = Channel::from_shared(url.to_owned()).unwrap().connect_lazy();
-        Self { channel, token: String::new(), forwarded_for: None }
+        Self {
+            channel,
+            url: url.into(),
+            way: Way::Grpc,
+            quic: None,
+            token: String::new(),
+            forwarded_for: None,
+        }
+    }
+
+    pub(crate) fn over(self, way: Way) -> Self {
+        Self { way, ..self }
+    }
+
+    /// Opens a socket to the listener, unless gRPC is the way there.
+    pub(crate) async fn socket(&self) -> Option<Socket> {
+        match (self.way, &self.quic) {
+            (Way::WebSocket, _) => Some(Socket::web(&self.url).await),
+            (Way::Quic, Some(quic)) => Some(Socket::quic(quic).await),
+            _ => None,
+        }
     }
 
     pub(crate) fn presenting(&self, token: &str) -> Self {
@@ -93,10 +89,13 @@ impl Caller {
         &self,
         method: &str,
         messages: impl Stream<Item = Bytes> + Send + 'static,
-    ) -> Result<Streaming<Bytes>, Status> {
+    ) -> Result<Answers, Status> {
         let service = method.split_once('/').unwrap().0;
         let file = PUBLIC_FILES.iter().find(|it| it.service.iter().any(|it| it.name() == service));
-        let path = format!("/{}.{method}", file.unwrap().package()).parse().unwrap();
+        let path = format!("/{}.{method}", file.unwrap().package());
+        if let Some(socket) = self.socket().await {
+            return Ok(self.open_on(socket, &path, messages.boxed()).await);
+        }
         let mut request = Request::new(messages);
         if !self.token.is_empty() {
             let bearer = format!("Bearer {}", self.token).parse().unwrap();
@@ -107,7 +106,34 @@ impl Caller {
         }
         let mut client = tonic::client::Grpc::new(self.channel.clone());
         client.ready().await.map_err(|error| Status::from_error(error.into()))?;
-        Ok(client.streaming(request, path, Verbatim).await?.into_inner())
+        let responses = client.streaming(request, path.parse().unwrap(), Codec).await?;
+        Ok(Answers(responses.into_inner().boxed()))
+    }
+
+    async fn open_on(
+        &self,
+        mut socket: Socket,
+        path: &str,
+        mut requests: BoxStream<'static, Bytes>,
+    ) -> Answers {
+        let first = requests.next().await.unwrap_or_default();
+        socket.send(socket::start(1, path, Some(&self.token), first)).await;
+        let responses = stream::try_unfold(
+            (socket, requests.fuse()),
+            async |(mut socket, mut requests)| {
+                let answer = loop {
+                    tokio::select! {
+                        Some(request) = requests.next() => socket.send(socket::request(1, request)).await,
+                        answer = socket.receive() => break answer,
+                    }
+                };
+                let (_, answer) = answer.ok_or_else(|| Status::unknown("the socket has closed"))?;
+                Ok(answer
+                    .map_err(|error| status_of(&error))?
+                    .map(|response| (response, (socket, requests))))
+            },
+        );
+        Answers(responses.boxed())
     }
 
     /// Gives the answer, or the first message of a stream.
@@ -173,6 +199,7 @@ impl Player {
         let answer = gateway.send("GatewayService/Connect", Bytes::new()).await?;
         let pass = v1::ConnectResponse::decode(answer).unwrap().session_pass.unwrap();
         let server = Caller::new(&pass.endpoint.unwrap().url).presenting(&pass.token);
+        let server = Caller { quic: pass.quic, ..server.over(gateway.way) };
         let player = Self { id, gateway, server };
         player.state().await;
         Ok(player)

@@ -76,6 +76,7 @@ fn what_was_declared_in_a_slot_that_is_taken_back_is_declared_again() {
     assert_eq!(player.sends(), Some(loaded.clone()));
     player.frame(&[slot(11, Some(Action::Loaded))]).unwrap();
     player.reset(snapshot::Cause::Timed);
+    assert_eq!(player.sends(), Some(play_request::Kind::StateHeld(v1::StateHeld {})));
     assert_eq!(player.sends(), None);
     player.reset(snapshot::Cause::TakenBack);
     assert_eq!(player.sends(), Some(loaded));

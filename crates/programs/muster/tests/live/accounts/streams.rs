@@ -5,13 +5,13 @@ use muster_messages::backend::v1::WatchTicketsRequest;
 use muster_messages::cluster::v1::{InspectRequest, RelayRequest};
 use prost::bytes::Bytes;
 use tokio_stream::{StreamExt, once, pending};
-use tonic::Streaming;
 
 use super::*;
 use crate::backend::solo;
-use crate::raw::{Player, encoded};
+use crate::raw::{Answers, Player, encoded};
+use crate::socket::Way;
 
-async fn reason_at_end(mut stream: Streaming<Bytes>) -> Reason {
+async fn reason_at_end(mut stream: Answers) -> Reason {
     loop {
         match stream.message().await {
             Ok(message) => assert!(message.is_some(), "the stream ended with no reason"),
@@ -25,16 +25,20 @@ fn session_and_play_streams_end_with_the_key_of_their_pass() {
     lightly(async {
         let folder = Folder::new();
         let up = folder.up("--servers 1", "game_server.heartbeats.timeout = '10m'");
-        let gateway = Caller::new(&up.gateway);
-        let ann = Player::connect(&gateway, "ann").await.unwrap();
-        let bob = Player::connect(&gateway, "bob").await.unwrap();
-        for player in [&ann, &bob] {
+        let mut players = Vec::new();
+        for (number, way) in
+            [Way::Grpc, Way::Grpc, Way::WebSocket, Way::Quic].into_iter().enumerate()
+        {
+            let gateway = Caller::new(&up.gateway).over(way);
+            players.push(Player::connect(&gateway, &number.to_string()).await.unwrap());
+        }
+        for player in &players {
             let search =
                 v1::FindMatchRequest { modes: vec!["arena-1v1".into()], ..Default::default() };
             player.server.tell("MatchmakingService/FindMatch", search).await;
         }
         let mut streams = Vec::new();
-        for player in [&ann, &bob] {
+        for player in &players {
             let match_id = player.await_state(|state| state.r#match).await.id;
             let kinds = [
                 v1::play_request::Kind::Join(v1::Join { match_id, ..Default::default() }),
@@ -45,8 +49,11 @@ fn session_and_play_streams_end_with_the_key_of_their_pass() {
             let play = player.server.open("PlayService/Play", requests.chain(pending())).await;
             let session =
                 player.server.open("SessionService/OpenSession", once(Bytes::new())).await;
-            streams
-                .extend([play, session].map(|stream| tokio::spawn(reason_at_end(stream.unwrap()))));
+            for stream in [play, session] {
+                let mut stream = stream.unwrap();
+                stream.message().await.unwrap();
+                streams.push(tokio::spawn(reason_at_end(stream)));
+            }
         }
         succeeded(folder.muster("rotate-keys --overlap 0s"));
         for stream in streams {
@@ -80,7 +87,7 @@ fn backend_and_cluster_streams_end_when_their_token_is_dropped() {
                 server.open(RelayRequest::METHOD, tonic::Request::new(Box::pin(pending())));
             let relay = tokio::spawn(async {
                 match relaying.await {
-                    Ok(responses) => reason_at_end(responses).await,
+                    Ok(responses) => reason_at_end(Answers(Box::pin(responses))).await,
                     Err(status) => error_of(&status).reason(),
                 }
             });

@@ -6,7 +6,7 @@ use std::time::Duration;
 use muster_arena::{Order, Vector};
 use muster_client::game::{Action, JudgedSlot, Phase, Seat, StateHash};
 use muster_client::v1::snapshot::Cause;
-use muster_client::{Event, Follower, History, Play, Session, Slot, Update, v1};
+use muster_client::{Event, Follower, History, Play, Protocol, Session, Slot, Update, v1};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, interval};
@@ -31,6 +31,8 @@ pub(crate) struct Seen {
     pub(crate) longest_gap: Duration,
     pub(crate) result: v1::MatchResult,
     pub(crate) server: String,
+    /// These have carried the match, in this order.
+    pub(crate) protocols: Vec<Protocol>,
 }
 
 impl Seen {
@@ -119,6 +121,8 @@ async fn play(mut session: Session, progress: watch::Sender<u32>) -> Seen {
 }
 
 fn note(seen: &mut Seen, play: &Play, before: Slot, update: Update) {
+    seen.protocols.push(play.protocol());
+    seen.protocols.dedup();
     match update {
         Update::Confirmed(slot) => {
             assert_eq!(slot.slot, before.next(), "a slot is missed or repeated");

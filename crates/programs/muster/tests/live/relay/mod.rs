@@ -1,11 +1,11 @@
 //! Mirrored play through real processes: on long wires, across cuts, deaths and moves.
 
 mod client;
-mod gamer;
+pub(crate) mod gamer;
 mod placement;
 mod repair;
 mod restarts;
-mod stage;
+pub(crate) mod stage;
 pub(crate) mod wire;
 
 use std::time::{Duration, SystemTime};
@@ -23,13 +23,13 @@ use crate::harness::{await_event, heavily, lightly, wait_for};
 
 const NEAR: (u64, u64) = (0, 0);
 
-async fn finish([one, other]: [Gamer; 2]) -> [Seen; 2] {
+pub(crate) async fn finish([one, other]: [Gamer; 2]) -> [Seen; 2] {
     [one.finish().await, other.finish().await]
 }
 
 /// Both came to the same result of a match that was played out, and agree on every slot that both saw.
 #[track_caller]
-fn assert_in_step([one, other]: &[Seen; 2]) {
+pub(crate) fn assert_in_step([one, other]: &[Seen; 2]) {
     let mode = &one.result.mode;
     assert_eq!(one.result, other.result);
     assert!(
@@ -54,7 +54,7 @@ fn assert_in_step([one, other]: &[Seen; 2]) {
 
 /// Each input that the sender was not told was late is in the match once, and in order.
 #[track_caller]
-fn assert_every_input_once(sender: &Seen, witness: &Seen) {
+pub(crate) fn assert_every_input_once(sender: &Seen, witness: &Seen) {
     let in_time: Vec<_> =
         sender.sent.iter().copied().filter(|it| !sender.late.contains(it)).collect();
     assert!(in_time.len() > sender.sent.len() / 2, "{}: {:?}", sender.result.mode, sender.late);

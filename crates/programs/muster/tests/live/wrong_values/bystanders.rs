@@ -70,7 +70,10 @@ impl Bystanders {
         let join = v1::Join { match_id: self.match_id.clone(), resume: None };
         let scene =
             by_first([self.players[2].clone()], play_message(play_request::Kind::Join(join)));
-        let call = Call::all().into_iter().find(|call| call.kind == Some("join")).unwrap();
+        let call = Call::over(crate::socket::Way::Grpc)
+            .into_iter()
+            .find(|call| call.kind == Some("join"))
+            .unwrap();
         let answer = scene.perform(&call, &scene.caller, scene.request.clone()).await;
         assert!(answer.refusal.is_none() && !answer.heard.is_empty(), "{:?}", answer.refusal);
         for player in &self.players {

@@ -29,7 +29,9 @@ use self::scene::{Call, Listener, Scene};
 use self::world::World;
 use crate::harness::{Folder, heavily, wait_for};
 use crate::raw::{Caller, Player};
+use crate::socket::Way;
 
+const WAYS: [Way; 3] = [Way::Grpc, Way::WebSocket, Way::Quic];
 const CALLS_AT_ONCE: usize = 8;
 const DAMAGED_PER_CALL: usize = 8;
 const STEPS_OUT_OF_ORDER: usize = 500;
@@ -45,9 +47,9 @@ struct Trial {
 }
 
 impl Trial {
-    async fn begin(config: &str) -> Arc<Self> {
+    async fn begin(config: &str, way: Way) -> Arc<Self> {
         let seed = std::env::var("WRONG_VALUES_SEED").map_or(1, |seed| seed.parse().unwrap());
-        let world = World::start(config).await;
+        let world = World::start(config, way).await;
         let bystanders = Bystanders::gather(&world).await;
         let standing = bystanders.position(&world).await;
         let (sent, faults) = Default::default();
@@ -138,9 +140,9 @@ impl Trial {
     }
 
     /// Sends valid requests in any order, by their own callers or by those of other requests.
-    async fn send_out_of_order(&self) {
+    async fn send_out_of_order(&self, way: Way) {
         let (mut rng, mut scenes) = (ChaCha8Rng::seed_from_u64(self.seed), Vec::new());
-        for call in Call::all() {
+        for call in Call::over(way) {
             scenes.push((self.world.stage(&call).await, call));
         }
         let mut callers = Vec::new();
@@ -165,7 +167,7 @@ impl Trial {
 
     async fn conclude(&self) {
         let (faults, sent) = (self.faults.lock().unwrap().join("\n"), &self.sent);
-        println!("{sent:?} requests to {} calls, from seed {}", Call::all().len(), self.seed);
+        println!("{sent:?} requests, from seed {}", self.seed);
         assert!(faults.is_empty(), "{faults}");
         assert_eq!(self.bystanders.position(&self.world).await, self.standing);
         self.bystanders.disperse().await;
@@ -178,10 +180,10 @@ impl Trial {
     }
 }
 
-async fn try_wrong_values(config: &str) {
-    let (trial, turns) = (Trial::begin(config).await, Arc::new(Semaphore::new(CALLS_AT_ONCE)));
+async fn try_wrong_values(config: &str, way: Way) {
+    let (trial, turns) = (Trial::begin(config, way).await, Arc::new(Semaphore::new(CALLS_AT_ONCE)));
     let (mut rng, mut calls) = (ChaCha8Rng::seed_from_u64(trial.seed), JoinSet::new());
-    for call in Call::all() {
+    for call in Call::over(way) {
         let (trial, turns, rng) = (trial.clone(), turns.clone(), ChaCha8Rng::from_rng(&mut rng));
         calls.spawn(async move {
             let _turn = turns.acquire().await;
@@ -194,7 +196,17 @@ async fn try_wrong_values(config: &str) {
 
 #[test]
 fn every_field_of_every_call_takes_wrong_values_without_harm() {
-    heavily(try_wrong_values(""));
+    heavily(try_wrong_values("", Way::Grpc));
+}
+
+#[test]
+fn wrong_values_do_no_harm_over_websocket() {
+    heavily(try_wrong_values("", Way::WebSocket));
+}
+
+#[test]
+fn wrong_values_do_no_harm_over_quic() {
+    heavily(try_wrong_values("", Way::Quic));
 }
 
 /// PostgreSQL refuses some texts and numbers that SQLite takes.
@@ -209,18 +221,20 @@ fn wrong_values_do_no_harm_on_postgresql() {
         let name = format!("muster_{}", muster_process::incarnation().unwrap());
         admin.batch_execute(&format!("CREATE DATABASE {name}")).await.unwrap();
         let separator = if server.contains('?') { '&' } else { '?' };
-        try_wrong_values(&format!(
-            "store.url = '{server}{separator}dbname={name}&sslmode=disable'"
-        ))
-        .await;
+        let config = format!("store.url = '{server}{separator}dbname={name}&sslmode=disable'");
+        try_wrong_values(&config, Way::Grpc).await;
         admin.batch_execute(&format!("DROP DATABASE {name} WITH (FORCE)")).await.unwrap();
     });
 }
 
 #[test]
 fn no_call_takes_a_token_that_is_expired_foreign_or_for_something_else() {
+    WAYS.into_iter().for_each(try_wrong_tokens);
+}
+
+fn try_wrong_tokens(way: Way) {
     heavily(async {
-        let (trial, abroad) = (Trial::begin("").await, Folder::new());
+        let (trial, abroad) = (Trial::begin("", way).await, Folder::new());
         let foreign = abroad.up("--servers 1", "");
         let foreigner = Player::connect(&Caller::new(&foreign.gateway), "foreigner").await.unwrap();
         let (world, native) = (&trial.world, trial.world.player().await);
@@ -245,7 +259,9 @@ fn no_call_takes_a_token_that_is_expired_foreign_or_for_something_else() {
             ("a pass", native.server.token.clone(), Some(Listener::GameServer)),
             ("the backend token", world.backend.token.clone(), Some(Listener::Backend)),
         ];
-        for call in Call::all().iter().filter(|it| !NEED_NO_TOKEN.contains(&it.method.as_str())) {
+        for call in
+            Call::over(way).iter().filter(|call| !NEED_NO_TOKEN.contains(&call.method.as_str()))
+        {
             trial.send_wrong_tokens(call, &tokens).await;
         }
         let listed: ListServersResponse =
@@ -264,9 +280,11 @@ fn no_call_takes_a_token_that_is_expired_foreign_or_for_something_else() {
 
 #[test]
 fn calls_out_of_order_and_with_the_ids_of_others_do_no_harm() {
-    heavily(async {
-        let trial = Trial::begin("").await;
-        trial.send_out_of_order().await;
-        trial.conclude().await;
-    });
+    for way in WAYS {
+        heavily(async {
+            let trial = Trial::begin("", way).await;
+            trial.send_out_of_order(way).await;
+            trial.conclude().await;
+        });
+    }
 }

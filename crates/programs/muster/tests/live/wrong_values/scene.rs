@@ -13,8 +13,10 @@ use tonic::Status;
 
 use super::changes::{is_kind, message_type};
 use crate::raw::{Caller, PUBLIC_FILES, Player, encoded};
+use crate::socket::Way;
 
 const PLAY: &str = "PlayService/Play";
+const AT_GATEWAYS: [&str; 3] = ["AuthService", "GatewayService", "ProfileService"];
 const PATIENCE: Duration = Duration::from_secs(20);
 
 /// A public RPC, with one kind of request if it has several.
@@ -26,10 +28,14 @@ pub(super) struct Call {
 }
 
 impl Call {
-    /// All that the protocol's descriptors have.
-    pub(super) fn all() -> Vec<Self> {
+    /// Gives every call in the protocol's descriptors that can come this way.
+    pub(super) fn over(way: Way) -> Vec<Self> {
         let mut calls = Vec::new();
-        for service in PUBLIC_FILES.iter().flat_map(|file| &file.service) {
+        let files =
+            PUBLIC_FILES.iter().filter(|file| way == Way::Grpc || file.package() == "muster.v1");
+        let services = files.flat_map(|file| &file.service);
+        for service in services.filter(|own| way != Way::Quic || !AT_GATEWAYS.contains(&own.name()))
+        {
             for rpc in &service.method {
                 let (method, request) =
                     (format!("{}/{}", service.name(), rpc.name()), message_type(rpc.input_type()));

@@ -40,7 +40,7 @@ impl World {
             password: "password".into(),
             create: true,
         };
-        let caller = Caller::new(&self.up.gateway).log_in(&self.name()).await.1;
+        let caller = self.gateway().log_in(&self.name()).await.1;
         let request = match (call.method.split_once('/')?.1, call.kind) {
             ("Login", Some("guest")) => login(Login::Guest(device(&name))),
             ("Login", Some("password")) => login(Login::Password(password)),

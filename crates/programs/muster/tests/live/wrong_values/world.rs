@@ -12,6 +12,7 @@ use serde_json::json;
 use crate::backend::solo;
 use crate::harness::{Folder, Up};
 use crate::raw::{Caller, Player, encoded};
+use crate::socket::Way;
 
 const STUDIO_KEY: &str = "a secret that only this test and its backend know";
 
@@ -22,6 +23,8 @@ pub(super) struct World {
     pub(super) backend: Caller,
     /// A login of this cluster.
     pub(super) expired_token: String,
+    /// The players come this way.
+    way: Way,
     names: AtomicU64,
 }
 
@@ -35,7 +38,7 @@ pub(super) struct Dedicated {
 }
 
 impl World {
-    pub(super) async fn start(config: &str) -> Self {
+    pub(super) async fn start(config: &str, way: Way) -> Self {
         let folder = Folder::new();
         fs::write(folder.join("key"), STUDIO_KEY).unwrap();
         let config = format!("{config}\n{}", include_str!("cluster.toml"));
@@ -48,7 +51,7 @@ impl World {
         let read = |name| fs::read_to_string(folder.join("muster-data").join(name)).unwrap();
         let backend = Caller::new(read("backend.url").trim());
         let backend = backend.presenting(read("backend.token").trim());
-        Self { up, folder, backend, expired_token, names: AtomicU64::new(0) }
+        Self { up, folder, backend, expired_token, way, names: AtomicU64::new(0) }
     }
 
     /// A new name, which no slight damage turns into another.
@@ -66,7 +69,11 @@ impl World {
     }
 
     pub(super) async fn player(&self) -> Player {
-        Player::connect(&Caller::new(&self.up.gateway), &self.name()).await.unwrap()
+        Player::connect(&self.gateway(), &self.name()).await.unwrap()
+    }
+
+    pub(super) fn gateway(&self) -> Caller {
+        Caller::new(&self.up.gateway).over(self.way)
     }
 
     /// Two players who search for each other.
