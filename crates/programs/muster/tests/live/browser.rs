@@ -93,7 +93,7 @@ fn a_page_reads_a_refusal_and_a_page_of_another_site_reaches_nothing() {
         let [ours, theirs] = [(); 2].map(|()| format!("http://127.0.0.1:{}", serve_example()));
         let up = folder.up("--servers 1", &format!("web.allowed_origins = ['{ours}']"));
 
-        Page::open(&theirs, &up.gateway, "arena-1v1", "").shows("Unexpected response code: 403");
+        Page::open(&theirs, &up.gateway, "arena-1v1", "").shows("Failed: no WebSocket opens");
         assert_eq!(folder.status()["players_registered"], 0);
         Page::open(&ours, &up.gateway, "chess", "").shows("Failed: there is no mode");
 
