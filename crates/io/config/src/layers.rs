@@ -228,7 +228,7 @@ mod tests {
         let modes = load("[modes.arena-1v1]\nmatch_length = '90s'", &[], &[]).unwrap().modes;
         let duel = &modes[&ModeName::from_static("arena-1v1")];
         assert_eq!((duel.game.as_str(), duel.matching.team_size), ("arena", 1));
-        assert_eq!((duel.match_length, modes.len()), (Duration::from_secs(90), 4));
+        assert_eq!((duel.match_length, modes.len()), (Duration::from_secs(90), 5));
     }
 
     #[test]

@@ -146,6 +146,7 @@ impl World {
             "report" => Kind::Report(v1::Report { ranks: vec![1, 2] }),
             "left" => Kind::Left(v1::Left {}),
             "echo" => Kind::Echo(v1::Echo::default()),
+            "state_held" => Kind::StateHeld(v1::StateHeld {}),
             "checkpoint" => {
                 Kind::Checkpoint(v1::Checkpoint { slot: 0, state: "so".into(), seat: 0 })
             }
