@@ -8,11 +8,12 @@ use prost_types::FileDescriptorSet;
 
 const ROOT: &str = "../../../proto";
 /// The arena's messages are compiled by its own crate: to the protocol they are opaque bytes.
-const PACKAGES: [(&str, &str); 4] = [
+const PACKAGES: [(&str, &str); 5] = [
     ("player", "muster/v1"),
     ("backend", "muster/backend/v1"),
     ("cluster", "muster/cluster/v1"),
     ("admin", "muster/admin/v1"),
+    ("sdk", "muster/sdk/v1"),
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
@@ -30,6 +31,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
     let descriptors = protox::compile(all, [ROOT])?;
     fs::write(out.join("lobby.rs"), lobby_methods(&descriptors))?;
+    fs::write(out.join("player.rs"), player_methods(&descriptors))?;
     prost_build::Config::new()
         .service_generator(Box::new(Methods))
         .bytes(["."])
@@ -58,6 +60,17 @@ impl ServiceGenerator for Methods {
             _ = writeln!(code, "impl crate::Rpc for {request} {{ {items} }}");
         }
     }
+}
+
+/// Lists the players' unary calls.
+fn player_methods(descriptors: &FileDescriptorSet) -> String {
+    let files = descriptors.file.iter().filter(|file| file.package() == "muster.v1");
+    let mut paths = Vec::new();
+    for service in files.flat_map(|file| &file.service) {
+        let unary = service.method.iter().filter(|method| !method.server_streaming());
+        paths.extend(unary.map(|own| format!("/muster.v1.{}/{}", service.name(), own.name())));
+    }
+    format!("&{paths:?}")
 }
 
 /// Lists the players' calls that `CommandRequest` can carry to the matchmaker.

@@ -4,8 +4,8 @@
 //! gives plain data: [`Effect`]s for the network, events and updates for the game, and its next
 //! deadline. It owns the retries and their delays, the token's refresh, heartbeats, resuming, moves,
 //! the choice between TCP and datagrams, the clocks and the stamps of inputs.
-//! `muster-client` drives it from tokio, and the fault
-//! simulation from a seed.
+//! `muster-client` drives it from tokio, and the fault simulation from a seed. The SDKs of other
+//! languages reach it through a [`Facade`].
 
 // This crate is internal to Muster, except for what `muster-client` exports.
 #![doc(hidden)]
@@ -18,6 +18,7 @@ mod client;
 mod clock;
 mod credentials;
 mod distance;
+mod facade;
 mod io;
 mod play;
 mod session;
@@ -25,6 +26,7 @@ mod session;
 pub use client::Client;
 pub use clock::ClockOffset;
 pub use credentials::Credentials;
+pub use facade::Facade;
 pub use io::{Destination, Effect, Id, Shape, Start};
 pub use play::{Datagrams, Follower, History, Joined, Play, Reset, Update};
 pub use session::{Event, Session};

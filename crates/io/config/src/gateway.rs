@@ -25,6 +25,7 @@ pub struct Gateway {
     pub admin_listen: SocketAddr,
     /// A client that calls the gateway by one of these names is given the servers' internal URLs.
     pub internal_hosts: Vec<String>,
+    pub serve_arena: bool,
     pub assignment: Assignment,
     pub servers: Vec<ServerEntry>,
     pub band_pool: PoolName,
@@ -126,6 +127,7 @@ impl Default for Gateway {
             cluster_listen: loopback(CLUSTER_PORT),
             admin_listen: loopback(7402),
             internal_hosts: Vec::new(),
+            serve_arena: false,
             studio: None,
             providers: BTreeMap::new(),
             assignment,

@@ -36,14 +36,19 @@ pub struct Web {
     pub allowed_origins: Vec<Origin>,
 }
 
-/// A site as a browser names it, or `*` for all.
+/// A site as a browser names it, with `*` for any port, or `*` alone for all.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Origin(String);
 
 impl Origin {
     pub fn covers(&self, origin: &[u8]) -> bool {
-        self.0 == "*" || self.0.as_bytes().eq_ignore_ascii_case(origin)
+        let any_port = self.0.strip_suffix(":*");
+        let origin = match (any_port, origin.iter().rposition(|byte| !byte.is_ascii_digit())) {
+            (Some(_), Some(colon)) if origin[colon] == b':' => &origin[..colon],
+            _ => origin,
+        };
+        self.0 == "*" || any_port.unwrap_or(&self.0).as_bytes().eq_ignore_ascii_case(origin)
     }
 }
 
@@ -62,7 +67,8 @@ impl TryFrom<String> for Origin {
                 (_, Some(port)) => format!("{scheme}://{host}:{port}"),
             })
         };
-        if text == "*" || text.parse().ok().and_then(as_browsers_send).as_ref() == Some(&text) {
+        let site = text.strip_suffix(":*").map_or(text.clone(), |host| format!("{host}:1"));
+        if text == "*" || site.parse().ok().and_then(as_browsers_send) == Some(site) {
             return Ok(Self(text));
         }
         Err(
@@ -111,4 +117,21 @@ pub(super) fn check(limits: &Limits) -> Checked {
     let sane = Duration::from_millis(100)..=Duration::from_mins(10);
     let sane = sane.contains(&limits.handshake_timeout);
     require(sane, "limits.handshake_timeout", "must be 100ms to 10m")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_star_for_the_port_covers_that_host_alone() {
+        let origin = Origin::try_from("http://127.0.0.1:*".to_owned()).unwrap();
+        for own in ["http://127.0.0.1", "http://127.0.0.1:5173"] {
+            assert!(origin.covers(own.as_bytes()), "{own}");
+        }
+        for other in ["http://127.0.0.12", "https://127.0.0.1:1", "http://127.0.0.1.example:1"] {
+            assert!(!origin.covers(other.as_bytes()), "{other}");
+        }
+        assert!(Origin::try_from("http://localhost:80:*".to_owned()).is_err());
+    }
 }

@@ -100,6 +100,14 @@ impl Driver {
         value
     }
 
+    /// Wakes a client's only reader once any of these has news, in place of what it waited for before.
+    pub(crate) fn wake_on(&self, ids: impl Iterator<Item = Id>, waker: &Waker) {
+        let state = &mut *self.lock();
+        state.waiters.retain(|&(id, _)| state.exchanges.iter().any(|exchange| exchange.id == id));
+        state.waiters.extend(ids.map(|id| (id, waker.clone())));
+        state.wake_waiters();
+    }
+
     /// Makes a request, and waits for its answer. It is given up if the future is dropped.
     pub(crate) async fn ask(
         self: &Arc<Self>,

@@ -77,7 +77,7 @@ impl Gateway {
         Account::new(driver, self.channels.clone())
     }
 
-    fn driver(&self) -> Arc<Driver> {
+    pub(crate) fn driver(&self) -> Arc<Driver> {
         let client = Client::new(self.channels.open.len(), self.client.clone(), rand::random());
         Driver::new(client, &self.channels)
     }

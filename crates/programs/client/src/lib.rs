@@ -36,6 +36,7 @@ mod gateway;
 mod lobby;
 mod pinned;
 mod play;
+mod polled;
 mod session;
 mod transport;
 mod trust;
@@ -50,6 +51,8 @@ pub use muster_client_core::{Credentials, Event, Follower, History, Reset, Updat
 pub use muster_messages::{Error, v1};
 pub use muster_types::{Slot, Time};
 pub use play::Play;
+#[doc(hidden)]
+pub use polled::PolledClient;
 pub use session::Session;
 pub use transport::{Connection, DatagramSocket, Protocol, Transport};
 pub use trust::Trust;

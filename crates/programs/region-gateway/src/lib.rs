@@ -4,6 +4,7 @@
 #![doc(hidden)]
 
 mod admin;
+mod arena;
 mod auth;
 mod jwt;
 mod metrics;
@@ -22,6 +23,7 @@ use muster_secrets::{Passwords, Secret};
 use muster_store::Database;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+pub use crate::arena::ARENA_PATH;
 use crate::jwt::Issuers;
 use crate::shared::Shared;
 pub use crate::shared::forget_overrides;
@@ -99,7 +101,8 @@ pub fn start<'a>(config: &'a Config, tasks: &'a mut Tasks) -> Work<'a, Urls> {
         });
 
         let readiness = Readiness::new().await;
-        players.serve(players::routes(&node), &readiness, tasks);
+        let pages = config.gateway.serve_arena.then(arena::page).unwrap_or_default();
+        players.serve(players::routes(&node).with_pages(pages), &readiness, tasks);
         cluster.serve(servers::routes(&node, &cluster_secret), &readiness, tasks);
         admin.serve(admin::routes(&node, &admin_secret), &readiness, tasks);
         readiness.set_ready().await;

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use crate::v1::Reason;
+use crate::v1::{CallError, Reason};
 
 /// A refusal by the cluster, or a failure to reach it.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -61,5 +61,13 @@ impl Error {
     /// Says how long to wait before trying again, if the server named a time.
     pub fn retry_after(&self) -> Option<Duration> {
         self.retry_after
+    }
+}
+
+#[doc(hidden)]
+impl From<Error> for CallError {
+    fn from(Error { reason, message, retry_after }: Error) -> Self {
+        let retry_after_ms = retry_after.map(|delay| delay.as_micros().div_ceil(1000) as u64);
+        Self { reason: reason.into(), message, retry_after_ms }
     }
 }

@@ -33,6 +33,9 @@ pub type ReadCommand = fn(Bytes) -> Result<Command, DecodeError>;
 /// A game server passes each of these methods on to the matchmaker.
 pub const LOBBY_METHODS: &[(&str, ReadCommand)] = include!(concat!(env!("OUT_DIR"), "/lobby.rs"));
 
+/// These are the players' calls that have one request and one response.
+pub const PLAYER_METHODS: &[&str] = include!(concat!(env!("OUT_DIR"), "/player.rs"));
+
 /// A listener answers this call without a token, so a client can time a round trip with it.
 pub const PROBE_METHOD: &str = "/grpc.health.v1.Health/Check";
 
@@ -76,6 +79,17 @@ pub mod admin {
 
         /// gRPC reflection serves these.
         pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/admin.bin"));
+    }
+}
+
+pub mod sdk {
+    /// What passes between the client core and the SDKs of other languages.
+    #[allow(clippy::large_enum_variant, reason = "generated code")]
+    pub mod v1 {
+        include!(concat!(env!("OUT_DIR"), "/muster.sdk.v1.rs"));
+
+        /// The SDKs' types are generated from these.
+        pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/sdk.bin"));
     }
 }
 

@@ -20,6 +20,18 @@ pub const ALL_CALLS: u64 = 0;
 /// One response of a call, its clean end, or its failure.
 pub type Received = Result<Option<Bytes>, Error>;
 
+/// Gives the path at which a gateway, whose name is empty, or a game server takes WebSockets.
+pub fn path(server: &str) -> String {
+    if server.is_empty() { SOCKET_PATH.into() } else { format!("{SOCKET_PATH}/{server}") }
+}
+
+/// A server might not read a larger request, and would then end the socket's other calls too.
+pub fn check_size(request: &[u8]) -> Result<(), Error> {
+    let cause = format_args!("a message is too large: the limit is {LARGEST_REQUEST} bytes");
+    let fits = request.len() <= LARGEST_REQUEST;
+    fits.then_some(()).ok_or_else(|| Error::new(v1::Reason::InvalidRequest, cause))
+}
+
 pub fn start(call: u64, method: &str, token: Option<&str>, request: Bytes) -> Bytes {
     let start =
         v1::StartCall { method: method.into(), token: token.unwrap_or_default().into(), request };
@@ -39,14 +51,9 @@ fn from_client(call: u64, kind: client_message::Kind) -> Bytes {
 }
 
 pub fn answer(call: u64, answer: Received) -> Bytes {
-    let wire = |error: Error| v1::CallError {
-        reason: error.reason().into(),
-        message: error.to_string(),
-        retry_after_ms: error.retry_after().map(|delay| delay.as_micros().div_ceil(1000) as u64),
-    };
     let kind = match answer {
         Ok(Some(response)) => server_message::Kind::Response(response),
-        end => server_message::Kind::End(v1::EndOfCall { error: end.err().map(wire) }),
+        end => server_message::Kind::End(v1::EndOfCall { error: end.err().map(Into::into) }),
     };
     v1::ServerMessage { call, kind: Some(kind) }.encode_to_vec().into()
 }

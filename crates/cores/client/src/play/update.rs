@@ -68,4 +68,23 @@ impl Reset {
         let snapshot = Snapshot { slot, played: wire.played_slots, seats, game: wire.game, hash };
         Ok(Self { cause, snapshot, phase, judged: wire.judged_sequence, history })
     }
+
+    pub(crate) fn into_wire(self) -> v1::Snapshot {
+        let checkpoint = |(Slot(slot), state)| v1::Checkpoint { slot, state, seat: 0 };
+        v1::Snapshot {
+            cause: self.cause.into(),
+            slot: self.snapshot.slot.0,
+            phase: v1::Phase::from(self.phase).into(),
+            played_slots: self.snapshot.played,
+            seat_teams: muster_messages::team_numbers(&self.snapshot.seats),
+            game: self.snapshot.game,
+            state_hash: self.snapshot.hash.0,
+            judged_sequence: self.judged,
+            history: self.history.map(|history| v1::History {
+                checkpoint: history.checkpoint.map(checkpoint),
+                slots: history.slots.iter().map(Into::into).collect(),
+            }),
+            difference: None,
+        }
+    }
 }

@@ -9,10 +9,7 @@ use bytes::Bytes;
 use futures_util::stream::{self, SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use http::Uri;
-use muster_messages::socket::{
-    self, ALL_CALLS, LARGEST_REQUEST, LARGEST_RESPONSE, Received, SOCKET_PATH,
-};
-use muster_messages::v1::Reason;
+use muster_messages::socket::{self, ALL_CALLS, LARGEST_RESPONSE, Received};
 use tokio::sync::mpsc;
 use tokio::sync::mpsc::error::TrySendError;
 use tokio::time::timeout;
@@ -55,17 +52,14 @@ struct Calls {
 impl Socket {
     pub(super) fn new(dialler: Dialler, to: Destination, server: &str) -> Result<Self, Error> {
         let authority = to.uri.authority().map_or("", |authority| authority.as_str());
-        let slash = if server.is_empty() { "" } else { "/" };
-        let uri = format!("ws://{authority}{SOCKET_PATH}{slash}{server}").parse();
+        let uri = format!("ws://{authority}{}", socket::path(server)).parse();
         let uri = uri.map_err(|_| Error::malformed("pass"))?;
         Ok(Self { dialler, to, uri, current: Mutex::default() })
     }
 
     pub(super) fn call(&self, Call { method, token, request, mut later }: Call) -> Responses {
-        // The server might not read such a request, and would then end the other calls too.
-        if request.len() > LARGEST_REQUEST {
-            let cause = format!("a message is too large: the limit is {LARGEST_REQUEST} bytes");
-            return stream::iter([Err(Error::new(Reason::InvalidRequest, cause))]).boxed();
+        if let Err(error) = socket::check_size(&request) {
+            return stream::iter([Err(error)]).boxed();
         }
         let (sender, mut answers) = mpsc::channel(BACKLOG);
         let opened = self.opened();

@@ -1,6 +1,7 @@
 //! `muster up` runs the three servers' own libraries in one process, over real gRPC.
 
 mod addresses;
+mod arena;
 
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
@@ -13,7 +14,7 @@ use muster_config::{Config, Flags, GameServer, Override, Url, positive_duration}
 use muster_net::serve_metrics;
 use muster_process::{Failure, Tasks, block_on_threads, stop_signal};
 use muster_records::Store;
-use muster_region_gateway::Urls;
+use muster_region_gateway::{ARENA_PATH, Urls};
 use muster_secrets::Secret;
 use muster_store::Database;
 use muster_types::{ModeName, Rating, ServerName};
@@ -74,7 +75,8 @@ impl Args {
             ),
             Override::flag("--assignment", "gateway.assignment", self.assignment),
         ];
-        let mut config = self.flags.load(flags.into_iter().chain(rules))?;
+        let for_arena = arena::defaults(&self.flags, self.bots > 0);
+        let mut config = self.flags.load(flags.into_iter().chain(rules).chain(for_arena))?;
         config.set_match_length(self.match_length);
         self.addresses.apply(&mut config, &self.flags)?;
         let servers = game_servers(&config.game_server, names)?;
@@ -151,6 +153,9 @@ async fn serve(config: Config, servers: Vec<GameServer>, bots: u32) -> Result<()
         () = &mut stop => return Ok(()),
     };
     print(format_args!("ready gateway={} admin={}\n", urls.players, urls.admin))?;
+    if let Some(site) = arena::site(&config, &urls) {
+        _ = writeln!(io::stderr(), "\n    Play the arena at {site}{ARENA_PATH}\n");
+    }
     let until_stopped = async {
         if bots > 0 {
             return run_bots(bots, &config, &urls, stop).await;
@@ -196,6 +201,11 @@ async fn start(
     while admin.status().await?.matchmaker.is_none() {
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
+    // The page comes from the gateway, and so from another origin than a game server's own.
+    config
+        .web
+        .allowed_origins
+        .extend(arena::site(&config, &urls).and_then(|it| it.try_into().ok()));
     for server in servers {
         config.game_server = GameServer { gateways: vec![Url(urls.cluster.clone())], ..server };
         muster_game_server::start(&config, muster_game_server::built_in_games(), tasks)

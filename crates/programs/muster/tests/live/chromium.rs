@@ -57,7 +57,19 @@ impl Browser {
         self.call("Input.dispatchKeyEvent", json!({ "type": "char", "text": "\r" }));
     }
 
-    fn call(&mut self, method: &str, params: Value) -> Value {
+    /// Clicks in the middle of an element, once it is shown.
+    pub(crate) fn click(&mut self, id: &str) {
+        let mut event = self.until(&format!(
+            "{{ const {{ x, y, width, height }} = document.getElementById('{id}').getBoundingClientRect(); \
+            width > 0 && {{ x: x + width / 2, y: y + height / 2, button: 'left', clickCount: 1 }} }}"
+        ));
+        for kind in ["mousePressed", "mouseReleased"] {
+            event["type"] = kind.into();
+            self.call("Input.dispatchMouseEvent", event.clone());
+        }
+    }
+
+    pub(crate) fn call(&mut self, method: &str, params: Value) -> Value {
         let mut request = json!({ "id": 1, "method": method, "params": params });
         if let Some(session) = &self.session {
             request["sessionId"] = session.clone();

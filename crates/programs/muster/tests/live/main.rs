@@ -6,6 +6,7 @@
 mod accounts;
 mod admission;
 mod allocators;
+mod arena_page;
 mod backend;
 mod browser;
 mod cheating;

@@ -1,0 +1,78 @@
+// What the page shows around a match.
+
+import type { Match, MatchResult, PartyState, QueuePosition, Searching } from "@muster/client";
+import { decode } from "@muster/client";
+import { clock, element, fill, write } from "./dom.js";
+import { namesIn } from "./game.js";
+import { World } from "./generated/arena.js";
+
+type Screen = "home" | "waiting" | "loading" | "match" | "result";
+
+const HEADLINES: Record<string, string> = { win: "Victory", loss: "Defeat", draw: "Draw", left: "You left" };
+
+export function show(screen: Screen): void {
+  document.body.dataset.screen = screen;
+}
+
+/** Shows a line over any screen, or none. */
+export function notify(text: string): void {
+  write("notice", text);
+}
+
+export function showWaiting(title: string, detail = ""): void {
+  write("waiting-title", title);
+  write("waiting-detail", detail);
+  show("waiting");
+}
+
+export function showQueue({ position, estimatedWaitMs }: QueuePosition): void {
+  const estimate = estimatedWaitMs === undefined ? "" : `, for about ${clock(estimatedWaitMs)}`;
+  showWaiting(`Number ${position} in the queue`, `The servers are full${estimate}.`);
+}
+
+export function showSearch({ playersSearching, waitedMs, paused }: Searching): void {
+  showWaiting(
+    "Finding a match",
+    paused ? "A friend has lost their connection." : `${playersSearching} searching, for ${clock(waitedMs)}`,
+  );
+}
+
+export function showParty({ members }: PartyState, playerId: string): void {
+  const follows = members.length > 0 && members[0] !== playerId;
+  document.body.dataset.party = members.length === 0 ? "none" : follows ? "member" : "leader";
+  write("party-size", `Party of ${members.length}${follows ? ". The leader starts the search." : ""}`);
+}
+
+export function showLoading(match: Match, playerId: string): void {
+  const [names, own] = [namesIn(match), match.seats.find((seat) => seat.playerId === playerId)];
+  for (const isOurs of [true, false]) {
+    const seats = [...match.seats.entries()].filter(([, seat]) => (seat.team === own?.team) === isOurs);
+    fill(
+      isOurs ? "our-roster" : "their-roster",
+      seats.map(([index, seat]) => [seat === own ? "own" : "", names[index] ?? "", Math.round(seat.rating)]),
+    );
+  }
+  show("loading");
+}
+
+export function showResult(
+  { players, statistics }: MatchResult,
+  match: Match | undefined,
+  playerId: string,
+): void {
+  const own = players.find((player) => player.playerId === playerId);
+  const [names, { heroes }] = [match ? namesIn(match) : [], decode(World, statistics)];
+  const [before, now] = [own?.ratingBefore ?? 0, own?.ratingAfter ?? 0].map(Math.round) as [number, number];
+  write("outcome", HEADLINES[own?.outcome ?? ""] ?? "No result");
+  element("result").dataset.outcome = own?.outcome;
+  write("rating", `${before} → ${now}`);
+  write("rating-change", `${now < before ? "−" : "+"}${Math.abs(now - before)}`);
+  const ranked = [...heroes.entries()].sort(([, one], [, other]) => other.kills - one.kills);
+  const kind = (seat: number): string =>
+    players[seat] === own ? "own" : players[seat]?.team === own?.team ? "ours" : "theirs";
+  fill(
+    "scores",
+    ranked.map(([seat, hero]) => [kind(seat), names[seat] ?? "Player", hero.kills, hero.deaths]),
+  );
+  show("result");
+}

@@ -1,0 +1,17 @@
+"""A program that does not poll for three times the resume window keeps its session."""
+
+import secrets
+import sys
+import time
+
+import muster_client as muster
+
+with muster.Client(sys.argv[1]) as client:
+    player = client.login(muster.GuestCredentials(secrets.token_hex())).player_id
+    client.connect()
+    time.sleep(6)
+    assert [type(it) for it in iter(client.poll, None)] == [muster.SessionState, muster.Admitted]
+    assert client.create_party().party_id
+    assert abs(client.get_clock().server_time_us / 1e6 - time.time()) < 60
+    with muster.Client(sys.argv[1]) as later_run:
+        assert later_run.login_with_token(client.get_token().token).player_id == player
