@@ -20,7 +20,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use measure::Progress;
 pub use report::{Findings, Report, Threshold, Verdict};
 pub use run::run;
-pub use scenario::{Overrides, Scenario};
+pub use scenario::{Overrides, Scenario, TransportName};
 pub use tickets::{TicketLoad, TicketReport};
 use tokio::time::{Instant, sleep_until};
 

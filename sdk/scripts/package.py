@@ -5,6 +5,7 @@ import base64
 import gzip
 import hashlib
 import os
+import re
 import shutil
 import tarfile
 import tempfile
@@ -42,6 +43,19 @@ def copy(source: Path, folder: Path) -> None:
     shutil.copy(source, folder)
 
 
+def readme(language: str) -> str:
+    """Gives a quick start, with its links as paths within Muster's repository."""
+
+    def as_path(link: re.Match[str]) -> str:
+        if "://" in link[2]:
+            return link[0]
+        return f"{link[1]} (`{os.path.relpath(SDK / language / link[2], ROOT)}` in the repository)"
+
+    return re.sub(
+        r"\[([^]\n]+)\]\(([^)\s]+)\)", as_path, (SDK / language / "README.md").read_text()
+    )
+
+
 def tarball(stage: Path, name: str, top: str) -> Path:
     with tarfile.open(PACKAGES / name, "w:gz", compresslevel=3) as archive:
         archive.add(stage, top)
@@ -53,7 +67,7 @@ def zipped(stage: Path, name: str) -> Path:
 
 
 def pack_c(stage: Path, libraries: Libraries) -> Iterator[Path]:
-    copy(SDK / "c/README.md", stage)
+    (stage / "README.md").write_text(readme("c"))
     copy(SDK / "c/include/muster.h", stage / "include")
     for target, folder in libraries.items():
         for library in folder.glob("*muster_sdk.*"):
@@ -65,7 +79,7 @@ def pack_c(stage: Path, libraries: Libraries) -> Iterator[Path]:
 def pack_csharp(stage: Path, libraries: Libraries) -> Iterator[Path]:
     ignore = shutil.ignore_patterns("bin", "obj")
     shutil.copytree(SDK / "csharp/package", stage, ignore=ignore, dirs_exist_ok=True)
-    copy(SDK / "csharp/README.md", stage)
+    (stage / "README.md").write_text(readme("csharp"))
     for target, folder in libraries.items():
         # Unity links a plugin for iOS into the game itself.
         name = "lib{}.a" if target.endswith("ios") else PLATFORMS[target].shared
@@ -76,7 +90,7 @@ def pack_csharp(stage: Path, libraries: Libraries) -> Iterator[Path]:
 
 def pack_godot(stage: Path, libraries: Libraries) -> Iterator[Path]:
     addon = shutil.copytree(SDK / "godot/addons/muster", stage / "addons/muster")
-    copy(SDK / "godot/README.md", addon)
+    (addon / "README.md").write_text(readme("godot"))
     manifest = '[configuration]\nentry_symbol = "gdext_rust_init"\ncompatibility_minimum = 4.2\n'
     manifest += "\n[libraries]\n"
     for target, folder in libraries.items():
@@ -103,7 +117,7 @@ def pack_python(stage: Path, libraries: Libraries) -> Iterator[Path]:
         (info / "METADATA").write_text(
             f"Metadata-Version: 2.1\nName: muster-client\nVersion: {VERSION}\n"
             "Requires-Python: >=3.11\nDescription-Content-Type: text/markdown\n\n"
-            + (SDK / "python/README.md").read_text()
+            + readme("python")
         )
         records = [wheel_record(root, path) for path in sorted(root.rglob("*")) if path.is_file()]
         (info / "RECORD").write_text("".join(records) + f"{info.name}/RECORD,,\n")
@@ -130,7 +144,7 @@ def pack_typescript(stage: Path, _: Libraries) -> Iterator[Path]:
     run(tool("esbuild"), *options, f"--outdir={stage}", source / "src/index.ts")
     run(tool("tsc"), "--project", source, "--outDir", stage / "types")
     copy(source / "package.json", stage)
-    copy(source / "README.md", stage)
+    (stage / "README.md").write_text(readme("typescript"))
     if (ROOT / ".git").exists() and arena.is_stale():
         arena.build()
     yield tarball(stage, f"muster-client-{VERSION}.tgz", "package")

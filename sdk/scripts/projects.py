@@ -1,7 +1,6 @@
 """Builds a program against an SDK's package in a folder outside the checkout, as a user would."""
 
 import shutil
-import subprocess
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -85,7 +84,7 @@ def in_godot(folder: Path, sources: list[Path]) -> Command:
     (folder / "project.godot").write_text(f"config_version=5\n[application]\n{settings}")
     headless: Command = [*godot(), "--headless", "--no-header", "--path", folder]
     # This finds the extension and the classes, as opening the project in the editor does.
-    subprocess.run([*headless, "--import"], capture_output=True, timeout=120, check=False)
+    run(*headless, "--import", "--frame-delay", "1000")
     return [*headless, "--"]
 
 

@@ -21,6 +21,15 @@ const LOADING_MS = 1500;
 
 const client = await Client.open({ gateways: [location.origin], intercept });
 const name = element<HTMLInputElement>("name");
+/** The player has pressed Play, and has not cancelled. It outlasts a reload in the queue. */
+const wish = {
+  get toPlay(): boolean {
+    return sessionStorage.toPlay === "true";
+  },
+  set toPlay(value: boolean) {
+    sessionStorage.toPlay = value;
+  },
+};
 let playerId = "";
 let seated: Promise<unknown> | undefined;
 let match: Match | undefined;
@@ -37,8 +46,8 @@ function deviceSecret(): string {
 
 /** Logs in and waits for a seat, unless the player has one. */
 async function takeSeat(): Promise<void> {
+  showWaiting("Connecting");
   const enter = async (): Promise<unknown> => {
-    showWaiting("Connecting");
     const admitted = client.next("admitted");
     playerId = (await client.login({ guest: { deviceSecret: deviceSecret() } })).playerId;
     await client.connect();
@@ -65,7 +74,10 @@ function attempt(action: () => Promise<unknown>): void {
 }
 
 async function search(): Promise<void> {
+  wish.toPlay = true;
   await takeSeat();
+  if (!wish.toPlay) return;
+  wish.toPlay = false;
   showWaiting("Finding a match");
   await client.findMatch({ modes: [MODE] });
 }
@@ -92,7 +104,19 @@ async function comeBack(): Promise<void> {
   const connected = client.next("connected");
   const hasSeat = takeSeat();
   const [state] = await Promise.all([connected, hasSeat]);
-  if (!match && !state.search?.searching) show("home");
+  if (wish.toPlay) await search();
+  else if (!match && !state.search?.searching) show("home");
+}
+
+async function cancel(): Promise<void> {
+  const isSearching = !wish.toPlay;
+  wish.toPlay = false;
+  show("home");
+  if (isSearching) await client.cancelSearch();
+}
+
+function noteInvitation(): void {
+  if (location.hash.startsWith("#party=")) document.body.dataset.party = "invited";
 }
 
 function followSearch({ searching, readyCheck, ended }: SearchState): void {
@@ -107,7 +131,7 @@ function stopGame(): void {
   game = undefined;
 }
 
-client.on("queue", showQueue);
+client.on("queue", (queue) => document.body.dataset.screen === "waiting" && showQueue(queue));
 client.on("search", followSearch);
 client.on("party", (party) => showParty(party, playerId));
 client.on("connected", (state) => {
@@ -129,7 +153,11 @@ client.on("sessionEnded", ({ error }) => {
 
 client.on("matchFound", (found) => {
   match = found.match;
-  if (match) showLoading(match, playerId);
+  if (match?.game === "arena") return showLoading(match, playerId);
+  match = undefined;
+  client.leaveMatch();
+  notify(`The mode ${MODE} is of another game than the arena.`);
+  show("home");
 });
 client.on("matchChanged", (changed) => {
   match = changed.match;
@@ -142,7 +170,7 @@ client.on("reset", (reset) => {
     game = own;
     setTimeout(() => game === own && client.reportLoaded(), LOADING_MS);
   }
-  if (reset.snapshot?.phase === "playing") show("match");
+  if (game && reset.snapshot?.phase === "playing") show("match");
 });
 client.on("confirmed", ({ slot }) => {
   if (slot) game?.confirm(slot);
@@ -164,17 +192,12 @@ element("join").onclick = () => attempt(joinParty);
 element("leave-party").onclick = () => attempt(() => client.leaveParty());
 element("back").onclick = () => show("home");
 element("link").onfocus = () => element<HTMLInputElement>("link").select();
-// One who still waits for a seat has no search to cancel.
-element("cancel").onclick = () =>
-  attempt(() =>
-    client.cancelSearch().then(
-      () => show("home"),
-      () => client.leave(),
-    ),
-  );
+element("cancel").onclick = () => attempt(cancel);
+addEventListener("hashchange", noteInvitation);
 
 name.value = sessionStorage.name ?? "";
 element<HTMLDetailsElement>("panel").open = innerWidth > 900;
-document.body.dataset.party = location.hash.startsWith("#party=") ? "invited" : "none";
+document.body.dataset.party = "none";
+noteInvitation();
 show("home");
 if (sessionStorage.isSeated) attempt(comeBack);

@@ -29,7 +29,7 @@ pub(crate) use self::mobile::{Habit, Mobile};
 pub(crate) use self::networks::NamedNetwork;
 use self::origin::Origin;
 use self::studio::Studio;
-pub(crate) use self::transport::TransportName;
+pub use self::transport::TransportName;
 use crate::measure::CohortName;
 use crate::{Findings, Report, Threshold};
 

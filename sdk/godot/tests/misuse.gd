@@ -11,6 +11,7 @@ func _refused(error: Muster.CallError, reason: Muster.Reason, words: String) -> 
 
 func _ready() -> void:
 	var client := MusterClient.new()
+	_refused((await client.get_profile()).error, INVALID, "scene tree")
 	add_child(client)
 	client.gateways = ["localhost:7400"]
 	_refused((await client.get_profile()).error, INVALID, "not a URL")

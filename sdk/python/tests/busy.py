@@ -1,5 +1,7 @@
-"""A program that does not poll for three times the resume window keeps its session."""
+"""A program that does not poll for three times the resume window keeps its session, and a
+refused token leaves its login as it was."""
 
+import contextlib
 import secrets
 import sys
 import time
@@ -15,3 +17,9 @@ with muster.Client(sys.argv[1]) as client:
     assert abs(client.get_clock().server_time_us / 1e6 - time.time()) < 60
     with muster.Client(sys.argv[1]) as later_run:
         assert later_run.login_with_token(client.get_token().token).player_id == player
+    with muster.Client(sys.argv[1]) as other:
+        other.login(muster.GuestCredentials(secrets.token_hex()))
+        for token in [other.get_token().token, "no token"]:
+            with contextlib.suppress(muster.MusterError):
+                client.login_with_token(token)
+            assert client.get_profile().player_id == player, "a refused token has been kept"

@@ -45,6 +45,7 @@ export class Client extends Calls {
   readonly #alarm = new Alarm(() => this.#drain());
   readonly #sockets = new Map<number, { socket: Socket; lane: object }>();
   readonly #calls = new Map<number, (answer: Pick<Answer, "response" | "error">) => void>();
+  readonly #waiters = new Set<() => void>();
   readonly #handlers = new Map<string, Set<(event: never) => void>>();
 
   /** Nothing is sent until the first call. */
@@ -72,14 +73,21 @@ export class Client extends Calls {
     return () => handlers.delete(handler);
   }
 
-  /** Waits for the next event of this kind. */
+  /** Waits for the next event of this kind, and fails if the client is closed first. */
   next<Kind extends keyof Events>(kind: Kind): Promise<Events[Kind]> {
-    return new Promise((resolve) => {
+    const next = new Promise<Events[Kind]>((resolve, reject) => {
+      const fail = (): void => reject(new MusterError(CLOSED));
       const stop = this.on(kind, (event) => {
         stop();
+        this.#waiters.delete(fail);
         resolve(event);
       });
+      if (this.#core) this.#waiters.add(fail);
+      else fail();
     });
+    // A game may well close the client while it has no more use for the event.
+    next.catch(() => {});
+    return next;
   }
 
   /** Drops the connections. Calls under way fail. Call `leave` first to free the seat. */
@@ -89,6 +97,7 @@ export class Client extends Calls {
     for (const number of this.#sockets.keys()) this.#perform({ socket: number });
     for (const finish of this.#calls.values()) finish({ response: new Uint8Array(), error: CLOSED });
     this.#calls.clear();
+    for (const fail of this.#waiters) fail();
   }
 
   protected start<Q, R>(method: string, of: MessageType<Q>, fields: Init<Q>, to: MessageType<R>): Promise<R> {

@@ -32,8 +32,7 @@ export function openWebSocket(url: string, listener: Listener): Socket {
     for (const bytes of early.splice(0)) socket.send(bytes);
   };
   socket.onmessage = ({ data }) => listener.receive(new Uint8Array(data), false);
-  socket.onerror = () =>
-    listener.lose(`no WebSocket opens at ${url}, or the server does not allow this page's origin`);
+  socket.onerror = () => listener.lose(`${url} is down, or does not allow this page's origin`);
   socket.onclose = () => listener.lose("the connection is lost");
   return {
     send(bytes) {

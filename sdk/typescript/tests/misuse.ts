@@ -31,8 +31,10 @@ export async function play(gateway: string) {
   await refused(() => client.createParty(), "sessionUnknown", "connect first");
   await refused(() => client.getProfile(), "unavailable", "cannot be reached");
   const unanswered = client.getProfile();
+  const found = client.next("matchFound");
   client.close();
   await refused(() => unanswered, "invalidRequest", "closed");
+  await refused(() => found, "invalidRequest", "closed");
   await refused(() => client.getToken(), "invalidRequest", "closed");
 
   const text = '{"__proto__":"\ufeffa name","":""}';

@@ -4,6 +4,7 @@
 #![doc(hidden)]
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod attribute;
 mod id;
 mod name;
 mod rate;
@@ -11,6 +12,7 @@ mod rating;
 mod shares;
 mod time;
 
+pub use attribute::Attribute;
 pub use id::{Epoch, Generation, Incarnation, InvalidId, MatchId, PartyId, PlayerId, TicketId};
 pub use name::{GameName, InvalidName, ModeName, PoolName, ServerName};
 pub use rate::RateLimiter;

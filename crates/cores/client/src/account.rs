@@ -79,8 +79,8 @@ impl Account {
         AccountRequest { on_success: OnSuccess::AdoptLogin(credentials), ..request }
     }
 
-    pub(crate) fn resume(&self) -> AccountRequest {
-        let request = AccountRequest::plain(self.refresh_call());
+    pub(crate) fn resume(&self, token: String) -> AccountRequest {
+        let request = AccountRequest::plain(self.refresh_call().with_token(token));
         AccountRequest { on_success: OnSuccess::AdoptRefresh, ..request }
     }
 

@@ -22,6 +22,8 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub(crate) struct Call {
     method: &'static str,
     request: Bytes,
+    /// It carries this token to a gateway, in place of the client's.
+    token: Option<Box<str>>,
     patience: Duration,
     backoff: Option<Backoff>,
     /// The attempt that is under way was sent at this time, or else the next one is due then.
@@ -40,6 +42,7 @@ impl Call {
         Self {
             method,
             request,
+            token: None,
             patience: PATIENCE,
             backoff: None,
             time: None,
@@ -57,6 +60,10 @@ impl Call {
     /// Makes the call give up after one round.
     pub(crate) fn once(self) -> Self {
         Self { patience: Duration::ZERO, ..self }
+    }
+
+    pub(crate) fn with_token(self, token: String) -> Self {
+        Self { token: Some(token.into()), ..self }
     }
 
     pub(crate) fn afresh(&self) -> Self {
@@ -127,7 +134,10 @@ impl Call {
             self.time = Some(io.now);
             self.attempt = Some(match link {
                 Some(link) => io.start(link, Shape::Unary, self.method, self.request.clone()),
-                None => io.call_gateway(self.gateway(io), self.method, self.request.clone()),
+                None => {
+                    let token = self.token.as_deref().or(io.token.as_deref()).map(Into::into);
+                    io.call_gateway(self.gateway(io), token, self.method, self.request.clone())
+                }
             });
         }
         let outcome = match io.receive(self.attempt.as_ref()?) {

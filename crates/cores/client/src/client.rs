@@ -62,8 +62,7 @@ impl Client {
 
     /// Goes on with a token from an earlier run of the game.
     pub fn resume(&mut self, token: String) -> Id {
-        self.io.token = Some(token);
-        self.add(Request::Account(self.account.resume().into()))
+        self.add(Request::Account(self.account.resume(token).into()))
     }
 
     /// Asks each gateway once for its servers, until one answers.

@@ -154,11 +154,11 @@ impl Io {
     pub(crate) fn call_gateway(
         &mut self,
         gateway: usize,
+        token: Option<String>,
         method: &'static str,
         request: Bytes,
     ) -> Exchange {
         let (exchange, to) = (self.exchange(None), Destination::Gateway(gateway));
-        let token = self.token.clone();
         let start =
             Start { exchange: exchange.id(), shape: Shape::Unary, to, token, method, request };
         self.effects.push(Effect::Start(start));

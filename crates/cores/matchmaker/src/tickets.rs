@@ -163,5 +163,6 @@ pub(crate) fn preferences(TicketRecord { players, search, .. }: &TicketRecord) -
         roles: choosy.map(|(&player, options)| (player, options.roles.clone())).collect(),
         round_trips,
         blocked: players.values().flat_map(|options| options.blocked.iter().copied()).collect(),
+        ..Preferences::default()
     }
 }

@@ -56,6 +56,7 @@ impl NamesPlayers for MatchRecord {
         if let Some(vacancies) = &mut self.vacancies {
             vacancies.left.retain(|&leaver| !is_deleted(leaver));
             vacancies.open.retain(|&(leaver, _)| !is_deleted(leaver));
+            vacancies.traits.retain(|&player, _| !is_deleted(player));
             vacancies.blocked.retain(|&blocked| !is_deleted(blocked));
         }
         if let Hosting::Dedicated(server) = &mut self.hosting {

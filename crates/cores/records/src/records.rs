@@ -2,6 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use muster_matching::PlayerTraits;
 use muster_matching::{Attributes, RatingModel, Ticket};
 use muster_model::{
     Address, BackendTicket, Correction, Departure, Hosting, Listing, MatchResult, MatchSpec,
@@ -119,10 +120,10 @@ impl MatchRecord {
         }
     }
 
-    /// Returns the match as the feed keeps it, without the block lists that backfill goes by.
+    /// Returns the match as the feed keeps it, without the block lists and traits that backfill goes by.
     pub fn for_feed(&self) -> Self {
         let mut record = self.clone();
-        record.vacancies.iter_mut().for_each(|vacancies| vacancies.blocked.clear());
+        record.vacancies.iter_mut().for_each(|own| (own.blocked, own.traits) = Default::default());
         record
     }
 }
@@ -147,6 +148,9 @@ pub struct MatchTerms {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Vacancies {
+    /// In a mode with `rules`, the players have brought these.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub traits: BTreeMap<PlayerId, PlayerTraits>,
     pub formed_at: Timestamp,
     /// This says when each substitute's seat was added.
     pub filled: BTreeMap<u16, Timestamp>,
@@ -270,6 +274,7 @@ impl Vacancies {
     pub fn agree_with(&mut self, ticket: &Ticket) {
         let preferences = ticket.preferences();
         self.blocked.extend(&preferences.blocked);
+        self.traits.extend(preferences.players.clone());
         for (name, shared) in &mut self.attributes {
             shared.retain(|value| {
                 preferences.attributes.get(name).is_some_and(|values| values.contains(value))

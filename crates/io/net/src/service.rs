@@ -23,12 +23,13 @@ pub type Messages = BoxStream<'static, Result<Bytes, Refusal>>;
 /// last. If it gives a future, the next request waits for that.
 pub type Inlet = Box<dyn FnMut(Result<Bytes, Refusal>) -> Option<Wait> + Send>;
 type Answer<T = Messages> = BoxFuture<'static, Result<T, Refusal>>;
+type Erased<T> = Arc<dyn Fn(Request<Bytes>) -> Answer<T> + Send + Sync>;
 
 /// A method whose types are erased, so that each transport is compiled once for all of them.
 #[derive(Clone)]
 pub(crate) enum Method {
-    OneRequest(Arc<dyn Fn(Request<Bytes>) -> Answer + Send + Sync>),
-    ManyRequests(Arc<dyn Fn(Request<Bytes>) -> Answer<(Messages, Inlet)> + Send + Sync>),
+    OneRequest(Erased<Messages>),
+    ManyRequests(Erased<(Messages, Inlet)>),
 }
 
 /// A call's message, with what is known of who sent it.

@@ -4,6 +4,7 @@ mod admin;
 mod credentials;
 mod files;
 mod health;
+mod import;
 mod output;
 mod plan;
 mod rehearsal;
@@ -42,6 +43,9 @@ enum Command {
     Plan(plan::Args),
     /// Runs the matchmaker over recorded tickets, on a virtual clock
     Replay(replay::Args),
+    /// Turns another matchmaker's rules into a mode
+    #[command(subcommand)]
+    Import(import::Command),
 }
 
 fn main() -> ExitCode {
@@ -57,6 +61,7 @@ fn main() -> ExitCode {
         Command::Simulate(args) => simulate::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Import(command) => command.run(),
     };
     done.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }

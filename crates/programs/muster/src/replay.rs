@@ -7,7 +7,7 @@ use std::time::Duration;
 use muster_config::Flags;
 use muster_files::InputError;
 use muster_matching::{Rules, Strategy};
-use muster_planner::replay::{PASS_INTERVAL, Recording, replay};
+use muster_planner::replay::{Output, PASS_INTERVAL, Recording, is_json_lines, replay};
 use muster_process::{Failure, check_outputs};
 use muster_types::ModeName;
 
@@ -15,12 +15,15 @@ use crate::output::print;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// A CSV file with the columns ticket, enqueued_ms, player and rating
-    #[arg(value_name = "TICKETS.csv")]
+    /// A CSV file with the columns ticket, enqueued_ms, player and rating, or a .jsonl file
+    #[arg(value_name = "TICKETS")]
     tickets: PathBuf,
-    /// Where to write the matches, as match,formed_ms,team,ticket,player
+    /// Where to write the matches, as match,formed_ms,team,ticket,player, or as .jsonl
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
+    /// Where to write a report with plots of waits, quality, and the rules that held tickets back
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Take the rules from a mode of this configuration; the flags below override them
     #[arg(long, value_name = "FILE", requires = "mode")]
     config: Option<PathBuf>,
@@ -57,8 +60,15 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
     };
     let rules = args.rules_over(base)?;
     let recording = Recording::read(&args.tickets)?;
-    let summary = replay(&recording, &mode, &rules, pass_interval, args.create_output()?)
-        .map_err(|error| Failure::cannot_write(&args.out, &error))?;
+    let output = args.create_output(&rules)?;
+    let (summary, timeline) =
+        replay(&recording, &mode, &rules, pass_interval, output, args.html.is_some())
+            .map_err(|error| Failure::cannot_write(&args.out, &error))?;
+    if let Some((path, timeline)) = args.html.as_ref().zip(timeline) {
+        let page = timeline.page(&format!("Replay of {mode}"), &rules, &summary);
+        std::fs::write(path, page.to_string())
+            .map_err(|error| Failure::cannot_write(path, &error))?;
+    }
     for refused in summary.first_refusals() {
         let cause = format!("the ticket is refused: {}", refused.cause);
         eprintln!("warning: {}", InputError::at_line(&args.tickets, refused.line, cause));
@@ -70,14 +80,14 @@ impl Args {
     fn rules_over(&self, base: Rules) -> Result<Rules, Failure> {
         let mut rules = Rules {
             strategy: self.strategy.unwrap_or(base.strategy),
-            teams: self.teams.unwrap_or(base.teams),
+            teams: self.teams.map_or(base.teams.clone(), Into::into),
             team_size: self.team_size.unwrap_or(base.team_size),
             window: self.window.unwrap_or(base.window),
             widen: self.widen.unwrap_or(base.widen),
             max_window: self.max_window.unwrap_or(base.max_window),
             patience: self.patience.unwrap_or(base.patience),
-            // A tickets file has no attributes, and these would refuse every ticket for it.
-            overlap: Vec::new(),
+            // A CSV file has no attributes, and these would refuse every ticket for it.
+            overlap: if is_json_lines(&self.tickets) { base.overlap.clone() } else { Vec::new() },
             ..base
         };
         // No window is wider than the widest, whichever of the two a flag has set.
@@ -88,9 +98,21 @@ impl Args {
         Ok(rules)
     }
 
-    fn create_output(&self) -> Result<File, Failure> {
-        check_outputs([&self.out], self.config.iter().chain([&self.tickets]))?;
-        File::create(&self.out).map_err(|error| Failure::cannot_write(&self.out, &error))
+    fn create_output(&self, rules: &Rules) -> Result<Output<File>, Failure> {
+        check_outputs(
+            self.html.iter().chain([&self.out]),
+            self.config.iter().chain([&self.tickets]),
+        )?;
+        let create = |file| {
+            if is_json_lines(&self.out) {
+                Ok(Output::json_lines(file, rules))
+            } else {
+                Output::csv(file)
+            }
+        };
+        File::create(&self.out)
+            .and_then(create)
+            .map_err(|error| Failure::cannot_write(&self.out, &error))
     }
 }
 

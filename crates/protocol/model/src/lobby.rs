@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_types::{MatchId, ModeName, PartyId, PlayerId, ServerName, TicketId};
+use muster_types::{Attribute, MatchId, ModeName, PartyId, PlayerId, ServerName, TicketId};
 use serde::{Deserialize, Serialize};
 
 use crate::{Assignment, MatchResult, PropertyMap, Refusal};
@@ -32,7 +32,17 @@ impl PlayerOptions {
     pub fn check_bounds(&self) -> Result<(), Refusal> {
         check_texts("roles", self.roles.iter(), 16)?;
         check_count("round_trips_ms", self.round_trips.len(), 64)?;
-        check_count("blocked_player_ids", self.blocked.len(), 64)
+        check_count("blocked_player_ids", self.blocked.len(), 64)?;
+        check_texts("attributes", self.attributes.keys(), 16)?;
+        self.attributes.values().try_for_each(|value| match value {
+            _ if !value.has_sane_numbers() => {
+                Err(Refusal::Invalid("attributes: each number is within 1e15 of 0".into()))
+            }
+            Attribute::Number(_) => Ok(()),
+            Attribute::Text(text) => check_texts("attributes", [text].into_iter(), 1),
+            Attribute::List(list) => check_texts("attributes", list.iter(), 64),
+            Attribute::Map(map) => check_texts("attributes", map.keys(), 64),
+        })
     }
 }
 
@@ -78,6 +88,8 @@ pub struct PlayerOptions {
     pub round_trips: BTreeMap<ServerName, Duration>,
     pub blocked: Vec<PlayerId>,
     pub properties: PropertyMap,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub attributes: BTreeMap<String, Attribute>,
 }
 
 /// What a party's leader is looking for.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use muster_types::{MatchId, ModeName, PlayerId, Rating, ServerName, Time};
 use rand::Rng;
 
+use crate::draft::Draft;
 use crate::entry::{Entry, Span};
 use crate::matcher::Scene;
 use crate::proposal::name_roles;
@@ -46,6 +47,8 @@ pub struct Backfill {
     pub players: BTreeSet<PlayerId>,
     /// These may not join: the leavers, and whoever is on the players' block lists.
     pub barred: BTreeSet<PlayerId>,
+    /// In a mode with `rules`, these parties are still in the match, each after its team.
+    pub seated: Vec<(usize, Ticket)>,
 }
 
 /// A ticket that has left the pool for a running match.
@@ -72,13 +75,22 @@ impl Backfill {
             premade: false,
             players: BTreeSet::new(),
             barred: BTreeSet::new(),
+            seated: Vec::new(),
         }
     }
 
     /// Returns the longest-waiting of the nearest tickets that fit.
-    fn find<'a>(&self, scene: Scene<'a>, budget: &mut Budget) -> Option<&'a Entry> {
+    fn find<'a>(&self, scene: Scene<'a>, is_last: bool, budget: &mut Budget) -> Option<&'a Entry> {
+        let read = |(team, ticket): &(usize, Ticket)| {
+            Some((
+                *team,
+                Entry::new(ticket.clone().into(), &self.mode, scene.rules, scene.plan).ok()?,
+            ))
+        };
+        let seated = Vec::from_iter(self.seated.iter().filter_map(read));
+        budget.spend(10 * seated.len());
         let Scene { rules, now, shelves, .. } = scene;
-        let rating = if rules.rated { self.rating } else { Rating::INITIAL };
+        let rating = if rules.is_rated() { self.rating } else { Rating::INITIAL };
         let window = rules.window_after(now.since(self.since));
         let span = Span::new(rating.points(), window);
         Cohort::all(rules, &self.attributes, self.premade)
@@ -89,7 +101,9 @@ impl Backfill {
             .filter_map(|side| {
                 let mut tried = side.take(TRIES).inspect(|_| budget.spend(4));
                 tried.find(|entry| {
-                    span.join(entry.span(rules, now)).is_some() && self.admits(scene, entry)
+                    span.join(entry.span(rules, now)).is_some()
+                        && self.admits(scene, entry)
+                        && self.keeps_rules(scene, &seated, entry, is_last)
                 })
             })
             .min_by_key(|entry| (entry.place.since, entry.id()))
@@ -105,12 +119,47 @@ impl Backfill {
         let is_measured = rules.round_trip.is_some() && !preferences.round_trips.is_empty();
         let server = self.server.as_ref().filter(|_| is_measured);
         rules.overlap.iter().all(overlaps)
+            && scene
+                .plan
+                .kinds
+                .get(self.id.team)
+                .is_none_or(|kind| entry.team_kinds() >> kind & 1 == 1)
             && map.is_none_or(|map| entry.maps >> map & 1 == 1)
             && server
                 .is_none_or(|name| fit::round_trip_within_limit(rules, now, entry, name).is_some())
             && entry.ticket.players().all(|player| !self.barred.contains(&player))
             && (!rules.honour_blocks || preferences.blocked.is_disjoint(&self.players))
             && roles::assign(&entry.roles, self.open_roles(rules)).is_some()
+    }
+
+    /// Each rule must hold with the newcomer or, while other seats stay open, come nearer to holding.
+    /// The limits take their steps from when the seats came free.
+    fn keeps_rules(
+        &self,
+        scene: Scene<'_>,
+        seated: &[(usize, Entry)],
+        new: &Entry,
+        is_last: bool,
+    ) -> bool {
+        let Scene { rules, plan, now, .. } = scene;
+        let may_fall_short = !is_last || new.size < self.seats;
+        let keeps = |active: &Vec<usize>| {
+            let mut before = Draft::new(rules, plan, active, now, now.since(self.since));
+            // The mode may have had more teams when the match was formed.
+            let teams = before.sides.len();
+            seated
+                .iter()
+                .filter(|(team, _)| *team < teams)
+                .for_each(|(team, own)| before.push(*team, own));
+            let mut after = before.clone();
+            after.push(self.id.team.min(teams - 1), new);
+            // Backfill restores the sizes with which the match began.
+            active.iter().filter(|&&rule| !rules.rules[rule].is_about_sizes()).all(|&rule| {
+                let shortfall = after.shortfall_of(rule);
+                shortfall == 0.0 || may_fall_short && shortfall < before.shortfall_of(rule)
+            })
+        };
+        rules.rules.is_empty() || plan.alternatives.iter().any(keeps)
     }
 
     fn open_roles(&self, rules: &Rules) -> roles::Seats {
@@ -175,14 +224,25 @@ impl Backfills {
             let &(due, id) = self.requests.keys().next().filter(|(due, _)| *due <= scene.now)?;
             let mut request = self.remove(id)?;
             budget.spend(20);
-            if let Some(entry) = request.find(scene, budget) {
+            let is_last = self.of_match(id.running).is_empty();
+            if let Some(entry) = request.find(scene, is_last, budget) {
                 let filled = request.seat(scene.rules, entry, rng);
                 self.book(due, request);
+                for key in self.of_match(id.running).iter().filter(|_| scene.rules.reads_players())
+                {
+                    let newcomer = (id.team, filled.ticket.clone());
+                    self.requests.entry(*key).and_modify(|request| request.seated.push(newcomer));
+                }
                 return Some(filled);
             }
             self.book(scene.now + REST, request);
         }
         None
+    }
+
+    fn of_match(&self, running: MatchId) -> Vec<(Time, BackfillId)> {
+        let teams = BackfillId { running, team: 0 }..BackfillId { running, team: usize::MAX };
+        self.due.range(teams).map(|(&id, &due)| (due, id)).collect()
     }
 
     fn book(&mut self, due: Time, request: Backfill) {

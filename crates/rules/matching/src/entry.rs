@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use muster_types::{ModeName, Rating, TicketId, Time};
 
+use crate::conditions::Reading;
+use crate::plan::{Plan, TeamKinds};
 use crate::roles::{self, RoleSet};
+use crate::traits::{Traits, possible_teams};
 use crate::{Preferences, Refusal, Rules, Ticket};
 
 /// A ticket as one mode sees it.
@@ -18,6 +21,8 @@ pub(crate) struct Entry {
     pub(crate) maps: u64,
     /// Each member would play these roles. A mode without roles leaves this empty.
     pub(crate) roles: Box<[RoleSet]>,
+    /// Only a mode that needs the general search, or declares attributes, has these.
+    traits: Option<Box<Traits>>,
 }
 
 /// Orders entries by rating, and the oldest first among equals.
@@ -41,6 +46,7 @@ impl Entry {
         ticket: Arc<Ticket>,
         mode: &ModeName,
         rules: &Rules,
+        plan: &Plan,
     ) -> Result<Self, Refusal> {
         let (size, largest) = (ticket.members.len(), rules.largest_party());
         if size > largest {
@@ -68,7 +74,38 @@ impl Entry {
         }
         let rating = ticket.rating(rules.rating_pool());
         let place = Place { rating, since: ticket.enqueued, id: ticket.id };
-        Ok(Self { place, size, max_window: max_window(rules, preferences), maps, roles, ticket })
+        let has_traits = rules.needs_general_search() || !rules.attributes.is_empty();
+        let traits =
+            has_traits.then(|| Traits::read(&ticket, mode, rules).map(Box::new)).transpose()?;
+        let max_window = max_window(rules, preferences);
+        let mut entry = Self { ticket, place, size, max_window, maps, roles, traits };
+        let kinds = has_traits.then(|| possible_teams(&entry, rules, plan)).transpose();
+        let kinds = kinds.map_err(|rule| Refusal::BreaksRule { mode: mode.clone(), rule })?;
+        entry
+            .traits
+            .iter_mut()
+            .zip(kinds)
+            .for_each(|(traits, kinds)| traits.place(kinds, rules, plan));
+        Ok(entry)
+    }
+
+    pub(crate) fn readings(&self) -> &[Reading] {
+        self.traits.as_ref().map_or(&[], |traits| &traits.readings)
+    }
+
+    /// Gives the teams that it could join.
+    pub(crate) fn team_kinds(&self) -> TeamKinds {
+        self.traits.as_ref().map_or(TeamKinds::MAX, |traits| traits.kinds)
+    }
+
+    /// Gives the number by which neighbours are near.
+    pub(crate) fn axis(&self) -> f64 {
+        self.traits.as_ref().and_then(|traits| traits.axis).unwrap_or_else(|| self.rating())
+    }
+
+    /// Gives the sum of the members' values by which teams are evened out.
+    pub(crate) fn weight(&self) -> f64 {
+        self.traits.as_ref().and_then(|traits| traits.weight).unwrap_or_else(|| self.strength())
     }
 
     pub(crate) fn id(&self) -> TicketId {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::draft::Draft;
 use crate::entry::Entry;
 use crate::fit::Rule;
 use crate::matcher::Scene;
@@ -29,6 +30,14 @@ pub enum Obstacle {
     },
     PartySizes,
     Roles,
+    /// These of the mode's `rules` stand in the way, one for each alternative.
+    Rules {
+        names: Vec<String>,
+    },
+    /// There is a legal match, and the ticket holds out for a fuller one.
+    EmptySeats {
+        seats: usize,
+    },
     /// Enough tickets suit this one, but not each other.
     Combination,
     /// `balanced` has a legal match, and holds out for a closer one.
@@ -56,7 +65,7 @@ pub(crate) fn shortage<'a>(
 ) -> Option<Obstacle> {
     let Scene { rules, now, .. } = scene;
     let mut others: Vec<_> = queue.filter(|other| other.id() != entry.id()).collect();
-    let needed = rules.seats();
+    let needed = Draft::new(rules, scene.plan, &[], now, entry.waited(now)).missing();
     let players = |others: &[&Entry]| entry.size + teams::players(others);
     if players(&others) < needed {
         return Some(Obstacle::TooFewPlayers { searching: players(&others), needed });
@@ -67,11 +76,11 @@ pub(crate) fn shortage<'a>(
             return Some(rule.into());
         }
     }
-    if !sizes_add_up(rules, entry, &others) {
+    if !sizes_add_up(scene, entry, &others) {
         return Some(Obstacle::PartySizes);
     }
     others.retain(|other| entry.span(rules, now).join(other.span(rules, now)).is_some());
-    if !sizes_add_up(rules, entry, &others) {
+    if !sizes_add_up(scene, entry, &others) {
         let (window, compatible) = (entry.window(rules, now), players(&others));
         return Some(Obstacle::RatingWindow { window, compatible, needed });
     }
@@ -79,7 +88,12 @@ pub(crate) fn shortage<'a>(
     (!roles_are_covered(rules, &others)).then_some(Obstacle::Roles)
 }
 
-fn sizes_add_up(rules: &Rules, entry: &Entry, others: &[&Entry]) -> bool {
+fn sizes_add_up(scene: Scene<'_>, entry: &Entry, others: &[&Entry]) -> bool {
+    let Scene { rules, now, .. } = scene;
+    if rules.needs_general_search() {
+        let needed = Draft::new(rules, scene.plan, &[], now, entry.waited(now)).missing();
+        return entry.size + teams::players(others) >= needed;
+    }
     let sizes = PartySizes::of(rules, others.iter().chain([&entry]).map(|party| (party.size, 1)));
     let mut budget = Budget::UNLIMITED;
     sizes.pack(rules, entry.size, &mut budget).is_some()
@@ -88,7 +102,7 @@ fn sizes_add_up(rules: &Rules, entry: &Entry, others: &[&Entry]) -> bool {
 /// Checks Hall's condition: every set of roles has as many willing players as it has seats.
 fn roles_are_covered(rules: &Rules, parties: &[&Entry]) -> bool {
     let wanted = roles::wanted_by(parties.iter().copied());
-    let seats = roles::seats(rules, rules.teams);
+    let seats = roles::seats(rules, rules.team_count());
     (1..1_usize << rules.roles.len()).all(|set| {
         let needed =
             (0..seats.len()).filter(|role| set >> role & 1 == 1).map(|role| seats[role]).sum();
@@ -105,6 +119,30 @@ impl From<Rule<'_>> for Obstacle {
             Rule::RoundTrip => Self::RoundTrip,
             Rule::Blocks => Self::Blocks,
         }
+    }
+}
+
+impl Obstacle {
+    /// Names the rule or the cause, without its figures.
+    pub fn label(&self) -> String {
+        match self {
+            Self::Attribute { name } => name,
+            Self::Rules { names } => return names.join(" or "),
+            Self::TooFewPlayers { .. } => "too few players",
+            Self::Premade => "premade teams",
+            Self::Maps => "maps",
+            Self::RoundTrip => "round trips",
+            Self::Blocks => "block lists",
+            Self::RatingWindow { .. } => "rating windows",
+            Self::PartySizes => "party sizes",
+            Self::Roles => "roles",
+            Self::Combination | Self::TeamIncomplete { .. } | Self::NoOpponent => {
+                "no fitting group"
+            }
+            Self::Patience { .. } | Self::EmptySeats { .. } => "patience",
+            Self::Paused | Self::NextPass => "the next search",
+        }
+        .into()
     }
 }
 
@@ -126,6 +164,10 @@ impl fmt::Display for Obstacle {
             ),
             Self::PartySizes => f.write_str("the parties' sizes do not add up to full teams"),
             Self::Roles => f.write_str("too few players near its rating take some role"),
+            Self::Rules { names } => {
+                write!(f, "no match keeps the rule `{}`", names.join("`, or `"))
+            }
+            Self::EmptySeats { seats } => write!(f, "it waits for players for {seats} empty seats"),
             Self::Combination => f.write_str("the tickets that suit it do not suit each other"),
             Self::Patience { gap } => {
                 write!(f, "it waits for a closer match than one with a team gap of {gap:.0}")

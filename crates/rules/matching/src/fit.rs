@@ -6,6 +6,7 @@ use std::time::Duration;
 use muster_types::{ServerName, Time};
 
 use crate::Rules;
+use crate::conditions::{Set, hash};
 use crate::entry::Entry;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,6 +31,26 @@ impl<'a> Rule<'a> {
         let equal = rules.equal.iter().map(|name| Self::Equal(name));
         let overlap = rules.overlap.iter().map(|name| Self::Overlap(name));
         equal.chain(overlap).chain(switches.into_iter().flatten())
+    }
+
+    /// Gives keys for the index: tickets that keep this rule together have one in common. A ticket
+    /// without any may go with everyone.
+    pub(crate) fn keys(self, rules: &Rules, entry: &Entry) -> Option<Set> {
+        let round_trips = &entry.preferences().round_trips;
+        Some(match self {
+            Self::Equal(name) => Set::from_iter([hash(values(entry, name))]),
+            Self::Overlap(name) => values(entry, name).iter().map(hash).collect(),
+            Self::Premade => Set::from_iter([is_premade(rules, entry).into()]),
+            Self::RoundTrip if !round_trips.is_empty() => {
+                let longest = rules.round_trip?.max;
+                round_trips
+                    .iter()
+                    .filter(|&(_, &time)| time <= longest)
+                    .map(|own| hash(own.0))
+                    .collect()
+            }
+            Self::RoundTrip | Self::Maps | Self::Blocks => return None,
+        })
     }
 
     /// Says whether `newcomer` may join tickets that already keep this rule among themselves.

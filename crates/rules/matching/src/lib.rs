@@ -25,16 +25,21 @@ mod agenda;
 mod backfill;
 mod balanced;
 mod budget;
+mod conditions;
+mod draft;
 mod entry;
 mod explain;
 mod fit;
+mod general;
 mod matcher;
 mod nearby;
+mod plan;
 mod player_set;
 mod pool;
 mod proposal;
 mod queue;
 mod rating;
+mod rivals;
 mod roles;
 mod rules;
 mod shelves;
@@ -42,15 +47,18 @@ mod short_handed;
 mod teams;
 mod ticket;
 mod traffic;
+mod traits;
 mod two_stage;
 
 pub use backfill::{Backfill, BackfillId, Filled};
 pub use budget::Budget;
+pub use conditions::{AttributeKind, Condition, Declared, PartyValue};
 pub use explain::Obstacle;
 pub use pool::{Pass, Pool, Status};
 pub use proposal::{Proposal, Team};
 pub use rating::{Participant, RatingModel, Skill, TeamResult};
 pub use rules::{
-    InvalidRules, RoundTripLimit, Rules, ShortHanded, Strategy, UnknownStrategy, WaitClock,
+    InvalidRules, Limit, NamedTeam, RelaxBy, RoundTripLimit, Rules, ShortHanded, Strategy,
+    TeamList, UnknownStrategy, WaitClock,
 };
-pub use ticket::{Attributes, Member, Preferences, Refusal, Ticket};
+pub use ticket::{Attributes, Member, PlayerTraits, Preferences, Refusal, Ticket};

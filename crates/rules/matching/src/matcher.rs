@@ -4,6 +4,8 @@ use std::sync::Arc;
 use muster_types::{TicketId, Time};
 
 use crate::entry::Entry;
+use crate::plan::Plan;
+use crate::rivals::Rivals;
 use crate::shelves::Shelves;
 use crate::traffic::Traffic;
 use crate::{Budget, Obstacle, Rules};
@@ -16,6 +18,8 @@ pub(crate) type Lineup = Vec<Vec<TicketId>>;
 pub(crate) struct Scene<'a> {
     pub(crate) now: Time,
     pub(crate) rules: &'a Rules,
+    pub(crate) plan: &'a Plan,
+    pub(crate) rivals: &'a Rivals,
     pub(crate) shelves: &'a Shelves,
     pub(crate) traffic: &'a Traffic,
     /// This many tickets are in the queue.

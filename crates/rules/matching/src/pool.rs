@@ -190,10 +190,7 @@ impl Pool {
         for mode in ticket.modes.iter() {
             let index = self.queue_index(mode)?;
             if entries.iter().all(|&(known, _)| known != index) {
-                entries.push((
-                    index,
-                    Entry::new(Arc::clone(ticket), mode, self.queues[index].rules())?,
-                ));
+                entries.push((index, self.queues[index].entry_for(ticket)?));
             }
         }
         if self.get(ticket.id).is_some() {

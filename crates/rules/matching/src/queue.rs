@@ -1,20 +1,28 @@
 use std::sync::Arc;
 
-use muster_types::{ModeName, TicketId, Time};
-use rand::Rng;
+use muster_types::{ModeName, ServerName, TicketId, Time};
+use rand::seq::SliceRandom;
+use rand::{Rng, RngExt};
 use rustc_hash::FxHashMap;
 
 use crate::agenda::Agenda;
 use crate::backfill::Backfills;
 use crate::balanced::Balanced;
+use crate::draft::Draft;
 use crate::entry::Entry;
+use crate::fit::Rule;
+use crate::general::General;
 use crate::matcher::{Matcher, Scene};
+use crate::plan::Plan;
+use crate::rivals::Rivals;
 use crate::shelves::Shelves;
 use crate::short_handed::LastResort;
 use crate::teams::Teams;
 use crate::traffic::Traffic;
 use crate::two_stage::TwoStage;
-use crate::{Budget, Filled, Obstacle, Proposal, Rules, Status, Strategy, explain};
+use crate::{
+    Budget, Filled, Obstacle, Proposal, Refusal, Rules, Status, Strategy, Ticket, explain,
+};
 
 /// A queue's decision. The pool then takes the tickets out of every queue.
 pub(crate) enum Decision {
@@ -38,6 +46,8 @@ pub(crate) struct Queue {
 #[derive(Debug, Default)]
 struct Contents {
     rules: Rules,
+    plan: Plan,
+    rivals: Rivals,
     entries: FxHashMap<TicketId, Arc<Entry>>,
     shelves: Shelves,
     traffic: Traffic,
@@ -46,8 +56,17 @@ struct Contents {
 
 impl Contents {
     fn at(&self, now: Time) -> Scene<'_> {
-        let Self { rules, shelves, traffic, .. } = self;
-        Scene { now, rules, shelves, traffic, waiting: self.entries.len(), players: self.players }
+        let Self { rules, plan, rivals, shelves, traffic, entries, players } = self;
+        Scene {
+            now,
+            rules,
+            plan,
+            rivals,
+            shelves,
+            traffic,
+            waiting: entries.len(),
+            players: *players,
+        }
     }
 
     fn at_last_pass(&self) -> Scene<'_> {
@@ -58,13 +77,17 @@ impl Contents {
 impl Queue {
     pub(crate) fn new(mode: ModeName, rules: Rules) -> Self {
         let mut matchers: Vec<Box<dyn Matcher>> = match rules.strategy {
+            _ if rules.needs_general_search() => vec![Box::<General>::default()],
+            Strategy::Balanced if Rule::all(&rules).next().is_some() || !rules.roles.is_empty() => {
+                vec![Box::<Balanced>::default(), Box::<General>::default()]
+            }
             Strategy::Balanced => vec![Box::<Balanced>::default()],
             Strategy::TwoStage => vec![Box::<TwoStage>::default()],
         };
         if let Some(terms) = rules.short_handed {
             matchers.push(Box::new(LastResort::new(terms)));
         }
-        let contents = Contents { rules, ..Contents::default() };
+        let contents = Contents { plan: Plan::new(&rules), rules, ..Contents::default() };
         Self {
             mode,
             backfills: Backfills::default(),
@@ -76,6 +99,10 @@ impl Queue {
 
     pub(crate) fn rules(&self) -> &Rules {
         &self.contents.rules
+    }
+
+    pub(crate) fn entry_for(&self, ticket: &Arc<Ticket>) -> Result<Entry, Refusal> {
+        Entry::new(Arc::clone(ticket), &self.mode, &self.contents.rules, &self.contents.plan)
     }
 
     pub(crate) fn get(&self, id: TicketId) -> Option<&Entry> {
@@ -138,8 +165,14 @@ impl Queue {
             self.matchers.iter_mut().find_map(|matcher| matcher.next_match(scene, budget))?;
         let team = |ids: &Vec<_>| ids.iter().filter_map(|&id| self.get(id)).collect();
         let mut teams = Teams(lineup.iter().map(team).collect());
-        teams.shuffle(rng);
-        let proposal = Proposal::new(&self.mode, self.rules(), now, &teams, rng);
+        let site = shuffle(scene, &mut teams, rng);
+        let mut proposal = Proposal::new(&self.mode, self.rules(), now, &teams, rng);
+        proposal.server = proposal.server.or(site);
+        if self.rules().seats() == 2
+            && let [one, other] = Vec::from_iter(proposal.tickets().flat_map(Ticket::players))[..]
+        {
+            self.contents.rivals.note([one, other]);
+        }
         for ticket in proposal.tickets() {
             self.contents.traffic.matched(now.since(ticket.enqueued));
         }
@@ -175,4 +208,22 @@ impl Queue {
             .or_else(|| self.matchers.iter().find_map(|matcher| matcher.obstacle(scene, entry)));
         Some(obstacle.unwrap_or(Obstacle::Combination))
     }
+}
+
+/// Leaves to chance what the rules leave open. Gives the site that they choose, if any.
+fn shuffle<'a>(scene: Scene<'a>, teams: &mut Teams<'a>, rng: &mut impl Rng) -> Option<ServerName> {
+    let Scene { rules, plan, now, .. } = scene;
+    if !rules.needs_general_search() {
+        teams.shuffle(rng);
+        return None;
+    }
+    teams.0.iter_mut().for_each(|team| team.shuffle(rng));
+    for team in (1..teams.0.len()).rev() {
+        let other = rng.random_range(..=team);
+        teams.0.swap(team, other);
+        if plan.kinds[team] != plan.kinds[other] && Draft::of(rules, plan, now, teams).is_none() {
+            teams.0.swap(team, other);
+        }
+    }
+    Draft::of(rules, plan, now, teams)?.site()
 }

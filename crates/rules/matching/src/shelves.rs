@@ -62,7 +62,7 @@ impl Kind {
         let playable =
             (0..).zip(rules.roles.values()).filter(|(role, _)| self.roles >> role & 1 == 1);
         let seats = playable.map(|(_, &seats)| seats).reduce(|sum, seats| sum + seats);
-        rules.teams * (seats.unwrap_or(rules.team_size) / self.size)
+        rules.team_count() * (seats.unwrap_or(rules.team_size) / self.size)
     }
 }
 

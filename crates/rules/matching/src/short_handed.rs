@@ -40,7 +40,11 @@ impl LastResort {
             if let Some(joined) = span.join(next.span)
                 && teams::players(&parties) + next.entry.size <= rules.seats()
                 && fit::admits(rules, now, &parties, next.entry)
-                && roles::fit(rules, parties.iter().copied().chain([next.entry]), rules.teams)
+                && roles::fit(
+                    rules,
+                    parties.iter().copied().chain([next.entry]),
+                    rules.team_count(),
+                )
             {
                 parties.push(next.entry);
                 span = joined;

@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_types::{ModeName, PlayerId, PoolName, Rating, ServerName, TicketId, Time};
+use muster_types::{Attribute, ModeName, PlayerId, PoolName, Rating, ServerName, TicketId, Time};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -103,6 +103,20 @@ pub struct Preferences {
     pub round_trips: BTreeMap<ServerName, Duration>,
     /// Some member refuses to play with or against these players.
     pub blocked: BTreeSet<PlayerId>,
+    /// A mode's `rules` read these. A player who is not listed has none.
+    pub players: BTreeMap<PlayerId, PlayerTraits>,
+    /// The attributes come from the studio's backend, and not from clients.
+    pub is_from_backend: bool,
+}
+
+/// What one player of a ticket brings.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlayerTraits {
+    pub attributes: BTreeMap<String, Attribute>,
+    pub round_trips: BTreeMap<ServerName, Duration>,
+    /// Other players' attributes may name the player by this, or by their id.
+    pub name: Option<String>,
 }
 
 const NO_PREFERENCES: Preferences = Preferences {
@@ -113,6 +127,8 @@ const NO_PREFERENCES: Preferences = Preferences {
     roles: BTreeMap::new(),
     round_trips: BTreeMap::new(),
     blocked: BTreeSet::new(),
+    players: BTreeMap::new(),
+    is_from_backend: false,
 };
 
 impl Preferences {
@@ -151,6 +167,12 @@ pub enum Refusal {
     PartyTooLarge { mode: ModeName, size: usize, largest: usize },
     #[error("`{mode}` needs a value for the attribute `{attribute}`")]
     MissingAttribute { mode: ModeName, attribute: String },
+    #[error("`{mode}` needs a {kind} for the attribute `{attribute}`")]
+    WrongAttribute { mode: ModeName, attribute: String, kind: &'static str },
+    #[error("in `{mode}`, only the backend may set the attribute `{attribute}`")]
+    BackendOnly { mode: ModeName, attribute: String },
+    #[error("no match of `{mode}` with this ticket could keep the rule `{rule}`")]
+    BreaksRule { mode: ModeName, rule: String },
     #[error("`{0}` offers none of the chosen maps")]
     NoSuchMap(ModeName),
     #[error("the party's roles do not fit one team of `{0}`")]

@@ -7,6 +7,7 @@ mod admission_trace;
 mod bands;
 mod cells;
 mod engine;
+pub mod flexmatch;
 mod measure;
 mod plan;
 mod present;

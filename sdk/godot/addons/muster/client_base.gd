@@ -29,11 +29,10 @@ func _notification(what: int) -> void:
 	if what == NOTIFICATION_READY:
 		set_process(true)
 	elif what == NOTIFICATION_PROCESS:
-		poll()
+		_poll()
 
 
-## Emits the signals of all that has come. A node in the tree does so each frame.
-func poll() -> void:
+func _poll() -> void:
 	while _core:
 		var event := _core.poll()
 		if event.is_empty() or event.has("error"):
@@ -52,9 +51,12 @@ func close() -> void:
 	var unanswered := _calls.values()
 	_core = null
 	_calls = {}
-	var error := {"reason": Muster.Reason.INVALID_REQUEST, "message": "the client is closed"}
 	for each: Call in unanswered:
-		each.answered.emit({"error": error})
+		each.answered.emit(_failure("the client is closed"))
+
+
+func _failure(message: String) -> Dictionary:
+	return {"error": {"reason": Muster.Reason.INVALID_REQUEST, "message": message}}
 
 
 func _emit(_kind: String, _fields: Dictionary) -> void:
@@ -83,6 +85,8 @@ func _local(method: String, request: Dictionary) -> Dictionary:
 
 
 func _start(method: String, request: Dictionary) -> Dictionary:
+	if not get_parent():
+		return _failure("add the client to the scene tree first")
 	var failure := _open()
 	var started := failure if failure else _core.start_call(method, request)
 	if started.has("error"):

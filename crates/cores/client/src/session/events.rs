@@ -75,7 +75,7 @@ impl EventTracker {
         if has_gap && is_seated || is_first && found.is_some() {
             events.extend(self.admit());
             match found {
-                Some(found) => events.push(self.find(found)),
+                Some(found) => events.extend(self.find(found)),
                 None => self.untold = self.playing.take().or(self.untold.take()),
             }
         }
@@ -108,7 +108,7 @@ impl EventTracker {
                 self.searching = has_ticket(&search);
                 Some(Event::Search(search))
             }
-            Kind::MatchFound(found) | Kind::MatchChanged(found) => Some(self.find(found)),
+            Kind::MatchFound(found) | Kind::MatchChanged(found) => self.find(found),
             Kind::MatchEnded(result) => self.end(result),
             Kind::IdleWarning(warning) => Some(Event::IdleWarning(warning)),
             Kind::Move(_) => None,
@@ -138,15 +138,19 @@ impl EventTracker {
         (!std::mem::replace(&mut self.admitted, true)).then_some(Event::Admitted)
     }
 
-    fn find(&mut self, found: v1::Match) -> Event {
+    fn find(&mut self, found: v1::Match) -> Option<Event> {
+        // A server can hear of a match only after the player has read its result in their history.
+        if self.last_result.as_ref() == Some(&found.id) {
+            return None;
+        }
         let before = self.playing.replace(found.id.clone());
         self.hosted = true;
         self.searching = false;
         if before == self.playing {
-            return Event::MatchChanged(found);
+            return Some(Event::MatchChanged(found));
         }
         self.untold = before.or(self.untold.take());
-        Event::MatchFound(found)
+        Some(Event::MatchFound(found))
     }
 }
 
@@ -203,6 +207,13 @@ mod tests {
             tracker.event(3, Some(Kind::Search(search.clone()))),
             Some(Event::Search(search))
         );
+    }
+
+    #[test]
+    fn a_match_whose_result_was_told_is_not_found_again() {
+        let mut tracker = returned(false);
+        tracker.recall(Some(result()));
+        assert_eq!((tracker.event(2, found("first")), tracker.playing), (None, None));
     }
 
     #[test]

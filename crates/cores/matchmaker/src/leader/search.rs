@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use muster_matching::{Member, Obstacle, Ticket};
+use muster_matching::{Member, Obstacle, PlayerTraits, Ticket};
+use muster_model::PlayerOptions;
 use muster_model::{Refusal, Search, SearchEnd, SearchView};
 use muster_records::{Change, TicketRecord};
 use muster_types::{ModeName, PlayerId, PoolName, Rating, TicketId, Time};
@@ -107,14 +108,25 @@ impl Leader {
     pub(super) fn ticket_for(&self, record: &TicketRecord) -> Ticket {
         let TicketRecord { id, players, search, since, .. } = record;
         let modes = search.modes.iter().filter_map(|mode| self.settings.modes.get(mode));
-        let pools = modes.filter_map(|mode| mode.matching.rating_pool());
+        let pools = modes.clone().filter_map(|mode| mode.matching.rating_pool());
         let member = |&player: &PlayerId| {
             pools.clone().fold(Member::new(player), |member, pool| {
                 member.rated(pool.clone(), self.rating_in(record, player, Some(pool)))
             })
         };
+        let mut preferences = preferences(record);
+        if modes.clone().any(|mode| mode.matching.reads_players()) {
+            let traits = |(&player, options): (&PlayerId, &PlayerOptions)| {
+                let (attributes, round_trips) =
+                    (options.attributes.clone(), options.round_trips.clone());
+                let name = self.players.studio_id(player);
+                (player, PlayerTraits { attributes, round_trips, name })
+            };
+            preferences.players = players.iter().map(traits).collect();
+            preferences.is_from_backend = record.backend.is_some();
+        }
         Ticket::new(*id, self.clock.time(*since), search.modes.clone(), players.keys().map(member))
-            .with_preferences(preferences(record))
+            .with_preferences(preferences)
     }
 
     /// Gives the rating that a player of a ticket is matched by.

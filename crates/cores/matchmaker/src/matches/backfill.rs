@@ -1,12 +1,13 @@
 //! Backfill replaces leavers. A newcomer gets a new seat, and the leaver keeps theirs, with its loss.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use muster_game::Team;
-use muster_matching::{Backfill, BackfillId, Proposal, Ticket};
+use muster_matching::{Backfill, BackfillId, Member, Preferences, Proposal, Ticket};
 use muster_model::{BackendTicket, Hosting, MatchSpec, Refusal, SeatSpec};
 use muster_records::{MatchRecord, StoreClock, Vacancies};
-use muster_types::{MatchId, PlayerId, Rating, Timestamp};
+use muster_types::{MatchId, PlayerId, Rating, Time, Timestamp};
 
 use super::running::{Consequence, Matches};
 use crate::settings::Mode;
@@ -64,6 +65,7 @@ impl Matches {
                 premade: vacancies.premade && mode.matching.premade_only_against_premade,
                 players: players.filter(|player| !vacancies.left.contains(player)).collect(),
                 barred: barred.copied().collect(),
+                seated: remaining_parties(spec, vacancies),
             })
         };
         (0..spec.teams).map(Team).filter_map(request).collect()
@@ -127,6 +129,24 @@ impl Matches {
             vacancies.blocked.remove(&deleted);
         }
     }
+}
+
+/// Gives what is left of each ticket whose players' traits the mode's rules read.
+fn remaining_parties(spec: &MatchSpec, vacancies: &Vacancies) -> Vec<(usize, Ticket)> {
+    let mut parties = BTreeMap::<_, Preferences>::new();
+    for seat in spec.seats.iter().filter(|seat| !vacancies.left.contains(&seat.player)) {
+        if let Some(traits) = vacancies.traits.get(&seat.player) {
+            let party = parties.entry((seat.team.index(), seat.ticket)).or_default();
+            party.players.insert(seat.player, traits.clone());
+        }
+    }
+    let ticket = |((team, id), party): (_, Preferences)| {
+        let members = party.players.keys().copied().map(Member::new);
+        let ticket = Ticket::new(id, Time::ZERO, [spec.mode.clone()], members);
+        let attributes = vacancies.attributes.clone();
+        (team, ticket.with_preferences(Preferences { attributes, is_from_backend: true, ..party }))
+    };
+    parties.into_iter().map(ticket).collect()
 }
 
 fn seat_of(spec: &MatchSpec, player: PlayerId) -> Option<&SeatSpec> {

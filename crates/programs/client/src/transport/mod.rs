@@ -27,6 +27,9 @@ use crate::{Error, Trust, v1};
 /// A transport that shares its connections forgets them all once it has this many.
 const MAX_SHARED: usize = 1024;
 
+/// Each is under its URL and its server's name.
+type Channels = HashMap<(String, String), Channel>;
+
 /// What carries a client's calls.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -46,7 +49,7 @@ pub enum Protocol {
 pub struct Transport {
     protocol: Protocol,
     dialler: Dialler,
-    shared: Option<Arc<Mutex<HashMap<(String, String), Channel>>>>,
+    shared: Option<Arc<Mutex<Channels>>>,
 }
 
 impl Transport {

@@ -68,6 +68,7 @@ fn entrant(entrant: pb::Entrant) -> Result<Entrant, Refusal> {
             roles: entrant.roles.into_iter().collect(),
             round_trips: round_trips(&entrant.round_trips_ms)?,
             properties: convert("properties", entrant.properties)?,
+            attributes: muster_model::wire::attributes(entrant.attributes)?,
             blocked: Vec::new(),
         },
     })

@@ -1,10 +1,11 @@
 //! What `muster up` sets so that a person can play at once, unless the operator has set it.
 
+use std::io::{self, Write};
 use std::net::SocketAddr;
 
 use loadgen::Scenario;
 use muster_config::{Config, Flags, Override};
-use muster_region_gateway::Urls;
+use muster_region_gateway::{ARENA_PATH, Urls};
 use tonic::transport::Uri;
 
 const LOCAL_PAGES: &str = "['http://localhost:*', 'http://127.0.0.1:*', 'http://[::1]:*']";
@@ -31,4 +32,10 @@ pub(super) fn site(config: &Config, urls: &Urls) -> Option<String> {
     }
     let scheme = if config.tls.players.is_some() { "https" } else { "http" };
     Some(format!("{scheme}://{}", SocketAddr::new(shared, gateway.port_u16()?)))
+}
+
+pub(super) fn print_link(config: &Config, urls: &Urls) {
+    if let Some(site) = site(config, urls) {
+        _ = writeln!(io::stderr(), "\n    Play the arena at {site}{ARENA_PATH}\n");
+    }
 }

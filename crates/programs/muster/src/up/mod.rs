@@ -8,13 +8,13 @@ use std::io::{self, Write};
 use std::pin::pin;
 use std::time::Duration;
 
-use loadgen::{Overrides, Progress, Scenario};
+use loadgen::{Overrides, Progress, Scenario, TransportName};
 use muster_admission::Assignment;
 use muster_config::{Config, Flags, GameServer, Override, Url, positive_duration};
 use muster_net::serve_metrics;
 use muster_process::{Failure, Tasks, block_on_threads, stop_signal};
 use muster_records::Store;
-use muster_region_gateway::{ARENA_PATH, Urls};
+use muster_region_gateway::Urls;
 use muster_secrets::Secret;
 use muster_store::Database;
 use muster_types::{ModeName, Rating, ServerName};
@@ -153,9 +153,7 @@ async fn serve(config: Config, servers: Vec<GameServer>, bots: u32) -> Result<()
         () = &mut stop => return Ok(()),
     };
     print(format_args!("ready gateway={} admin={}\n", urls.players, urls.admin))?;
-    if let Some(site) = arena::site(&config, &urls) {
-        _ = writeln!(io::stderr(), "\n    Play the arena at {site}{ARENA_PATH}\n");
-    }
+    arena::print_link(&config, &urls);
     let until_stopped = async {
         if bots > 0 {
             return run_bots(bots, &config, &urls, stop).await;
@@ -229,11 +227,17 @@ async fn run_bots(
         duration: Some(Duration::MAX),
         stay: mode.map(|mode| mode.match_length.max(Duration::from_secs(5))),
         come_back: true,
+        // It costs least, which matters in a build without optimization.
+        transport: Some(TransportName::Websocket),
         ..Overrides::default()
     };
     let mut show = |progress: Progress| {
         if progress.elapsed.as_secs().is_multiple_of(2) {
             _ = writeln!(io::stderr(), "bots {:>4} s  {progress}", progress.elapsed.as_secs());
+        }
+        // The log would soon push it off the screen.
+        if progress.elapsed.as_secs() % 10 == 6 {
+            arena::print_link(config, urls);
         }
     };
     loadgen::run(Scenario::new(None, bots)?, pin!(stop), &mut show).await.map(drop)

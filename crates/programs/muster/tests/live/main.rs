@@ -33,5 +33,6 @@ mod socket;
 mod table;
 mod tls;
 mod transports;
+mod typed_rules;
 mod whole_way;
 mod wrong_values;

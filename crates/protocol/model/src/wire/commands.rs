@@ -1,5 +1,8 @@
 //! What players ask of the matchmaker, through their game server.
 
+use std::collections::BTreeMap;
+
+use muster_types::Attribute;
 use std::time::Duration;
 
 use muster_messages::cluster::v1 as pb;
@@ -54,8 +57,26 @@ fn player_options(request: v1::SetPlayerOptionsRequest) -> Result<PlayerOptions,
         round_trips: round_trips(&request.round_trips_ms)?,
         blocked: parse_all("blocked_player_ids", &request.blocked_player_ids)?,
         properties: convert("properties", request.properties)?,
+        attributes: attributes(request.attributes)?,
     };
     options.check_bounds().map(|()| options)
+}
+
+pub fn attributes(
+    given: BTreeMap<String, v1::PlayerAttribute>,
+) -> Result<BTreeMap<String, Attribute>, Refusal> {
+    use v1::player_attribute::Value;
+    let read = |(name, attribute): (String, v1::PlayerAttribute)| {
+        let value = match attribute.value {
+            Some(Value::Number(number)) => Attribute::Number(number),
+            Some(Value::Text(text)) => Attribute::Text(text),
+            Some(Value::List(list)) => Attribute::List(list.values.into_iter().collect()),
+            Some(Value::Map(map)) => Attribute::Map(map.numbers),
+            None => return Err(Refusal::Invalid("attributes: each needs a value".into())),
+        };
+        Ok((name, value))
+    };
+    given.into_iter().map(read).collect()
 }
 
 pub fn search(request: v1::FindMatchRequest) -> Result<Search, Refusal> {

@@ -14,7 +14,7 @@ use std::fmt::Display;
 use std::str::FromStr;
 use std::time::Duration;
 
-pub use commands::{LobbyRequest, lobby_response, search};
+pub use commands::{LobbyRequest, attributes, lobby_response, search};
 pub use matches::{client_pass, public_match};
 pub use play::{play_join, play_message, play_response};
 pub use relay::Addressed;

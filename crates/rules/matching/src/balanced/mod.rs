@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use muster_types::Time;
 
-use self::patience::Patience;
+pub(crate) use self::patience::Patience;
 use crate::agenda::Agenda;
 use crate::entry::Entry;
 use crate::matcher::{Lineup, Matcher, Scene};

@@ -12,6 +12,7 @@ use muster_types::Time;
 use crate::Rules;
 use crate::entry::Entry;
 use crate::matcher::Scene;
+use crate::teams::{Teams, players, range};
 
 /// A point of gap between the teams costs this much, where a point of spread costs 1.
 const GAP_WEIGHT: f64 = 3.6;
@@ -36,13 +37,24 @@ const QUIET_RATE: f64 = 0.3;
 /// A queue that holds one match waits this share of its patience for anyone else to come.
 const LULL: f64 = 0.05;
 
+/// A duel with the last opponent costs this much more, so that another who is nearly as near wins.
+const REMATCH_COST: f64 = 50.0;
+
+pub(super) fn rematch_cost(scene: Scene<'_>, parties: &[&Entry]) -> f64 {
+    let leader = |party: &Entry| party.ticket.members[0].player;
+    match parties {
+        [one, other] if scene.rivals.have_just_met(leader(one), leader(other)) => REMATCH_COST,
+        _ => 0.0,
+    }
+}
+
 pub(super) fn gap_weight(rules: &Rules) -> f64 {
     // Between teams of one, the gap is the spread over again.
-    if rules.team_size == 1 { 0.0 } else { GAP_WEIGHT }
+    if rules.seats() == rules.team_count() { 0.0 } else { GAP_WEIGHT }
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Patience {
+pub(crate) struct Patience {
     limit_seconds: f64,
     /// Credit grows this many times as fast as in a quiet queue. What a busy queue has not offered
     /// within a few seconds it is unlikely to offer later.
@@ -57,7 +69,7 @@ pub(super) struct Patience {
 
 impl Patience {
     /// This settles for any legal match.
-    pub(super) const NONE: Self = Self {
+    pub(crate) const NONE: Self = Self {
         limit_seconds: 0.0,
         pace: 1.0,
         opening_scale: 1.0,
@@ -66,7 +78,7 @@ impl Patience {
         deviation: 1.0,
     };
 
-    pub(super) fn new(scene: Scene<'_>) -> Self {
+    pub(crate) fn new(scene: Scene<'_>) -> Self {
         if is_lull(scene) {
             return Self::NONE;
         }
@@ -86,8 +98,18 @@ impl Patience {
         }
     }
 
-    pub(super) fn has_run_out(self, party: &Entry, now: Time) -> bool {
+    pub(crate) fn has_run_out(self, party: &Entry, now: Time) -> bool {
         party.seconds_waited(now) >= self.limit_seconds
+    }
+
+    /// Says whether the mean credit of a match's players covers its cost.
+    pub(crate) fn accepts(self, scene: Scene<'_>, teams: &Teams<'_>) -> bool {
+        let parties = teams.0.concat();
+        let credit: f64 =
+            parties.iter().map(|own| self.credit(own, scene.now) * own.size as f64).sum();
+        let spread = range(parties.iter().map(|party| party.rating()));
+        spread + gap_weight(scene.rules) * teams.gap() + rematch_cost(scene, &parties)
+            < credit / players(&parties) as f64
     }
 
     /// Returns the credit of each player in a party.

@@ -157,14 +157,19 @@ impl<'a> Search<'a> {
         let Scene { rules, now, .. } = self.scene;
         !self.has_optional_rules
             || fit::admits(rules, now, &self.chosen, newcomer)
-                && roles::fit(rules, self.chosen.iter().copied().chain([newcomer]), rules.teams)
+                && roles::fit(
+                    rules,
+                    self.chosen.iter().copied().chain([newcomer]),
+                    rules.team_count(),
+                )
     }
 
     fn consider(&mut self, full: Partial, budget: &mut Budget) {
         let (rules, weight) = (self.scene.rules, patience::gap_weight(self.scene.rules));
-        let widest_gap = (self.to_beat - full.bound(0.0)) / weight;
+        let rematch = patience::rematch_cost(self.scene, &self.chosen);
+        let widest_gap = (self.to_beat - full.bound(0.0) - rematch) / weight;
         let Some(gap) = Teams::gap_below(rules, &self.chosen, widest_gap, budget) else { return };
-        let cost = full.span.spread() + weight * gap;
+        let cost = full.span.spread() + weight * gap + rematch;
         self.best = Some(self.chosen.to_vec());
         self.to_beat = cost - full.credit - WORTHWHILE;
     }

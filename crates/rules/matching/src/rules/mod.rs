@@ -1,5 +1,7 @@
 //! The rules that an operator sets for one mode.
 
+mod limit;
+mod team_list;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -10,14 +12,19 @@ use std::time::Duration;
 use muster_types::PoolName;
 use serde::{Deserialize, Serialize};
 
+pub use self::limit::Limit;
+pub(crate) use self::limit::{SLACK, check_bounds};
+pub use self::team_list::{NamedTeam, TeamList};
 pub use self::validate::InvalidRules;
 use crate::RatingModel;
+use crate::conditions::{Condition, Declared};
 
 /// The rules by which one mode's matches are made. Windows are in rating points.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rules {
-    pub teams: usize,
+    pub teams: TeamList,
+    /// A list of teams has its own sizes.
     pub team_size: usize,
     /// No larger party may queue. The default is a whole team.
     pub max_party: Option<usize>,
@@ -37,8 +44,8 @@ pub struct Rules {
     /// Under `two-stage`, this says how long a merged group counts as having waited.
     pub wait_clock: WaitClock,
 
-    /// An unrated mode neither reads nor changes ratings.
-    pub rated: bool,
+    /// An unrated mode neither reads nor changes ratings. By default a mode of several teams is rated.
+    pub rated: Option<bool>,
     pub pool: PoolName,
     pub model: RatingModel,
 
@@ -60,12 +67,28 @@ pub struct Rules {
     pub short_handed: Option<ShortHanded>,
     #[serde(with = "humantime_serde")]
     pub timeout: Option<Duration>,
+
+    /// The `rules` can read these attributes of each player.
+    pub attributes: Vec<Declared>,
+    pub rules: Vec<Condition>,
+    pub relax_by: RelaxBy,
+    /// Teams are evened out by this attribute, in place of the rating.
+    pub balance: Option<String>,
+}
+
+/// The ticket of a match by whose wait the limits take their steps.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RelaxBy {
+    #[default]
+    Oldest,
+    Newest,
 }
 
 impl Default for Rules {
     fn default() -> Self {
         Self {
-            teams: 2,
+            teams: TeamList::Alike(2),
             team_size: 5,
             max_party: None,
             strategy: Strategy::default(),
@@ -75,7 +98,7 @@ impl Default for Rules {
             narrowest_window: None,
             patience: Duration::from_secs(90),
             wait_clock: WaitClock::default(),
-            rated: true,
+            rated: None,
             pool: PoolName::from_static("default"),
             model: RatingModel::default(),
             maps: Vec::new(),
@@ -88,23 +111,89 @@ impl Default for Rules {
             round_trip: None,
             short_handed: None,
             timeout: None,
+            attributes: Vec::new(),
+            rules: Vec::new(),
+            relax_by: RelaxBy::default(),
+            balance: None,
         }
     }
 }
 
 impl Rules {
+    pub(crate) fn named_teams(&self) -> &[NamedTeam] {
+        match &self.teams {
+            TeamList::Alike(_) => &[],
+            TeamList::Named(teams) => teams,
+        }
+    }
+
+    pub fn team_count(&self) -> usize {
+        match &self.teams {
+            TeamList::Alike(count) => *count,
+            TeamList::Named(teams) => {
+                teams.iter().map(|own| own.count).fold(0, usize::saturating_add)
+            }
+        }
+    }
+
+    /// Gives the names of a match's teams in order. Several of one name, or of none, are numbered.
+    pub fn team_names(&self) -> Vec<String> {
+        let copies = |name: &str, count| match count {
+            1 => vec![name.to_owned()],
+            _ => (1..=count).map(|number| format!("{name}_{number}")).collect(),
+        };
+        match &self.teams {
+            TeamList::Alike(count) => copies("team", *count),
+            TeamList::Named(teams) => {
+                teams.iter().flat_map(|own| copies(&own.name, own.count)).collect()
+            }
+        }
+    }
+
     /// Returns the number of players in a full match.
     pub fn seats(&self) -> usize {
-        self.teams * self.team_size
+        match &self.teams {
+            TeamList::Alike(count) => count * self.team_size,
+            TeamList::Named(teams) => teams.iter().map(|own| own.count * own.largest()).sum(),
+        }
+    }
+
+    fn largest_team(&self) -> usize {
+        self.named_teams().iter().map(NamedTeam::largest).max().unwrap_or(self.team_size)
     }
 
     pub fn largest_party(&self) -> usize {
-        self.max_party.unwrap_or(self.team_size)
+        self.max_party.unwrap_or_else(|| self.largest_team())
+    }
+
+    pub(crate) fn is_rated(&self) -> bool {
+        self.rated.unwrap_or_else(|| self.team_count() > 1)
     }
 
     /// Returns the pool whose ratings this mode reads and changes, unless it is unrated.
     pub fn rating_pool(&self) -> Option<&PoolName> {
-        self.rated.then_some(&self.pool)
+        self.is_rated().then_some(&self.pool)
+    }
+
+    /// Says whether tickets need their players' [traits](crate::PlayerTraits).
+    pub fn reads_players(&self) -> bool {
+        !self.attributes.is_empty() || !self.rules.is_empty()
+    }
+
+    /// Says whether the mode is beyond the search for full teams that are alike.
+    pub(crate) fn needs_general_search(&self) -> bool {
+        !matches!(self.teams, TeamList::Alike(2..))
+            || !self.rules.is_empty()
+            || self.balance.is_some()
+    }
+
+    /// Gives the wait after which no window and no limit on round trips widens, or at most a day.
+    pub(crate) fn widest_after(&self) -> Duration {
+        let window = self.is_rated().then(|| (self.max_window - self.window) / self.widen);
+        let round_trip =
+            self.round_trip.map(|own| (own.max - own.limit).div_duration_f64(own.widen));
+        let seconds = window.into_iter().chain(round_trip).filter(|seconds| seconds.is_finite());
+        Duration::from_secs_f64(seconds.fold(0.0, f64::max).min(86_400.0).ceil())
     }
 
     pub(crate) fn window_after(&self, waited: Duration) -> f64 {

@@ -29,7 +29,7 @@ impl<'a> Teams<'a> {
     /// Divides parties that have as many players as a match has seats. The gap is the smallest
     /// possible for two teams of up to eight.
     pub(crate) fn split(rules: &Rules, parties: &[&'a Entry], budget: &mut Budget) -> Option<Self> {
-        if rules.teams == 2 && parties.len() <= MAX_PARTIES {
+        if rules.team_count() == 2 && parties.len() <= MAX_PARTIES {
             let halves = halve(rules, [&[], &[]], parties, rules.team_size, f64::INFINITY, budget)?;
             return Some(Self(halves.into()));
         }
@@ -49,7 +49,7 @@ impl<'a> Teams<'a> {
         limit: f64,
         budget: &mut Budget,
     ) -> Option<f64> {
-        if rules.teams == 2 && parties.len() <= MAX_PARTIES {
+        if rules.team_count() == 2 && parties.len() <= MAX_PARTIES {
             return halve::gap_below(rules, parties, limit, budget);
         }
         Teams::split(rules, parties, budget).map(|teams| teams.gap()).filter(|&gap| gap < limit)
@@ -59,7 +59,7 @@ impl<'a> Teams<'a> {
     /// first party is always used.
     pub(crate) fn pack(rules: &Rules, parties: &[&'a Entry], budget: &mut Budget) -> Option<Self> {
         let sizes = PartySizes::of(rules, parties.iter().map(|party| (party.size, 1)));
-        let (mut teams, mut unused) = (vec![Vec::new(); rules.teams], parties.to_vec());
+        let (mut teams, mut unused) = (vec![Vec::new(); rules.team_count()], parties.to_vec());
         let mut seated = 0;
         for size in sizes.pack(rules, parties.first()?.size, budget)? {
             let party = unused.remove(unused.iter().position(|party| party.size == size)?);
@@ -75,8 +75,8 @@ impl<'a> Teams<'a> {
         parties.sort_by_key(|party| {
             (Reverse(party.size), party.roles.iter().map(|roles| roles.count_ones()).sum::<u32>())
         });
-        let mut teams = Self(vec![Vec::new(); rules.teams]);
-        let steps = HEURISTIC_STEPS + parties.len() * rules.teams;
+        let mut teams = Self(vec![Vec::new(); rules.team_count()]);
+        let steps = HEURISTIC_STEPS + parties.len() * rules.team_count();
         budget.lend(steps, |budget| teams.seat(rules, &parties, budget)).then_some(teams)
     }
 
@@ -86,7 +86,7 @@ impl<'a> Teams<'a> {
         order.sort_unstable();
         // One empty team is as good as another.
         order.dedup_by(|one, other| one.0 == 0 && other.0 == 0);
-        budget.spend(rules.teams);
+        budget.spend(rules.team_count());
         for (seated, team) in order {
             if seated + party.size > rules.team_size || budget.is_spent() {
                 break;

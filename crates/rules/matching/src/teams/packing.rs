@@ -21,7 +21,7 @@ impl PartySizes {
             counts[size] += count;
         }
         for (size, count) in counts.iter_mut().enumerate().skip(1) {
-            *count = (*count).min(rules.teams * (rules.team_size / size));
+            *count = (*count).min(rules.team_count() * (rules.team_size / size));
         }
         Self(counts)
     }

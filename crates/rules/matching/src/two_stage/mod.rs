@@ -105,7 +105,7 @@ impl TwoStage {
     fn opponents(&self, scene: Scene<'_>, team: &Group, budget: &mut Budget) -> Option<Vec<Age>> {
         let Scene { rules, now, .. } = scene;
         let (mut teams, mut span) = (vec![team], team.span(rules, now));
-        while teams.len() < rules.teams {
+        while teams.len() < rules.team_count() {
             let (sizes, tries) = (team.size..=team.size, TRIES + teams.len());
             let wanted = Wanted { cohort: &team.cohort, sizes, span, tries };
             let acceptable = |other: &Group| {

@@ -88,6 +88,23 @@ impl Lobby {
         self.party_with(&[1500.0], preferences(text))
     }
 
+    /// Makes a ticket whose members have these traits, each in TOML.
+    pub(crate) fn ticket_of(&mut self, members: &[&str]) -> Ticket {
+        let ticket = self.ticket(&vec![1500.0; members.len()]);
+        let traits = members.iter().map(|text| toml::from_str(text).unwrap());
+        let players = ticket.players().zip(traits).collect();
+        ticket.with_preferences(Preferences { players, ..Preferences::default() })
+    }
+
+    /// Adds a party whose members have these attributes, such as `skill = 3, hero = 'ax'`.
+    pub(crate) fn having(&mut self, members: &[&str]) -> TicketId {
+        let traits = Vec::from_iter(members.iter().map(|own| format!("attributes = {{ {own} }}")));
+        let ticket = self.ticket_of(&Vec::from_iter(traits.iter().map(String::as_str)));
+        let id = ticket.id;
+        self.pool.insert(ticket).unwrap();
+        id
+    }
+
     pub(crate) fn solos(&mut self, count: usize, rating: f64) -> Vec<TicketId> {
         (0..count).map(|_| self.party(&[rating])).collect()
     }

@@ -5,9 +5,11 @@
 mod backfill;
 mod chance;
 mod crowds;
+mod exhaustive;
 mod lifecycle;
 mod lobby;
 mod optional_rules;
 mod properties;
 mod strategies;
 mod two_stage;
+mod typed_rules;

@@ -51,11 +51,11 @@ fn smallest_gap(rules: &Rules, tickets: &[&Ticket]) -> Option<f64> {
 
 fn check(rules: &Rules, now: Time, found: &Proposal) {
     let sizes = found.teams.iter().map(|team| players(&Vec::from_iter(&team.tickets)));
-    assert_eq!(Vec::from_iter(sizes), vec![rules.team_size; rules.teams]);
+    assert_eq!(Vec::from_iter(sizes), vec![rules.team_size; rules.team_count()]);
     let tickets = Vec::from_iter(found.tickets());
     if rules.strategy == Strategy::Balanced {
         assert!(are_compatible(rules, now, &tickets));
-        if rules.teams == 2 && rules.team_size <= 8 && rules.roles.is_empty() {
+        if rules.team_count() == 2 && rules.team_size <= 8 && rules.roles.is_empty() {
             assert!(found.gap <= smallest_gap(rules, &tickets).unwrap() + 1e-9);
         }
     }
@@ -88,7 +88,7 @@ fn every_match_is_full_and_legal_and_split_as_well_as_can_be() {
     let shapes = [(2, 1), (2, 2), (2, 5), (2, 8), (2, 12), (3, 3), (6, 2), (20, 1)];
     for (seed, (teams, team_size)) in (0..).zip(shapes) {
         for strategy in STRATEGIES {
-            let rules = Rules { teams, team_size, strategy, ..Rules::default() };
+            let rules = Rules { teams: teams.into(), team_size, strategy, ..Rules::default() };
             assert!(stream(&rules, seed, Budget::LIVE).len() > 3, "{rules:?}");
         }
     }
@@ -146,7 +146,7 @@ fn optional_rules_hold_all_at_once() {
     let text = "team_size = 3\nhonour_blocks = true\nmaps = ['dust', 'ice']\noverlap = ['language']\n\
                 roles = { tank = 1, damage = 2 }\nshort_handed = { after = '9s', min_players = 4 }";
     for (strategy, teams) in STRATEGIES.into_iter().flat_map(|it| [(it, 2), (it, 3)]) {
-        let mut lobby = Lobby::with(Rules { strategy, teams, ..rules(text) });
+        let mut lobby = Lobby::with(Rules { strategy, teams: teams.into(), ..rules(text) });
         let (mut random, mut matches) = (ChaCha8Rng::seed_from_u64(1), Vec::new());
         for _ in 0..600 {
             let ticket = random_ticket(&mut lobby, &mut random, 200.0);

@@ -62,6 +62,7 @@ fn options_request(options: &PlayerOptions) -> v1::SetPlayerOptionsRequest {
             .collect(),
         blocked_player_ids: texts(&options.blocked),
         properties: options.properties.clone().into(),
+        ..Default::default()
     }
 }
 

@@ -56,7 +56,7 @@ fn each_mode_rates_in_its_own_pool_or_not_at_all() {
     let mut blueprint = blueprint(&[9]);
     for (name, mode) in &mut blueprint.matchmaker.modes {
         (mode.matching.pool, mode.matching.rated) =
-            (name.as_str().parse().unwrap(), name.as_str() == "1v1");
+            (name.as_str().parse().unwrap(), Some(name.as_str() == "1v1"));
     }
     let mut world = World::new(blueprint);
     let players: [Player; 4] = arrive(&mut world);

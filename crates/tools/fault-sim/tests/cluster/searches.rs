@@ -72,7 +72,7 @@ fn case_6_a_cancel_that_races_the_pass_wins_or_loses_and_the_caller_learns_which
     for seed in 0..100 {
         let mut blueprint = Blueprint { seed, ..blueprint(&[9; 2]) };
         let duel = blueprint.matchmaker.modes.get_mut(&ModeName::from_static("1v1")).unwrap();
-        (duel.match_length, duel.matching.rated) = (Duration::from_millis(400), false);
+        (duel.match_length, duel.matching.rated) = (Duration::from_millis(400), Some(false));
         let mut world = World::new(blueprint);
         let players @ [racer, other] = arrive(&mut world);
         for round in 0..20 {
@@ -99,7 +99,7 @@ fn case_6_a_cancel_that_races_the_pass_wins_or_loses_and_the_caller_learns_which
 fn case_7_matches_formed_at_one_instant_or_by_another_leader_have_different_ids() {
     let mut blueprint = blueprint(&[100; 3]);
     blueprint.matchmaker.pass_interval = seconds(20);
-    blueprint.matchmaker.modes.values_mut().for_each(|mode| mode.matching.rated = false);
+    blueprint.matchmaker.modes.values_mut().for_each(|mode| mode.matching.rated = Some(false));
     let (mut world, mut ids) = (World::new(blueprint), BTreeSet::new());
     let players: [Player; 40] = arrive(&mut world);
     for _ in 0..2 {

@@ -1,19 +1,27 @@
 //! Runs recorded tickets through the matchmaker's own pool, on a virtual clock.
 
+mod json_lines;
+mod output;
 mod recording;
 mod summary;
+mod timeline;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_files::CsvWriter;
-use muster_matching::{Budget, InvalidRules, Member, Pool, Proposal, Refusal, Rules, Ticket};
-use muster_types::{ModeName, TicketId, Time};
+use muster_matching::{
+    Budget, InvalidRules, Member, PlayerTraits, Pool, Preferences, Proposal, Refusal, Rules, Ticket,
+};
+use muster_types::{Attribute, ModeName, PlayerId, TicketId, Time};
 
+pub use self::json_lines::is_json_lines;
+pub use self::output::Output;
 pub use self::recording::Recording;
 use self::recording::Seat;
 pub use self::summary::{Refused, Summary};
+pub use self::timeline::Timeline;
 
 /// Passes are this far apart unless a configuration says otherwise.
 pub const PASS_INTERVAL: Duration = Duration::from_millis(250);
@@ -28,25 +36,28 @@ pub enum ReplayError {
     Output(#[from] io::Error),
 }
 
-/// Replays `recording` in one mode, and writes its matches to `output` as CSV.
+/// Replays `recording` in one mode, and writes its matches. A timeline costs time, so it is kept on request.
 pub fn replay(
     recording: &Recording,
     mode: &ModeName,
     rules: &Rules,
     pass_interval: Duration,
-    output: impl Write,
-) -> Result<Summary, ReplayError> {
+    output: Output<impl Write>,
+    keeps_timeline: bool,
+) -> Result<(Summary, Option<Timeline>), ReplayError> {
+    let start = recording.tickets().next().map_or(Time::ZERO, |(_, seats)| seats[0].enqueued);
     let mut replay = Replay {
         recording,
         rules,
         pass_interval,
         modes: [mode.clone()].into(),
         pool: Pool::new([(mode.clone(), rules.clone())])?.with_max_tickets(usize::MAX),
-        output: CsvWriter::new(output, &["match", "formed_ms", "team", "ticket", "player"])?,
+        output,
+        timeline: keeps_timeline.then(|| Timeline::new(start, recording.last_arrival() + EPILOGUE)),
         summary: Summary::default(),
     };
     replay.run()?;
-    Ok(replay.summary)
+    Ok((replay.summary, replay.timeline))
 }
 
 struct Replay<'a, W: Write> {
@@ -55,7 +66,8 @@ struct Replay<'a, W: Write> {
     pass_interval: Duration,
     modes: Arc<[ModeName]>,
     pool: Pool,
-    output: CsvWriter<W>,
+    output: Output<W>,
+    timeline: Option<Timeline>,
     summary: Summary,
 }
 
@@ -77,6 +89,7 @@ impl<W: Write> Replay<'_, W> {
                 now.max(due.min(end) - Duration::from_micros(1)),
                 self.pass_interval,
             );
+            self.timeline.iter_mut().for_each(|timeline| timeline.advance(&self.pool, now));
         }
         self.output.flush()
     }
@@ -87,7 +100,11 @@ impl<W: Write> Replay<'_, W> {
         let members = players()
             .map(|(seat, player)| Member::new(player).rated(rules.pool.clone(), seat.rating));
         let ticket = Ticket::new(id, seats[0].enqueued, Arc::clone(&self.modes), members);
+        let traits =
+            players().filter_map(|(&seat, id)| Some((id, recording.traits(seat)?.clone())));
+        let ticket = ticket.with_preferences(preferences(rules, traits.collect()));
         self.summary.arrived(seats.len());
+        self.timeline.iter_mut().for_each(|timeline| timeline.arrived(id));
         let Err(refusal) = self.pool.insert(ticket) else { return };
         let refused =
             match players().find(|&(_, player)| refusal == Refusal::AlreadySearching(player)) {
@@ -115,16 +132,36 @@ impl<W: Write> Replay<'_, W> {
 
     fn record(&mut self, now: Time, proposal: &Proposal) -> io::Result<()> {
         self.summary.matched(now, proposal);
-        let (number, formed_ms) = (self.summary.matches().to_string(), now.as_millis().to_string());
-        for (side, team) in (1..).zip(&proposal.teams) {
-            for ticket in &team.tickets {
-                for &seat in self.recording.seats(ticket.id, ticket.members.len()) {
-                    let [ticket, player] = self.recording.names(seat);
-                    self.output.write_row(&[&number, &formed_ms, &side, &ticket, &player])?;
-                }
-            }
-        }
-        Ok(())
+        self.timeline.iter_mut().for_each(|timeline| timeline.matched(now, proposal));
+        self.output.write(self.recording, self.summary.matches(), now, proposal)
+    }
+}
+
+/// For the optional keys, a party has the values that all its players have, and their slowest round trips.
+fn preferences(rules: &Rules, players: BTreeMap<PlayerId, PlayerTraits>) -> Preferences {
+    let Some(first) = players.values().next() else { return Preferences::default() };
+    let shared = |name: &String| {
+        let texts = |own: &PlayerTraits| match own.attributes.get(name) {
+            Some(Attribute::Text(text)) => BTreeSet::from([text.clone()]),
+            Some(Attribute::Number(number)) => BTreeSet::from([number.to_string()]),
+            Some(Attribute::List(list)) => list.clone(),
+            Some(Attribute::Map(_)) | None => BTreeSet::new(),
+        };
+        Some((name.clone(), players.values().map(texts).reduce(|one, other| &one & &other)?))
+    };
+    let slowest = |site| {
+        players
+            .values()
+            .map(|own| own.round_trips.get(site).copied().unwrap_or(Duration::MAX))
+            .max()
+    };
+    let sites = first.round_trips.keys().filter(|_| rules.round_trip.is_some());
+    Preferences {
+        attributes: rules.equal.iter().chain(&rules.overlap).filter_map(shared).collect(),
+        round_trips: sites.filter_map(|site| Some((site.clone(), slowest(site)?))).collect(),
+        is_from_backend: true,
+        players,
+        ..Preferences::default()
     }
 }
 

@@ -1,10 +1,14 @@
-//! The tickets file: `ticket,enqueued_ms,player,rating`, with a party as several rows.
+//! The tickets file: JSON lines, or `ticket,enqueued_ms,player,rating` with a party as several rows.
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::Path;
 
-use muster_files::{CsvReader, InputError, Numbers};
+use muster_files::{CsvReader, InputError, Numbers, read_text};
+use muster_matching::PlayerTraits;
 use muster_types::{PlayerId, Rating, TicketId, Time};
+use rustc_hash::FxHashMap;
+
+use super::json_lines::{self, is_json_lines};
 
 /// This bounds the memory of a replay at a few gigabytes.
 const MAX_ROWS: usize = 20_000_000;
@@ -39,11 +43,14 @@ pub struct Recording {
     players: Vec<u32>,
     /// One allocation holds millions of short names.
     names: String,
+    /// Each line of JSON has its players' traits here.
+    traits: FxHashMap<u32, Vec<PlayerTraits>>,
 }
 
 impl Recording {
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        let mut recording = Self::read_rows(path)?;
+        let mut recording =
+            if is_json_lines(path) { Self::read_lines(path) } else { Self::read_rows(path) }?;
         let mut seats = std::mem::take(&mut recording.seats);
         // Shorter names come first, so that `t9` precedes `t10`.
         seats.sort_by_key(|&seat| recording.names(seat).map(|name| (name.len(), name)));
@@ -54,7 +61,8 @@ impl Recording {
             }
         }
         seats.sort_by_key(|seat| seat.enqueued);
-        recording = recording.arrange(&seats);
+        recording =
+            Self { traits: std::mem::take(&mut recording.traits), ..recording.arrange(&seats) };
         recording.players = recording.number_players();
         Ok(recording)
     }
@@ -88,6 +96,42 @@ impl Recording {
             same.iter().for_each(|&(_, seat)| players[seat as usize] = same[0].1);
         }
         players
+    }
+
+    fn read_lines(path: &Path) -> Result<Self, InputError> {
+        let (text, mut recording) = (read_text(path)?, Self::default());
+        for party in json_lines::read(path, &text) {
+            let (line, party) = party?;
+            for (rating, player) in &party.players {
+                let names = [party.name.as_str(), player.name.as_deref().unwrap_or_default()];
+                let [Ok(ticket @ 1..), Ok(player @ 1..)] =
+                    names.map(|name| u8::try_from(name.len()))
+                else {
+                    return Err(InputError::at_line(
+                        path,
+                        line as usize,
+                        "an `id` has 1 to 255 bytes",
+                    ));
+                };
+                let (enqueued, names_at) = (party.enqueued, recording.names.len());
+                let name_lengths = [ticket, player];
+                recording.seats.push(Seat {
+                    enqueued,
+                    rating: *rating,
+                    names_at,
+                    name_lengths,
+                    line,
+                });
+                recording.names.extend(names);
+            }
+            recording.traits.insert(line, party.players.into_iter().map(|(_, own)| own).collect());
+        }
+        Ok(recording)
+    }
+
+    pub(super) fn traits(&self, seat: Seat) -> Option<&PlayerTraits> {
+        let [_, name] = self.names(seat);
+        self.traits.get(&seat.line)?.iter().find(|own| own.name.as_deref() == Some(name))
     }
 
     fn read_rows(path: &Path) -> Result<Self, InputError> {
@@ -132,6 +176,8 @@ impl Recording {
         let (line, millis) = (first.line, first.enqueued.as_millis());
         if ticket != other_ticket {
             None
+        } else if !self.traits.is_empty() && first.line != later.line {
+            Some(format!("ticket {ticket:?} is also on line {line}"))
         } else if first.enqueued != later.enqueued {
             Some(format!("ticket {ticket:?} has another `enqueued_ms`, {millis}, on line {line}"))
         } else if player == other_player {

@@ -64,31 +64,39 @@ impl Summary {
     }
 }
 
-impl fmt::Display for Summary {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl Summary {
+    pub(super) fn headline(&self) -> String {
         let Self {
             tickets, players, refused_players: refused, timed_out_players: timed_out, ..
         } = self;
-        let waits: Vec<_> = self.waits.values().flatten().copied().collect();
-        let (matches, matched) = (self.matches(), waits.len());
+        let (matches, matched) = (self.matches(), self.waits.values().map(Vec::len).sum::<usize>());
         let waiting = players - matched - refused - timed_out;
-        writeln!(f, "{matches} matches from {tickets} tickets")?;
-        writeln!(
-            f,
-            "{players} players: {matched} matched, {waiting} still waiting, \
-             {timed_out} timed out, {refused} refused"
-        )?;
-        if matches == 0 {
-            return Ok(());
-        }
+        format!(
+            "{matches} matches from {tickets} tickets\n\
+             {players} players: {matched} matched, {waiting} still waiting, \
+             {timed_out} timed out, {refused} refused\n"
+        )
+    }
+
+    pub(super) fn table(&self) -> Table {
         let mut table = Table::new(["", "mean", "p50", "p95", "p99", "max"]);
+        if self.matches() == 0 {
+            return table;
+        }
         table.row(row("spread", self.spreads.clone()));
         table.row(row("team gap", self.gaps.clone()));
-        table.row(row("wait (s)", waits));
+        table.row(row("wait (s)", self.waits.values().flatten().copied().collect()));
         for (size, waits) in self.waits.iter().filter(|_| self.waits.len() > 1) {
             table.row(row(&format!("  party of {size}"), waits.clone()));
         }
-        write!(f, "\n{table}")
+        table
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.headline())?;
+        if self.matches() == 0 { Ok(()) } else { write!(f, "\n{}", self.table()) }
     }
 }
 

@@ -180,6 +180,7 @@ fn options() -> PlayerOptions {
         round_trips: [(server(), Duration::from_millis(35))].into(),
         blocked: vec![BOB],
         properties: properties("player"),
+        ..PlayerOptions::default()
     }
 }
 

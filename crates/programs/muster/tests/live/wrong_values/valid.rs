@@ -93,6 +93,7 @@ impl World {
             round_trips_ms: round_trips(),
             blocked_player_ids: vec!["0000000000000001".into()],
             properties: properties(),
+            attributes: player_attributes(),
         };
         let request = match method {
             "OpenSession" | "Heartbeat" | "Leave" | "CancelSearch" => Bytes::new(),
@@ -263,6 +264,11 @@ fn picky_search() -> v1::FindMatchRequest {
     }
 }
 
+fn player_attributes() -> BTreeMap<String, v1::PlayerAttribute> {
+    let value = Some(v1::player_attribute::Value::Number(1.0));
+    [("level".into(), v1::PlayerAttribute { value })].into()
+}
+
 fn picky_ticket(name: &str) -> pb::CreateTicketRequest {
     let v1::FindMatchRequest { modes, attributes, properties, maps, .. } = picky_search();
     let entrant = pb::Entrant {
@@ -272,6 +278,7 @@ fn picky_ticket(name: &str) -> pb::CreateTicketRequest {
         round_trips_ms: round_trips(),
         blocked: vec![named("nobody")],
         properties: properties.clone(),
+        attributes: player_attributes(),
     };
     let (studio_ticket_id, players) = (name.into(), vec![entrant]);
     pb::CreateTicketRequest {

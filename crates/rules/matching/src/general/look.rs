@@ -1,0 +1,98 @@
+//! A ticket's quick look for a match among its nearest neighbours.
+
+use smallvec::SmallVec;
+
+use super::assemble::assemble;
+use super::index::{Index, Walk};
+use crate::Budget;
+use crate::draft::Draft;
+use crate::entry::Entry;
+use crate::matcher::Scene;
+use crate::teams::players;
+
+/// A walk takes this many more tickets than a match could use, since some will not go together.
+const SPARES: usize = 4;
+/// A look passes over this many tickets of other stages in each walk.
+const GLANCE: usize = 32;
+
+/// What one ticket seeks, under one alternative of the rules.
+#[derive(Clone, Copy)]
+pub(super) struct Quest<'a> {
+    pub(super) scene: Scene<'a>,
+    pub(super) anchor: &'a Entry,
+    pub(super) active: &'a [usize],
+}
+
+impl<'a> Quest<'a> {
+    pub(super) fn empty_draft(&self) -> Draft<'a> {
+        let Scene { rules, plan, now, .. } = self.scene;
+        Draft::new(rules, plan, self.active, now, self.anchor.waited(now))
+    }
+
+    pub(super) fn wanted(draft: &Draft<'_>, walk: &Walk) -> usize {
+        draft.seats_for(walk.lane.kinds) / walk.lane.size + SPARES
+    }
+
+    /// Gives a legal match of at least `needed` players, or else the last attempt, if there was one.
+    pub(super) fn look(
+        &self,
+        index: &'a Index,
+        needed: usize,
+        budget: &mut Budget,
+    ) -> Result<Draft<'a>, Option<Draft<'a>>> {
+        let Self { scene, anchor, active } = *self;
+        let keeps_stage = scene.plan.keeps_stage_of(anchor, scene.now);
+        let (empty, mut attempt) = (self.empty_draft(), None);
+        for walks in index.walks(scene, active, anchor, needed) {
+            let mut candidates = Vec::new();
+            for mut walk in walks {
+                let wanted = Self::wanted(&empty, &walk);
+                let seen =
+                    index.follow(&mut walk).take(wanted + GLANCE).inspect(|_| budget.spend(1));
+                let others = seen.filter(|other| other.id() != anchor.id() && keeps_stage(other));
+                candidates.extend(others.take(wanted).map(|other| &**other));
+            }
+            if anchor.size + players(&candidates) >= needed {
+                match self.assemble(candidates, budget) {
+                    Ok(draft) if draft.entries().map(|own| own.size).sum::<usize>() >= needed => {
+                        return Ok(draft);
+                    }
+                    Ok(draft) | Err(draft) => attempt = Some(draft),
+                }
+            }
+        }
+        Err(attempt)
+    }
+
+    #[allow(clippy::result_large_err, reason = "both sides are drafts")]
+    pub(super) fn assemble(
+        &self,
+        mut candidates: Vec<&'a Entry>,
+        budget: &mut Budget,
+    ) -> Result<Draft<'a>, Draft<'a>> {
+        let mut draft = self.empty_draft();
+        let mut ranked =
+            Vec::from_iter(candidates.drain(..).map(|own| (self.rank(&draft, own), own)));
+        ranked.sort_by(|one, other| {
+            let order = one.0.partial_cmp(&other.0).unwrap_or(std::cmp::Ordering::Equal);
+            order.then_with(|| {
+                (one.1.place.since, one.1.id()).cmp(&(other.1.place.since, other.1.id()))
+            })
+        });
+        candidates.extend(ranked.into_iter().map(|(_, own)| own));
+        if assemble(&mut draft, self.anchor, &candidates, budget) { Ok(draft) } else { Err(draft) }
+    }
+
+    /// Those for the scarcest seats come first, then those whom the rules prefer, then the nearest.
+    fn rank(&self, empty: &Draft<'_>, candidate: &Entry) -> SmallVec<[f64; 4]> {
+        let Self { scene, anchor, active } = *self;
+        let preferences = active.iter().filter_map(|&rule| {
+            scene.rules.rules[rule]
+                .check()
+                .rank(&anchor.readings()[rule], &candidate.readings()[rule])
+        });
+        let distance = (candidate.axis() - anchor.axis()).abs();
+        let seats = empty.seats_for(candidate.team_kinds()) as f64;
+        [seats].into_iter().chain(preferences).chain([distance]).collect()
+    }
+}

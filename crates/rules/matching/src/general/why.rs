@@ -1,0 +1,44 @@
+//! Names the rule that keeps a ticket from a match.
+
+use super::assemble::pair;
+use super::index::Index;
+use super::look::Quest;
+use crate::entry::Entry;
+use crate::matcher::Scene;
+use crate::teams::players;
+use crate::{Budget, Obstacle};
+
+/// With alternatives, it names a rule of each.
+pub(super) fn blame(scene: Scene<'_>, index: &Index, anchor: &Entry) -> Option<Obstacle> {
+    let everyone = Vec::from_iter(index.everyone().filter(|other| other.id() != anchor.id()));
+
+    let mut names = Vec::new();
+    for active in &scene.plan.alternatives {
+        let name =
+            &scene.rules.rules[culprit(&Quest { scene, anchor, active }, index, &everyone)?].name;
+        names.extend((!names.contains(name)).then(|| name.clone()));
+    }
+    Some(Obstacle::Rules { names })
+}
+
+/// Applies one rule after another, and blames the first that leaves too few players. Failing that, it
+/// blames the rule that the best attempt at a match breaks.
+fn culprit<'a>(quest: &Quest<'a>, index: &'a Index, everyone: &[&'a Entry]) -> Option<usize> {
+    let (Quest { scene, anchor, active }, mut others) = (*quest, everyone.to_vec());
+    let needed = quest.empty_draft().missing();
+    for count in 1..=active.len() {
+        let mut draft = Quest { scene, anchor, active: &active[..count] }.empty_draft();
+        others.retain(|other| pair(&mut draft, [anchor, other], false));
+        if anchor.size + players(&others) < needed {
+            return Some(active[count - 1]);
+        }
+    }
+    let mut attempt = quest.look(index, needed, &mut { Budget::UNLIMITED }).err()??;
+    // Those who were turned away show what stood in their way.
+    for other in others {
+        if attempt.missing() > 0 && attempt.entries().all(|own| own.id() != other.id()) {
+            attempt.choices(other).into_iter().any(|team| attempt.admit(team, other));
+        }
+    }
+    attempt.broken_rule()
+}
