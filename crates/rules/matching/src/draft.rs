@@ -21,6 +21,13 @@ pub(crate) struct Side<'a> {
     kind: TeamKinds,
 }
 
+impl Side<'_> {
+    /// The neediest team has the lowest.
+    fn need(&self) -> (bool, usize) {
+        (self.players >= self.min, self.players)
+    }
+}
+
 /// Its tickets always keep the windows and the optional keys, if they came in by [`admit`](Self::admit).
 #[derive(Clone)]
 pub(crate) struct Draft<'a> {
@@ -105,10 +112,7 @@ impl<'a> Draft<'a> {
             !is_repeat && self.has_room(team, entry)
         };
         let mut teams: SmallVec<[usize; 4]> = (0..self.sides.len()).filter(is_new).collect();
-        teams.sort_by_key(|&team| {
-            let side = &self.sides[team];
-            (side.players >= side.min, side.players)
-        });
+        teams.sort_by_key(|&team| self.sides[team].need());
         teams
     }
 
@@ -155,9 +159,12 @@ impl<'a> Draft<'a> {
 
     /// Seats a ticket in the neediest team that leaves hope. Gives `None` if no team has room.
     pub(crate) fn seat(&mut self, entry: &'a Entry) -> Option<bool> {
-        let teams = Some(self.choices(entry)).filter(|teams| !teams.is_empty())?;
-        let tried = if self.plan.tells_teams_apart { teams.len() } else { 1 };
-        Some(teams.into_iter().take(tried).any(|team| self.admit_hopefully(team, entry)))
+        let open = (0..self.sides.len()).filter(|&team| self.has_room(team, entry));
+        let neediest = open.min_by_key(|&team| self.sides[team].need())?;
+        Some(match self.plan.tells_teams_apart {
+            true => self.choices(entry).into_iter().any(|team| self.admit_hopefully(team, entry)),
+            false => self.admit_hopefully(neediest, entry),
+        })
     }
 
     /// Says whether a ticket, and one of this size and these kinds, are enough for a match.

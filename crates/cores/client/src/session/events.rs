@@ -74,10 +74,8 @@ impl EventTracker {
         let mut events = vec![Event::Connected(state.into())];
         if has_gap && is_seated || is_first && found.is_some() {
             events.extend(self.admit());
-            match found {
-                Some(found) => events.extend(self.find(found)),
-                None => self.untold = self.playing.take().or(self.untold.take()),
-            }
+            // A state without the match does not show that it is over: its mirror may be on its way back.
+            events.extend(found.and_then(|found| self.find(found)));
         }
         events.extend(party.map(Event::Party).into_iter().chain(search.map(Event::Search)));
         events
@@ -185,7 +183,7 @@ mod tests {
         let mut in_the_next = returned(false);
         in_the_next.event(2, found("second"));
         for (mut tracker, is_over) in
-            [(returned(false), false), (returned(true), true), (in_the_next, true)]
+            [(returned(false), false), (returned(true), false), (in_the_next, true)]
         {
             assert_eq!(tracker.missing(), Some(Missing { id: "first".into(), is_over }));
             assert_eq!(tracker.recall(Some(result())), Some(Event::MatchEnded(result())));
@@ -219,6 +217,12 @@ mod tests {
     #[test]
     fn a_result_that_the_history_lacks_is_sought_no_longer() {
         let mut tracker = returned(true);
+        tracker.event(2, found("second"));
         assert_eq!((tracker.recall(None), tracker.missing()), (None, None));
+    }
+
+    #[test]
+    fn a_match_that_a_gap_has_hidden_goes_on_when_it_is_back() {
+        assert!(matches!(returned(true).event(2, found("first")), Some(Event::MatchChanged(_))));
     }
 }

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::reading::{Numbers, common};
 use super::{Check, Declared, Party, Reading, Set, hash};
 use crate::draft::View;
-use crate::rules::Limit;
+use crate::rules::{Limit, SLACK};
 use crate::teams::range;
 
 /// Some site that all the players have measured must be near enough to each party. By default a party
@@ -29,8 +29,12 @@ enum Reference {
 }
 
 /// A reading has one set of sites, and a time for each.
+fn time(reading: &Reading, site: u64) -> Option<f64> {
+    Some(reading.numbers[reading.sets[0].iter().position(|&own| own == site)?])
+}
+
 fn times<'a>(view: View<'a>, site: u64) -> impl Iterator<Item = f64> + Clone + use<'a> {
-    view.readings().filter_map(move |own| Some(own.numbers[own.sets[0].binary_search(&site).ok()?]))
+    view.readings().filter_map(move |own| time(own, site))
 }
 
 impl Latency {
@@ -84,7 +88,13 @@ impl Check for Latency {
     }
 
     fn is_hopeless(&self, view: View<'_>) -> bool {
-        view.players() > 0 && self.sites(view, true).all(|(shortfall, ..)| shortfall > 0.0)
+        if self.max_difference_ms.is_set() {
+            return view.players() > 0 && self.sites(view, true).all(|(excess, ..)| excess > 0.0);
+        }
+        // The search spends most of its time here, and the first site will usually do.
+        let limit = self.max_ms.at(view.age()).unwrap_or(f64::MAX) + SLACK;
+        let suits = |site| view.readings().all(|own| time(own, site).is_some_and(|ms| ms <= limit));
+        view.sets().next().is_some_and(|sites| !sites.iter().copied().any(suits))
     }
 
     fn keys(&self, reading: &Reading, age: Duration) -> Option<Set> {

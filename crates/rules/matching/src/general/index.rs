@@ -49,10 +49,14 @@ pub(super) struct Bucket {
 #[derive(Debug, Default)]
 pub(super) struct Index(FxHashMap<Key, Bucket>);
 
+/// Gives integers that are in the order of the numbers.
+pub(super) fn ordered(number: f64) -> i64 {
+    let bits = number.to_bits().cast_signed();
+    if bits < 0 { bits ^ i64::MAX } else { bits }
+}
+
 fn spot(entry: &Entry) -> Spot {
-    // These bits are in the order of the numbers.
-    let bits = entry.axis().to_bits().cast_signed();
-    Spot(if bits < 0 { bits ^ i64::MAX } else { bits }, entry.place.since, entry.id())
+    Spot(ordered(entry.axis()), entry.place.since, entry.id())
 }
 
 fn lane(entry: &Entry) -> Lane {

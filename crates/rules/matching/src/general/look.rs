@@ -1,9 +1,7 @@
 //! A ticket's quick look for a match among its nearest neighbours.
 
-use smallvec::SmallVec;
-
 use super::assemble::assemble;
-use super::index::{Index, Walk};
+use super::index::{Index, Walk, ordered};
 use crate::Budget;
 use crate::draft::Draft;
 use crate::entry::Entry;
@@ -71,28 +69,21 @@ impl<'a> Quest<'a> {
         budget: &mut Budget,
     ) -> Result<Draft<'a>, Draft<'a>> {
         let mut draft = self.empty_draft();
-        let mut ranked =
-            Vec::from_iter(candidates.drain(..).map(|own| (self.rank(&draft, own), own)));
-        ranked.sort_by(|one, other| {
-            let order = one.0.partial_cmp(&other.0).unwrap_or(std::cmp::Ordering::Equal);
-            order.then_with(|| {
-                (one.1.place.since, one.1.id()).cmp(&(other.1.place.since, other.1.id()))
-            })
-        });
-        candidates.extend(ranked.into_iter().map(|(_, own)| own));
+        candidates.sort_by_cached_key(|candidate| self.rank(&draft, candidate));
         if assemble(&mut draft, self.anchor, &candidates, budget) { Ok(draft) } else { Err(draft) }
     }
 
     /// Those for the scarcest seats come first, then those whom the rules prefer, then the nearest.
-    fn rank(&self, empty: &Draft<'_>, candidate: &Entry) -> SmallVec<[f64; 4]> {
+    fn rank(&self, empty: &Draft<'_>, candidate: &Entry) -> impl Ord + use<> {
         let Self { scene, anchor, active } = *self;
-        let preferences = active.iter().filter_map(|&rule| {
+        let rank = |&rule: &usize| {
             scene.rules.rules[rule]
                 .check()
                 .rank(&anchor.readings()[rule], &candidate.readings()[rule])
-        });
-        let distance = (candidate.axis() - anchor.axis()).abs();
-        let seats = empty.seats_for(candidate.team_kinds()) as f64;
-        [seats].into_iter().chain(preferences).chain([distance]).collect()
+        };
+        let preferences = Vec::from_iter(active.iter().filter_map(rank).map(ordered));
+        let distance = ordered((candidate.axis() - anchor.axis()).abs());
+        let seats = empty.seats_for(candidate.team_kinds());
+        (seats, preferences, distance, candidate.place.since, candidate.id())
     }
 }

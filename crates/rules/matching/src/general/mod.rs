@@ -29,8 +29,8 @@ use crate::{Budget, Obstacle};
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 /// No ticket digs sooner, because in a busy queue the next arrivals are the cheaper cure.
 const FIRST_DIG: Duration = Duration::from_secs(5);
-/// A ticket looks again when its limits change, and when its wait is this many times as long. It digs half as often.
-const SLOWDOWN: u32 = 4;
+/// A ticket whose limits are final digs again when its wait is this many times as long.
+const SLOWDOWN: u32 = 8;
 
 #[derive(Debug, Default)]
 pub(crate) struct General {
@@ -87,21 +87,26 @@ fn last_change(scene: Scene<'_>) -> Duration {
     last_stage.max(scene.rules.patience).max(scene.rules.widest_after())
 }
 
-fn next_look(scene: Scene<'_>, entry: &Entry) -> Time {
+/// After its last change a ticket leaves the looking to newcomers, and only digs.
+fn next_look(scene: Scene<'_>, entry: &Entry) -> Option<Time> {
     let (waited, patience) = (entry.waited(scene.now), scene.rules.patience);
-    let is_cheap = scene.waiting <= SMALL_QUEUE && waited < last_change(scene);
-    let rest = if is_cheap { SHORTEST_REST } else { SHORTEST_REST.max(waited * (SLOWDOWN - 1)) };
-    let changes =
+    let rest = match scene.waiting <= SMALL_QUEUE {
+        true => (waited < last_change(scene)).then_some(SHORTEST_REST),
+        // Its credit and its window grow without steps.
+        false => {
+            (waited < patience.max(scene.rules.widest_after())).then(|| FIRST_DIG.max(2 * waited))
+        }
+    };
+    let steps =
         scene.plan.next_stage(waited).into_iter().chain((waited < patience).then_some(patience));
-    entry.place.since + changes.fold(waited + rest, Duration::min)
+    Some(entry.place.since + steps.chain(rest.map(|rest| waited + rest)).min()?)
 }
 
 /// Two tickets whose limits are final are found by the later of their digs.
 fn next_dig(scene: Scene<'_>, entry: &Entry) -> Time {
     let (waited, last) = (entry.waited(scene.now), last_change(scene).max(FIRST_DIG));
     let next_stage = scene.plan.next_stage(waited).filter(|_| scene.waiting <= SMALL_QUEUE);
-    entry.place.since
-        + next_stage.unwrap_or(if waited < last { last } else { waited * 2 * SLOWDOWN })
+    entry.place.since + next_stage.unwrap_or(if waited < last { last } else { waited * SLOWDOWN })
 }
 
 impl Matcher for General {
@@ -127,7 +132,9 @@ impl Matcher for General {
             if let Some(draft) = self.look(scene, &anchor, patience, budget) {
                 return Some(draft.teams().lineup());
             }
-            self.looks.book(next_look(scene, &anchor), &anchor);
+            if let Some(due) = next_look(scene, &anchor) {
+                self.looks.book(due, &anchor);
+            }
         }
         self.dig(scene, budget)
     }

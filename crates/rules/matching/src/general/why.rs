@@ -22,7 +22,7 @@ pub(super) fn blame(scene: Scene<'_>, index: &Index, anchor: &Entry) -> Option<O
 }
 
 /// Applies one rule after another, and blames the first that leaves too few players. Failing that, it
-/// blames the rule that the best attempt at a match breaks.
+/// blames the rule that the best attempt at a match breaks, or that keeps the most tickets out of it.
 fn culprit<'a>(quest: &Quest<'a>, index: &'a Index, everyone: &[&'a Entry]) -> Option<usize> {
     let (Quest { scene, anchor, active }, mut others) = (*quest, everyone.to_vec());
     let needed = quest.empty_draft().missing();
@@ -34,11 +34,18 @@ fn culprit<'a>(quest: &Quest<'a>, index: &'a Index, everyone: &[&'a Entry]) -> O
         }
     }
     let mut attempt = quest.look(index, needed, &mut { Budget::UNLIMITED }).err()??;
-    // Those who were turned away show what stood in their way.
+    if attempt.missing() == 0 {
+        return attempt.broken_rule();
+    }
+    let mut refusals = vec![0_usize; scene.rules.rules.len()];
     for other in others {
-        if attempt.missing() > 0 && attempt.entries().all(|own| own.id() != other.id()) {
-            attempt.choices(other).into_iter().any(|team| attempt.admit(team, other));
+        let is_new = attempt.entries().all(|own| own.id() != other.id());
+        if let Some(&team) = attempt.choices(other).first().filter(|_| is_new)
+            && attempt.admit(team, other)
+        {
+            attempt.hopeless_rule().into_iter().for_each(|rule| refusals[rule] += 1);
+            attempt.remove(team, other);
         }
     }
-    attempt.broken_rule()
+    (0..refusals.len()).filter(|&rule| refusals[rule] > 0).max_by_key(|&rule| refusals[rule])
 }

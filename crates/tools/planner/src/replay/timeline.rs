@@ -113,8 +113,8 @@ impl Timeline {
         let method = format!(
             "At {PERIODS} moments, up to {MOST_ASKED} of the waiting tickets were asked why they wait."
         );
-        let page =
-            Page::new(title).paragraph(&summary.headline()).table(&summary.table()).plots(plots);
+        let page = summary.headline().lines().fold(Page::new(title), Page::paragraph);
+        let page = page.table(&summary.table()).plots(plots);
         page.heading("What held tickets back").paragraph(&method).table(&table).plots([held])
     }
 }
