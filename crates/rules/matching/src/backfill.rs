@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use muster_types::{MatchId, ModeName, PlayerId, Rating, ServerName, Time};
+use muster_types::{MatchId, ModeName, PlayerId, Rating, ServerName, TicketId, Time};
 use rand::Rng;
 
 use crate::draft::Draft;
@@ -11,11 +11,13 @@ use crate::entry::{Entry, Span};
 use crate::matcher::Scene;
 use crate::proposal::name_roles;
 use crate::shelves::Cohort;
-use crate::{Attributes, Budget, Refusal, Rules, Ticket, fit, roles};
+use crate::{Attributes, Budget, Member, Preferences, Refusal, Rules, Ticket, roles};
 
 const MAX_REQUESTS: usize = 100_000;
-/// This many tickets are tried on each side of a shelf.
-const TRIES: usize = 64;
+/// On each side of a shelf, a request tries this many of the nearest tickets, and then one page of the
+/// others. The pages take turns, so no ticket is passed over for good.
+const NEAREST: usize = 64;
+const PAGE: usize = 512;
 const REST: Duration = Duration::from_millis(200);
 
 /// A team has at most one request.
@@ -79,8 +81,31 @@ impl Backfill {
         }
     }
 
-    /// Returns the longest-waiting of the nearest tickets that fit.
-    fn find<'a>(&self, scene: Scene<'a>, is_last: bool, budget: &mut Budget) -> Option<&'a Entry> {
+    /// Gives the running match as one party, with the map and the server as its only choices.
+    fn as_entry(&self, scene: Scene<'_>) -> Entry {
+        let members = self.players.iter().copied().map(Member::new);
+        let ticket =
+            Ticket::new(TicketId(0), self.since, [], members).with_preferences(Preferences {
+                attributes: self.attributes.clone(),
+                maps: self.map.iter().cloned().collect(),
+                round_trips: self
+                    .server
+                    .iter()
+                    .map(|name| (name.clone(), Duration::ZERO))
+                    .collect(),
+                ..Preferences::default()
+            });
+        Entry::of_match(ticket, self.premade, scene.rules, scene.plan)
+    }
+
+    /// Returns the longest-waiting of the nearest tickets that fit. `turn` counts the earlier tries.
+    fn find<'a>(
+        &self,
+        scene: Scene<'a>,
+        turn: usize,
+        is_last: bool,
+        budget: &mut Budget,
+    ) -> Option<&'a Entry> {
         let read = |(team, ticket): &(usize, Ticket)| {
             Some((
                 *team,
@@ -93,43 +118,36 @@ impl Backfill {
         let rating = if rules.is_rated() { self.rating } else { Rating::INITIAL };
         let window = rules.window_after(now.since(self.since));
         let span = Span::new(rating.points(), window);
-        Cohort::all(rules, &self.attributes, self.premade)
+        let running = self.as_entry(scene);
+        Cohort::of(scene.plan, &running)
             .filter_map(|cohort| shelves.rack(&cohort))
             .flatten()
             .filter(|(kind, _)| kind.size <= self.seats)
-            .flat_map(|(_, shelf)| shelf.around(rating, window))
-            .filter_map(|side| {
-                let mut tried = side.take(TRIES).inspect(|_| budget.spend(4));
-                tried.find(|entry| {
+            .flat_map(|(_, shelf)| {
+                let skipped = turn % shelf.len().div_ceil(PAGE) * PAGE;
+                shelf.around(rating, window).map(|side| (side, skipped))
+            })
+            .filter_map(|(mut side, skipped)| {
+                let mut suits = |entry: &&Entry| {
+                    budget.spend(4);
                     span.join(entry.span(rules, now)).is_some()
-                        && self.admits(scene, entry)
+                        && self.has_seats_for(scene, entry)
+                        && scene.lets_meet([&running, entry])
                         && self.keeps_rules(scene, &seated, entry, is_last)
-                })
+                };
+                let near = side.by_ref().take(NEAREST).find(&mut suits);
+                let found = near.or_else(|| side.skip(skipped).take(PAGE).find(suits));
+                budget.spend(near.map_or(skipped / 8, |_| 0));
+                found
             })
             .min_by_key(|entry| (entry.place.since, entry.id()))
     }
 
-    fn admits(&self, scene: Scene<'_>, entry: &Entry) -> bool {
-        let Scene { rules, now, .. } = scene;
-        let preferences = entry.preferences();
-        let overlaps = |name: &String| {
-            self.attributes.get(name).is_none_or(|ours| !ours.is_disjoint(fit::values(entry, name)))
-        };
-        let map = rules.maps.iter().position(|map| Some(map) == self.map.as_ref());
-        let is_measured = rules.round_trip.is_some() && !preferences.round_trips.is_empty();
-        let server = self.server.as_ref().filter(|_| is_measured);
-        rules.overlap.iter().all(overlaps)
-            && scene
-                .plan
-                .kinds
-                .get(self.id.team)
-                .is_none_or(|kind| entry.team_kinds() >> kind & 1 == 1)
-            && map.is_none_or(|map| entry.maps >> map & 1 == 1)
-            && server
-                .is_none_or(|name| fit::round_trip_within_limit(rules, now, entry, name).is_some())
+    fn has_seats_for(&self, scene: Scene<'_>, entry: &Entry) -> bool {
+        let kind = scene.plan.kinds.get(self.id.team);
+        kind.is_none_or(|kind| entry.team_kinds() >> kind & 1 == 1)
             && entry.ticket.players().all(|player| !self.barred.contains(&player))
-            && (!rules.honour_blocks || preferences.blocked.is_disjoint(&self.players))
-            && roles::assign(&entry.roles, self.open_roles(rules)).is_some()
+            && roles::assign(&entry.roles, self.open_roles(scene.rules)).is_some()
     }
 
     /// Each rule must hold with the newcomer or, while other seats stay open, come nearer to holding.
@@ -181,8 +199,9 @@ impl Backfill {
             self.barred.extend(&entry.preferences().blocked);
         }
         for name in &rules.overlap {
-            if let Some(shared) = self.attributes.get_mut(name) {
-                shared.retain(|value| fit::values(entry, name).contains(value));
+            let own = entry.preferences().attributes.get(name);
+            if let Some((shared, own)) = self.attributes.get_mut(name).zip(own) {
+                shared.retain(|value| own.contains(value));
             }
         }
         Filled { id: self.id, ticket: Ticket::clone(&entry.ticket), roles }
@@ -194,6 +213,8 @@ impl Backfill {
 pub(crate) struct Backfills {
     requests: BTreeMap<(Time, BackfillId), Backfill>,
     due: BTreeMap<BackfillId, Time>,
+    /// Each request has been tried in vain this many times.
+    turns: BTreeMap<BackfillId, usize>,
 }
 
 impl Backfills {
@@ -207,6 +228,7 @@ impl Backfills {
     }
 
     pub(crate) fn remove(&mut self, id: BackfillId) -> Option<Backfill> {
+        self.turns.remove(&id);
         self.requests.remove(&(self.due.remove(&id)?, id))
     }
 
@@ -222,10 +244,11 @@ impl Backfills {
     ) -> Option<Filled> {
         while !budget.is_spent() {
             let &(due, id) = self.requests.keys().next().filter(|(due, _)| *due <= scene.now)?;
+            let turn = self.turns.get(&id).copied().unwrap_or(0);
             let mut request = self.remove(id)?;
             budget.spend(20);
             let is_last = self.of_match(id.running).is_empty();
-            if let Some(entry) = request.find(scene, is_last, budget) {
+            if let Some(entry) = request.find(scene, turn, is_last, budget) {
                 let filled = request.seat(scene.rules, entry, rng);
                 self.book(due, request);
                 for key in self.of_match(id.running).iter().filter(|_| scene.rules.reads_players())
@@ -235,6 +258,7 @@ impl Backfills {
                 }
                 return Some(filled);
             }
+            self.turns.insert(id, turn + 1);
             self.book(scene.now + REST, request);
         }
         None

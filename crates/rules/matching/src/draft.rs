@@ -7,10 +7,11 @@ use smallvec::SmallVec;
 
 use crate::conditions::{Reading, Set};
 use crate::entry::Entry;
+use crate::matcher::Scene;
 use crate::plan::{Plan, TeamKinds};
 use crate::rules::Limit;
-use crate::teams::{Teams, range};
-use crate::{Rules, fit, roles};
+use crate::teams::{Teams, players, range};
+use crate::{Rules, roles};
 
 #[derive(Clone)]
 pub(crate) struct Side<'a> {
@@ -28,7 +29,7 @@ impl Side<'_> {
     }
 }
 
-/// Its tickets always keep the windows and the optional keys, if they came in by [`admit`](Self::admit).
+/// Its tickets always keep the windows and the short keys, if they came in by [`admit`](Self::admit).
 #[derive(Clone)]
 pub(crate) struct Draft<'a> {
     rules: &'a Rules,
@@ -54,6 +55,15 @@ impl<'a> Draft<'a> {
             Side { entries: Vec::new(), players: 0, min, max, kind: 1 << kind }
         };
         Self { rules, plan, active, now, age, sides: plan.kinds.iter().map(side).collect() }
+    }
+
+    /// Puts tickets together without teams, of which the short keys know nothing.
+    pub(crate) fn mixed(scene: Scene<'a>, entries: impl IntoIterator<Item = &'a Entry>) -> Self {
+        let Scene { rules, plan, now, .. } = scene;
+        let entries = Vec::from_iter(entries);
+        let side =
+            Side { players: players(&entries), entries, min: 0, max: 0, kind: TeamKinds::MAX };
+        Self { rules, plan, active: &[], now, age: Duration::ZERO, sides: vec![side] }
     }
 
     /// Gives a legal match with these teams, if they make one.
@@ -126,25 +136,29 @@ impl<'a> Draft<'a> {
         self.sides[team].players -= entry.size;
     }
 
-    /// Seats a ticket, if the team's size, the windows and the optional keys allow it.
+    /// Seats a ticket, if the team's size, the windows and the short keys allow it.
     pub(crate) fn admit(&mut self, team: usize, entry: &'a Entry) -> bool {
         let Self { rules, now, .. } = *self;
         let windows_meet = || {
             let span = entry.span(rules, now);
             self.entries().all(|other| span.join(other.span(rules, now)).is_some())
         };
-        let keeps_keys = || {
-            fit::Rule::all(rules).next().is_none()
-                || fit::admits(rules, now, &SmallVec::<[_; 16]>::from_iter(self.entries()), entry)
-        };
-        let is_allowed = self.has_room(team, entry)
+        let fits = self.has_room(team, entry)
             && (!rules.is_rated() || windows_meet())
-            && keeps_keys()
             && roles::fit(rules, self.sides[team].entries.iter().copied().chain([entry]), 1);
-        if is_allowed {
-            self.push(team, entry);
+        if !fits {
+            return false;
         }
-        is_allowed
+        self.push(team, entry);
+        let is_kept = self.keeps_short_keys();
+        if !is_kept {
+            self.remove(team, entry);
+        }
+        is_kept
+    }
+
+    pub(crate) fn keeps_short_keys(&self) -> bool {
+        self.plan.short_rules().all(|rule| !self.is_hopeless(rule))
     }
 
     /// Seats a ticket, unless that leaves some rule without hope.
@@ -185,18 +199,21 @@ impl<'a> Draft<'a> {
 
     pub(crate) fn hopeless_rule(&self) -> Option<usize> {
         let is_full = self.room() == 0;
-        self.active.iter().copied().find(|&index| {
-            let (rule, view) = (&self.rules.rules[index], self.view(index));
-            match (is_full, rule.each_team) {
-                (true, _) => self.shortfall_of(index) > 0.0,
-                (_, true) => view.each_team().any(|team| rule.check().is_hopeless(team)),
-                (_, false) => rule.check().is_hopeless(view),
-            }
-        })
+        let is_lost = |&rule: &usize| match is_full {
+            true => self.shortfall_of(rule) > 0.0,
+            false => self.is_hopeless(rule),
+        };
+        self.active.iter().copied().find(is_lost)
+    }
+
+    pub(crate) fn is_hopeless(&self, index: usize) -> bool {
+        let (rule, view) = (&self.plan.conditions[index], self.view(index));
+        let is_hopeless = |view| rule.check().is_hopeless(view);
+        if rule.each_team { view.each_team().any(is_hopeless) } else { is_hopeless(view) }
     }
 
     pub(crate) fn shortfall_of(&self, index: usize) -> f64 {
-        let (rule, view) = (&self.rules.rules[index], self.view(index));
+        let (rule, view) = (&self.plan.conditions[index], self.view(index));
         let shortfall = |view| rule.check().shortfall(view);
         if rule.each_team { view.each_team().map(shortfall).sum() } else { shortfall(view) }
     }
@@ -217,8 +234,8 @@ impl<'a> Draft<'a> {
     }
 
     pub(crate) fn site(&self) -> Option<ServerName> {
-        let site = |&rule: &usize| self.rules.rules[rule].check().site(self.view(rule));
-        self.active.iter().find_map(site).cloned()
+        let site = |rule: usize| self.plan.conditions[rule].check().site(self.view(rule));
+        self.plan.short_rules().chain(self.active.iter().copied()).find_map(site).cloned()
     }
 }
 
@@ -246,6 +263,10 @@ impl<'a> View<'a> {
 
     pub(crate) fn other_teams(self) -> Self {
         Self { kinds: self.draft.plan.scopes[self.rule][1], ..self.draft.view(self.rule) }
+    }
+
+    pub(crate) fn now(self) -> Time {
+        self.draft.now
     }
 
     pub(crate) fn age(self) -> Duration {

@@ -21,7 +21,7 @@ pub(crate) struct Entry {
     pub(crate) maps: u64,
     /// Each member would play these roles. A mode without roles leaves this empty.
     pub(crate) roles: Box<[RoleSet]>,
-    /// Only a mode that needs the general search, or declares attributes, has these.
+    /// Only a mode that needs the general search, or has attributes or short keys, has these.
     traits: Option<Box<Traits>>,
 }
 
@@ -75,8 +75,8 @@ impl Entry {
         let rating = ticket.rating(rules.rating_pool());
         let place = Place { rating, since: ticket.enqueued, id: ticket.id };
         let has_traits = rules.needs_general_search() || !rules.attributes.is_empty();
-        let traits =
-            has_traits.then(|| Traits::read(&ticket, mode, rules).map(Box::new)).transpose()?;
+        let read = || Traits::read(&ticket, mode, rules, plan).map(Box::new);
+        let traits = (has_traits || !plan.short_keys.is_empty()).then(read).transpose()?;
         let max_window = max_window(rules, preferences);
         let mut entry = Self { ticket, place, size, max_window, maps, roles, traits };
         let kinds = has_traits.then(|| possible_teams(&entry, rules, plan)).transpose();
@@ -87,6 +87,19 @@ impl Entry {
             .zip(kinds)
             .for_each(|(traits, kinds)| traits.place(kinds, rules, plan));
         Ok(entry)
+    }
+
+    /// Makes an entry that stands for a whole running match, as far as the short keys go.
+    pub(crate) fn of_match(ticket: Ticket, is_premade: bool, rules: &Rules, plan: &Plan) -> Self {
+        Self {
+            traits: Some(Traits::of_short_keys(&ticket, is_premade, rules, plan).into()),
+            place: Place::first_at(Rating::INITIAL),
+            size: ticket.members.len(),
+            ticket: ticket.into(),
+            max_window: rules.max_window,
+            maps: u64::MAX,
+            roles: Box::default(),
+        }
     }
 
     pub(crate) fn readings(&self) -> &[Reading] {

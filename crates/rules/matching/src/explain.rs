@@ -4,7 +4,6 @@ use std::fmt;
 
 use crate::draft::Draft;
 use crate::entry::Entry;
-use crate::fit::Rule;
 use crate::matcher::Scene;
 use crate::teams::{self, PartySizes};
 use crate::{Budget, Rules, roles};
@@ -70,10 +69,10 @@ pub(crate) fn shortage<'a>(
     if players(&others) < needed {
         return Some(Obstacle::TooFewPlayers { searching: players(&others), needed });
     }
-    for rule in Rule::all(rules) {
-        others.retain(|other| rule.admits(rules, now, &[entry], other));
+    for (key, rule) in scene.plan.short_keys.iter().zip(scene.plan.short_rules()) {
+        others.retain(|other| !Draft::mixed(scene, [entry, other]).is_hopeless(rule));
         if players(&others) < needed {
-            return Some(rule.into());
+            return Some(key.obstacle());
         }
     }
     if !sizes_add_up(scene, entry, &others) {
@@ -108,18 +107,6 @@ fn roles_are_covered(rules: &Rules, parties: &[&Entry]) -> bool {
             (0..seats.len()).filter(|role| set >> role & 1 == 1).map(|role| seats[role]).sum();
         wanted.iter().filter(|&&roles| usize::from(roles) & set != 0).take(needed).count() == needed
     })
-}
-
-impl From<Rule<'_>> for Obstacle {
-    fn from(rule: Rule<'_>) -> Self {
-        match rule {
-            Rule::Equal(name) | Rule::Overlap(name) => Self::Attribute { name: name.to_owned() },
-            Rule::Premade => Self::Premade,
-            Rule::Maps => Self::Maps,
-            Rule::RoundTrip => Self::RoundTrip,
-            Rule::Blocks => Self::Blocks,
-        }
-    }
 }
 
 impl Obstacle {

@@ -29,10 +29,10 @@ mod conditions;
 mod draft;
 mod entry;
 mod explain;
-mod fit;
 mod general;
 mod matcher;
 mod nearby;
+mod overdue;
 mod plan;
 mod player_set;
 mod pool;
@@ -52,13 +52,13 @@ mod two_stage;
 
 pub use backfill::{Backfill, BackfillId, Filled};
 pub use budget::Budget;
-pub use conditions::{AttributeKind, Condition, Declared, PartyValue};
+pub use conditions::{AttributeKind, Condition, Declared, PartyValue, RoundTripLimit};
 pub use explain::Obstacle;
 pub use pool::{Pass, Pool, Status};
 pub use proposal::{Proposal, Team};
 pub use rating::{Participant, RatingModel, Skill, TeamResult};
 pub use rules::{
-    InvalidRules, Limit, NamedTeam, RelaxBy, RoundTripLimit, Rules, ShortHanded, Strategy,
-    TeamList, UnknownStrategy, WaitClock,
+    InvalidRules, Limit, NamedTeam, RelaxBy, Rules, ShortHanded, Strategy, TeamList,
+    UnknownStrategy, WaitClock,
 };
 pub use ticket::{Attributes, Member, PlayerTraits, Preferences, Refusal, Ticket};

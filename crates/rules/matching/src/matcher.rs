@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use muster_types::{TicketId, Time};
 
+use crate::draft::Draft;
 use crate::entry::Entry;
 use crate::plan::Plan;
 use crate::rivals::Rivals;
@@ -26,6 +27,13 @@ pub(crate) struct Scene<'a> {
     pub(crate) waiting: usize,
     /// Those tickets hold this many players.
     pub(crate) players: usize,
+}
+
+impl<'a> Scene<'a> {
+    /// Says whether the mode's short keys let these tickets share a match.
+    pub(crate) fn lets_meet(self, entries: impl IntoIterator<Item = &'a Entry>) -> bool {
+        self.plan.short_keys.is_empty() || Draft::mixed(self, entries).keeps_short_keys()
+    }
 }
 
 /// A way of making matches.

@@ -4,7 +4,6 @@ use std::iter;
 
 use crate::Budget;
 use crate::entry::{Entry, Span};
-use crate::fit::{self, Rule};
 use crate::matcher::Scene;
 use crate::shelves::{Kind, Rack, Shelf};
 
@@ -44,7 +43,6 @@ impl<'a> Nearby<'a> {
         budget: &mut Budget,
     ) -> Self {
         let Scene { rules, now, .. } = scene;
-        let has_optional_rules = Rule::all(rules).next().is_some();
         let leeway = match depth {
             Depth::Nearest => GLANCE,
             // Every kind gets the same allowance in total, so that a round of all tickets stays
@@ -58,7 +56,7 @@ impl<'a> Nearby<'a> {
         let anchor = Neighbour { entry: anchor, span };
         let mut nearby = Self { anchor, others: Vec::with_capacity(32), conclusive: true };
         for (kind, shelf) in rack {
-            let spares = if has_optional_rules { SPARES } else { 0 };
+            let spares = if scene.plan.short_keys.is_empty() { 0 } else { SPARES };
             let wanted = kind.most_in_a_match(rules) + spares;
             for side in shelf.around(anchor.entry.place.rating, anchor.entry.window(rules, now)) {
                 let mut seen = 0;
@@ -66,9 +64,7 @@ impl<'a> Nearby<'a> {
                     .filter(|entry| entry.id() != anchor.entry.id())
                     .map(|entry| Neighbour { entry, span: entry.span(rules, now) })
                     .filter(|near| span.join(near.span).is_some())
-                    .filter(|near| {
-                        !has_optional_rules || fit::admits(rules, now, &[anchor.entry], near.entry)
-                    });
+                    .filter(|near| scene.lets_meet([anchor.entry, near.entry]));
                 match depth {
                     Depth::Nearest => nearby.take_nearest(scene, compatible, wanted),
                     Depth::Thorough => nearby.take_widest(scene, compatible, wanted),

@@ -1,10 +1,11 @@
 //! A mode's teams and `rules`, in the form that the search works with.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use muster_types::Time;
 
-use crate::conditions::Condition;
+use crate::conditions::{Condition, ShortKey};
 use crate::entry::Entry;
 use crate::rules::{RelaxBy, Rules};
 
@@ -15,6 +16,9 @@ pub(crate) type TeamKinds = u32;
 pub(crate) struct Plan {
     /// Each of a match's teams is of this entry of `teams`.
     pub(crate) kinds: Vec<usize>,
+    /// The mode's `rules` come first, and then the rules that its short keys stand for.
+    pub(crate) conditions: Vec<Condition>,
+    pub(crate) short_keys: Vec<ShortKey>,
     /// Each rule is about the first of these teams, and compares them with the second.
     pub(crate) scopes: Vec<[TeamKinds; 2]>,
     /// A match keeps all the rules of one of these lists.
@@ -50,9 +54,15 @@ impl Plan {
             Vec::from_iter(limits.flat_map(|limit| limit.waits()).chain([Duration::ZERO]));
         stages.sort_unstable();
         stages.dedup();
+        let short_keys = ShortKey::all(rules);
+        let conditions =
+            rules.rules.iter().cloned().chain(short_keys.iter().map(ShortKey::condition));
+        let conditions = Vec::from_iter(conditions);
         Self {
             kinds,
-            scopes: rules.rules.iter().map(scope).collect(),
+            scopes: conditions.iter().map(scope).collect(),
+            conditions,
+            short_keys,
             alternatives: alternatives(&rules.rules),
             stages,
             all_kinds: kinds_of(&[]),
@@ -63,6 +73,11 @@ impl Plan {
                     .any(|rule| rule.each_team || scope(rule) != [kinds_of(&[]); 2]),
             relax_by: rules.relax_by,
         }
+    }
+
+    /// Gives the places in `conditions` of the short keys' rules, which hold in every alternative.
+    pub(crate) fn short_rules(&self) -> Range<usize> {
+        self.conditions.len() - self.short_keys.len()..self.conditions.len()
     }
 
     pub(crate) fn next_stage(&self, waited: Duration) -> Option<Duration> {

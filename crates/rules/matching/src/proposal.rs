@@ -1,13 +1,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use muster_types::{ModeName, PlayerId, Rating, ServerName, Time};
+use muster_types::{ModeName, PlayerId, Rating, ServerName};
 use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::entry::Entry;
 use crate::teams::{self, Teams};
-use crate::{Rules, Ticket, fit, roles};
+use crate::{Rules, Ticket, roles};
 
 /// A match that a pass has found. Its tickets have left the pool; if the match falls through,
 /// inserting them again keeps their waits.
@@ -40,7 +40,7 @@ impl Proposal {
     pub(crate) fn new(
         mode: &ModeName,
         rules: &Rules,
-        now: Time,
+        server: Option<ServerName>,
         teams: &Teams<'_>,
         rng: &mut impl Rng,
     ) -> Self {
@@ -61,7 +61,7 @@ impl Proposal {
             mode: mode.clone(),
             teams: playing.map(team).collect(),
             map: pick_map(rules, &all, rng).cloned(),
-            server: fit::nearest_server(rules, now, all.iter().copied()).cloned(),
+            server,
             spread: teams::range(all.iter().map(|party| party.rating())),
             gap: teams.gap(),
         }

@@ -10,9 +10,9 @@ use crate::backfill::Backfills;
 use crate::balanced::Balanced;
 use crate::draft::Draft;
 use crate::entry::Entry;
-use crate::fit::Rule;
 use crate::general::General;
 use crate::matcher::{Matcher, Scene};
+use crate::overdue::Overdue;
 use crate::plan::Plan;
 use crate::rivals::Rivals;
 use crate::shelves::Shelves;
@@ -37,7 +37,7 @@ pub(crate) struct Queue {
     pub(crate) mode: ModeName,
     pub(crate) backfills: Backfills,
     contents: Contents,
-    /// The mode's strategy comes first, and then its last resort if it has one.
+    /// Each gets its turn when those before it have nothing to do.
     matchers: Vec<Box<dyn Matcher>>,
     timeouts: Agenda,
 }
@@ -76,18 +76,22 @@ impl Contents {
 
 impl Queue {
     pub(crate) fn new(mode: ModeName, rules: Rules) -> Self {
+        let plan = Plan::new(&rules);
         let mut matchers: Vec<Box<dyn Matcher>> = match rules.strategy {
             _ if rules.needs_general_search() => vec![Box::<General>::default()],
-            Strategy::Balanced if Rule::all(&rules).next().is_some() || !rules.roles.is_empty() => {
+            Strategy::Balanced if !plan.short_keys.is_empty() || !rules.roles.is_empty() => {
                 vec![Box::<Balanced>::default(), Box::<General>::default()]
             }
             Strategy::Balanced => vec![Box::<Balanced>::default()],
             Strategy::TwoStage => vec![Box::<TwoStage>::default()],
         };
+        if rules.strategy == Strategy::Balanced && rules.is_rated_duel() {
+            matchers.insert(0, Box::<Overdue>::default());
+        }
         if let Some(terms) = rules.short_handed {
             matchers.push(Box::new(LastResort::new(terms)));
         }
-        let contents = Contents { plan: Plan::new(&rules), rules, ..Contents::default() };
+        let contents = Contents { plan, rules, ..Contents::default() };
         Self {
             mode,
             backfills: Backfills::default(),
@@ -121,7 +125,7 @@ impl Queue {
         let (entry, contents) = (Arc::new(entry), &mut self.contents);
         contents.players += entry.size;
         contents.traffic.arrived(&entry);
-        contents.shelves.insert(&contents.rules, &entry);
+        contents.shelves.insert(&contents.plan, &entry);
         if let Some(timeout) = contents.rules.timeout {
             self.timeouts.book(entry.place.since + timeout, &entry);
         }
@@ -135,7 +139,7 @@ impl Queue {
         let contents = &mut self.contents;
         let entry = contents.entries.remove(&id)?;
         contents.players -= entry.size;
-        contents.shelves.remove(&contents.rules, &entry);
+        contents.shelves.remove(&contents.plan, &entry);
         self.timeouts.tidy(contents.entries.len());
         for matcher in &mut self.matchers {
             matcher.remove(contents.at_last_pass(), &entry);
@@ -166,8 +170,7 @@ impl Queue {
         let team = |ids: &Vec<_>| ids.iter().filter_map(|&id| self.get(id)).collect();
         let mut teams = Teams(lineup.iter().map(team).collect());
         let site = shuffle(scene, &mut teams, rng);
-        let mut proposal = Proposal::new(&self.mode, self.rules(), now, &teams, rng);
-        proposal.server = proposal.server.or(site);
+        let proposal = Proposal::new(&self.mode, self.rules(), site, &teams, rng);
         if self.rules().seats() == 2
             && let [one, other] = Vec::from_iter(proposal.tickets().flat_map(Ticket::players))[..]
         {
@@ -215,7 +218,7 @@ fn shuffle<'a>(scene: Scene<'a>, teams: &mut Teams<'a>, rng: &mut impl Rng) -> O
     let Scene { rules, plan, now, .. } = scene;
     if !rules.needs_general_search() {
         teams.shuffle(rng);
-        return None;
+        return rules.round_trip.and_then(|_| Draft::mixed(scene, teams.0.concat()).site());
     }
     teams.0.iter_mut().for_each(|team| team.shuffle(rng));
     for team in (1..teams.0.len()).rev() {

@@ -3,45 +3,49 @@
 //! A search takes the nearest few from each shelf, so a crowd that it cannot use costs it nothing
 //! and hides nobody.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use muster_types::Rating;
 
+use crate::Rules;
+use crate::conditions::{Set, ShortKey};
 use crate::entry::{Entry, Place};
+use crate::plan::Plan;
 use crate::roles::RoleSet;
-use crate::{Attributes, Rules, fit};
 
 /// Tickets can share a match only within a cohort.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Cohort {
-    premade: bool,
-    equal: Vec<Option<BTreeSet<String>>>,
+    classes: Set,
     /// A value of the mode's first `overlap` attribute. A ticket has a cohort for each value.
-    shared: Option<String>,
+    shared: Option<u64>,
+}
+
+/// Gives a ticket's keys under each of the wanted short keys.
+fn keys(plan: &Plan, entry: &Entry, is_wanted: fn(&ShortKey) -> bool) -> impl Iterator<Item = Set> {
+    let rules =
+        plan.short_keys.iter().zip(plan.short_rules()).filter(move |(key, _)| is_wanted(key));
+    rules.filter_map(|(_, rule)| {
+        plan.conditions[rule].check().keys(&entry.readings()[rule], Duration::ZERO)
+    })
 }
 
 impl Cohort {
     /// Divides tickets by the rules that put each in exactly one class.
-    pub(crate) fn strict(rules: &Rules, attributes: &Attributes, premade: bool) -> Self {
-        let values = |name| attributes.get(name).filter(|values| !values.is_empty()).cloned();
-        Self { premade, equal: rules.equal.iter().map(values).collect(), shared: None }
+    pub(crate) fn strict(plan: &Plan, entry: &Entry) -> Self {
+        let classes =
+            keys(plan, entry, |key| matches!(key, ShortKey::Equal(_) | ShortKey::Premade));
+        Self { classes: classes.flatten().collect(), shared: None }
     }
 
-    pub(crate) fn all(
-        rules: &Rules,
-        attributes: &Attributes,
-        premade: bool,
-    ) -> impl Iterator<Item = Self> {
-        let strict = Self::strict(rules, attributes, premade);
-        let values = rules.overlap.first().and_then(|name| attributes.get(name));
-        let shared = values.into_iter().flatten().cloned().map(Some);
-        let shared = shared.chain(values.is_none().then_some(None));
+    pub(crate) fn of(plan: &Plan, entry: &Entry) -> impl Iterator<Item = Self> + use<> {
+        let strict = Self::strict(plan, entry);
+        let values = keys(plan, entry, |key| matches!(key, ShortKey::Overlap(_))).next();
+        let alone = values.is_none().then_some(None);
+        let shared = values.into_iter().flatten().map(Some).chain(alone);
         shared.map(move |shared| Self { shared, ..strict.clone() })
-    }
-
-    fn of(rules: &Rules, entry: &Entry) -> impl Iterator<Item = Self> {
-        Self::all(rules, &entry.preferences().attributes, fit::is_premade(rules, entry))
     }
 }
 
@@ -95,16 +99,16 @@ impl Shelf {
 pub(crate) struct Shelves(BTreeMap<Cohort, Rack>);
 
 impl Shelves {
-    pub(crate) fn insert(&mut self, rules: &Rules, entry: &Arc<Entry>) {
-        for cohort in Cohort::of(rules, entry) {
+    pub(crate) fn insert(&mut self, plan: &Plan, entry: &Arc<Entry>) {
+        for cohort in Cohort::of(plan, entry) {
             let shelf = self.0.entry(cohort).or_default().entry(Kind::of(entry)).or_default();
             shelf.0.insert(entry.place, Arc::clone(entry));
         }
     }
 
-    pub(crate) fn remove(&mut self, rules: &Rules, entry: &Entry) {
+    pub(crate) fn remove(&mut self, plan: &Plan, entry: &Entry) {
         let kind = Kind::of(entry);
-        for cohort in Cohort::of(rules, entry) {
+        for cohort in Cohort::of(plan, entry) {
             let Some(rack) = self.0.get_mut(&cohort) else { continue };
             let Some(shelf) = rack.get_mut(&kind) else { continue };
             shelf.0.remove(&entry.place);
@@ -122,8 +126,8 @@ impl Shelves {
     }
 
     /// Returns the racks that hold `entry`.
-    pub(crate) fn racks_of(&self, rules: &Rules, entry: &Entry) -> impl Iterator<Item = &Rack> {
-        Cohort::of(rules, entry).filter_map(|cohort| self.rack(&cohort))
+    pub(crate) fn racks_of(&self, plan: &Plan, entry: &Entry) -> impl Iterator<Item = &Rack> {
+        Cohort::of(plan, entry).filter_map(|cohort| self.rack(&cohort))
     }
 
     pub(crate) fn is_empty(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::entry::Entry;
 use crate::matcher::{Lineup, Matcher, Scene};
 use crate::nearby::{Depth, Nearby};
 use crate::teams::{self, Teams};
-use crate::{Budget, ShortHanded, balanced, fit, roles};
+use crate::{Budget, ShortHanded, balanced, roles};
 
 const SHORTEST_REST: Duration = Duration::from_secs(1);
 /// This bounds the attempts to divide one set of parties.
@@ -34,12 +34,12 @@ impl LastResort {
         nearby: &Nearby<'a>,
         budget: &mut Budget,
     ) -> Option<Teams<'a>> {
-        let Scene { rules, now, .. } = scene;
+        let rules = scene.rules;
         let (mut parties, mut span) = (vec![nearby.anchor.entry], nearby.anchor.span);
         for next in &nearby.others {
             if let Some(joined) = span.join(next.span)
                 && teams::players(&parties) + next.entry.size <= rules.seats()
-                && fit::admits(rules, now, &parties, next.entry)
+                && scene.lets_meet(parties.iter().copied().chain([next.entry]))
                 && roles::fit(
                     rules,
                     parties.iter().copied().chain([next.entry]),
@@ -80,7 +80,7 @@ impl Matcher for LastResort {
     fn next_match(&mut self, scene: Scene<'_>, budget: &mut Budget) -> Option<Lineup> {
         while let Some(anchor) = self.agenda.pop_due(scene.now, budget) {
             let found = balanced::any_full_match(scene, &anchor, budget).or_else(|| {
-                scene.shelves.racks_of(scene.rules, &anchor).find_map(|rack| {
+                scene.shelves.racks_of(scene.plan, &anchor).find_map(|rack| {
                     let nearby = Nearby::gather(scene, rack, &anchor, Depth::Nearest, budget);
                     budget.lend(STEPS, |budget| self.fullest(scene, &nearby, budget))
                 })

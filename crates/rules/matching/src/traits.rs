@@ -2,7 +2,7 @@
 
 use muster_types::{ModeName, Time};
 
-use crate::conditions::{AttributeKind, Party, PartyValue, Reading};
+use crate::conditions::{AttributeKind, Party, PartyValue, Reading, Source};
 use crate::draft::Draft;
 use crate::entry::Entry;
 use crate::plan::{Plan, TeamKinds};
@@ -20,7 +20,12 @@ pub(crate) struct Traits {
 }
 
 impl Traits {
-    pub(crate) fn read(ticket: &Ticket, mode: &ModeName, rules: &Rules) -> Result<Self, Refusal> {
+    pub(crate) fn read(
+        ticket: &Ticket,
+        mode: &ModeName,
+        rules: &Rules,
+        plan: &Plan,
+    ) -> Result<Self, Refusal> {
         for declared in &rules.attributes {
             let (mode, attribute) = (|| mode.clone(), || declared.name.clone());
             let preferences = ticket.preferences();
@@ -45,18 +50,29 @@ impl Traits {
                 }
             }
         }
-        let party = |value| Party { ticket, declared: &rules.attributes, value };
+        let party = |value| Party { ticket, source: Source::Players(&rules.attributes), value };
         let weight = |name: &String| party(PartyValue::Own).numbers(name).numbers.iter().sum();
-        Ok(Self {
-            readings: rules
-                .rules
-                .iter()
-                .map(|rule| rule.check().read(&party(rule.party)))
-                .collect(),
-            kinds: TeamKinds::MAX,
-            weight: rules.balance.as_ref().map(weight),
-            axis: None,
-        })
+        let mut traits =
+            Self::of_short_keys(ticket, rules.is_premade(ticket.members.len()), rules, plan);
+        for (reading, rule) in traits.readings.iter_mut().zip(&rules.rules) {
+            *reading = rule.check().read(&party(rule.party));
+        }
+        Ok(Self { weight: rules.balance.as_ref().map(weight), ..traits })
+    }
+
+    /// Reads only what the short keys need.
+    pub(crate) fn of_short_keys(
+        ticket: &Ticket,
+        is_premade: bool,
+        rules: &Rules,
+        plan: &Plan,
+    ) -> Self {
+        let short = plan.short_keys.iter().zip(plan.short_rules()).map(|(key, rule)| {
+            let source = Source::Ticket(key.value(rules, ticket, is_premade));
+            plan.conditions[rule].check().read(&Party { ticket, source, value: PartyValue::Own })
+        });
+        let readings = rules.rules.iter().map(|_| Reading::default()).chain(short).collect();
+        Self { readings, kinds: TeamKinds::MAX, weight: None, axis: None }
     }
 
     /// Takes the teams that the ticket can join. An unrated mode sorts it by the first rule that favours near values.

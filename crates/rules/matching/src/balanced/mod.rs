@@ -87,7 +87,7 @@ fn best_match<'a>(
     patience: Patience,
     budget: &mut Budget,
 ) -> Option<Teams<'a>> {
-    let mut racks = scene.shelves.racks_of(scene.rules, anchor);
+    let mut racks = scene.shelves.racks_of(scene.plan, anchor);
     racks.find_map(|rack| best_in_rack(scene, rack, anchor, patience, budget))
 }
 

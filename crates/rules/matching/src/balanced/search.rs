@@ -4,7 +4,6 @@ use smallvec::{SmallVec, smallvec};
 
 use super::patience::{self, Patience};
 use crate::entry::{Entry, Span};
-use crate::fit::{self, Rule};
 use crate::matcher::Scene;
 use crate::nearby::{Nearby, Neighbour};
 use crate::teams::{PartySizes, Teams};
@@ -37,7 +36,7 @@ pub(super) fn cheapest<'a>(
     let start = Partial { span: anchor.span, open_seats: rules.seats(), credit: 0.0 };
     let mut search = Search {
         scene,
-        has_optional_rules: Rule::all(rules).next().is_some() || !rules.roles.is_empty(),
+        has_optional_rules: !scene.plan.short_keys.is_empty() || !rules.roles.is_empty(),
         centre: anchor.entry.rating(),
         chosen: smallvec![anchor.entry],
         best: None,
@@ -154,14 +153,10 @@ impl<'a> Search<'a> {
     }
 
     fn admits(&self, newcomer: &Entry) -> bool {
-        let Scene { rules, now, .. } = self.scene;
+        let rules = self.scene.rules;
+        let all = self.chosen.iter().copied().chain([newcomer]);
         !self.has_optional_rules
-            || fit::admits(rules, now, &self.chosen, newcomer)
-                && roles::fit(
-                    rules,
-                    self.chosen.iter().copied().chain([newcomer]),
-                    rules.team_count(),
-                )
+            || self.scene.lets_meet(all.clone()) && roles::fit(rules, all, rules.team_count())
     }
 
     fn consider(&mut self, full: Partial, budget: &mut Budget) {

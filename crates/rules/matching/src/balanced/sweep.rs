@@ -4,11 +4,11 @@
 //! in both is compatible with every other. So it is enough to try each pair of ends, and to ask
 //! whether the sizes between them pack into teams.
 
+use crate::Budget;
 use crate::entry::Entry;
 use crate::matcher::Scene;
 use crate::nearby::{Nearby, Neighbour};
 use crate::teams::{PartySizes, Teams};
-use crate::{Budget, fit};
 
 /// This bounds the sweep in the largest modes, where there are many ends to try.
 const STEPS: usize = 200_000;
@@ -18,7 +18,7 @@ pub(super) fn any_match<'a>(
     nearby: &Nearby<'a>,
     budget: &mut Budget,
 ) -> Option<Vec<&'a Entry>> {
-    let Scene { rules, now, .. } = scene;
+    let rules = scene.rules;
     let (anchor, all) = (nearby.anchor.entry, nearby.all().collect::<Vec<_>>());
     let packs = |some: &[Neighbour<'_>], budget: &mut Budget| {
         let sizes = PartySizes::of(rules, some.iter().map(|near| (near.entry.size, 1)));
@@ -40,7 +40,7 @@ pub(super) fn any_match<'a>(
                 }
                 let between: Vec<_> = between.iter().map(|near| near.entry).collect();
                 let parties = Teams::pack(rules, &between, budget)?.0.concat();
-                if fit::all_fit(rules, now, &parties) {
+                if scene.lets_meet(parties.iter().copied()) {
                     return Some(parties);
                 }
             }

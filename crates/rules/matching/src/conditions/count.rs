@@ -1,4 +1,5 @@
 use serde::Deserialize;
+use smallvec::smallvec;
 
 use super::reading::require;
 use super::{AttributeKind, Check, Declared, Party, Reading, hash};
@@ -17,6 +18,11 @@ pub(super) struct Count {
     max: Limit,
 }
 
+/// A reading has one number for the whole ticket.
+fn count(view: View<'_>) -> f64 {
+    view.readings().map(|own| own.numbers[0]).sum()
+}
+
 impl Check for Count {
     fn validate(&self, declared: &[Declared]) -> Result<(), String> {
         require(declared, &self.attribute, AttributeKind::TEXTS)?;
@@ -29,16 +35,17 @@ impl Check for Count {
 
     fn read(&self, party: &Party<'_>) -> Reading {
         let (sets, value) = (party.sets(&self.attribute).sets, hash(&self.value));
-        let numbers = sets.iter().map(|set| f64::from(set.contains(&value))).collect();
-        Reading { numbers, ..Reading::default() }
+        let count = sets.iter().filter(|set| set.contains(&value)).count();
+        Reading { numbers: smallvec![count as f64], ..Reading::default() }
     }
 
     fn shortfall(&self, view: View<'_>) -> f64 {
-        view.miss(&self.min, &self.max, view.numbers().sum())
+        view.miss(&self.min, &self.max, count(view))
     }
 
     fn is_hopeless(&self, view: View<'_>) -> bool {
-        let (count, age) = (view.numbers().sum(), view.age());
-        self.max.excess(age, count) + self.min.lack(age, count + view.room() as f64) > 0.0
+        let count = count(view);
+        self.max.excess(view.age(), count) > 0.0
+            || self.min.is_set() && self.min.lack(view.age(), count + view.room() as f64) > 0.0
     }
 }

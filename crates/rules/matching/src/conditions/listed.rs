@@ -28,6 +28,11 @@ enum Among {
 }
 
 impl Listed {
+    pub(super) fn no_player() -> Self {
+        let attribute = String::new();
+        Self { attribute, among: Among::Players, min: Limit::default(), max: Limit::fixed(0.0) }
+    }
+
     fn counts<'a>(&self, view: View<'a>) -> impl Iterator<Item = f64> + use<'a> {
         let others = view.readings().flat_map(|own| &own.other).flat_map(|other| &other.sets);
         let among: Vec<u64> = match self.among {

@@ -10,7 +10,9 @@ mod listed;
 mod overlap;
 mod prefer;
 mod reading;
+mod round_trip;
 mod sameness;
+mod short_key;
 mod spread;
 mod team_gap;
 
@@ -21,7 +23,9 @@ use muster_types::ServerName;
 use serde::Deserialize;
 
 pub use self::reading::{AttributeKind, Declared, PartyValue};
-pub(crate) use self::reading::{Party, Reading, Set, hash};
+pub(crate) use self::reading::{Party, Reading, Set, Source, hash};
+pub use self::round_trip::RoundTripLimit;
+pub(crate) use self::short_key::ShortKey;
 use crate::draft::View;
 use crate::rules::Limit;
 
@@ -57,6 +61,9 @@ enum Kind {
     Latency(latency::Latency),
     Prefer(prefer::Prefer),
     Either(either::Either),
+    /// Only the key `round_trip` makes one.
+    #[serde(skip)]
+    RoundTrip(RoundTripLimit),
 }
 
 impl Condition {
@@ -79,6 +86,7 @@ impl Condition {
             Kind::Latency(own) => own,
             Kind::Prefer(own) => own,
             Kind::Either(own) => own,
+            Kind::RoundTrip(own) => own,
         }
     }
 }

@@ -18,6 +18,12 @@ pub(super) struct Overlap {
     max: Limit,
 }
 
+impl Overlap {
+    pub(super) fn some_value() -> Self {
+        Self { attribute: String::new(), min: Limit::fixed(1.0), max: Limit::default() }
+    }
+}
+
 impl Check for Overlap {
     fn validate(&self, declared: &[Declared]) -> Result<(), String> {
         require(declared, &self.attribute, AttributeKind::TEXTS)?;

@@ -129,8 +129,15 @@ pub(crate) struct Reading {
 /// A ticket whose players all have the declared attributes, as one rule reads it.
 pub(crate) struct Party<'a> {
     pub(crate) ticket: &'a Ticket,
-    pub(crate) declared: &'a [Declared],
+    pub(crate) source: Source<'a>,
     pub(crate) value: PartyValue,
+}
+
+pub(crate) enum Source<'a> {
+    /// Each player has a value for each of these attributes.
+    Players(&'a [Declared]),
+    /// A short key has at most one value, for the whole ticket.
+    Ticket(Option<Attribute>),
 }
 
 impl Declared {
@@ -155,8 +162,12 @@ impl Declared {
 
 impl Party<'_> {
     pub(super) fn values(&self, name: &str) -> impl Iterator<Item = Cow<'_, Attribute>> {
-        let declared = self.declared.iter().find(|own| own.name == name);
-        self.ticket.players().filter_map(move |player| declared?.value(self.ticket, player))
+        let (declared, whole) = match &self.source {
+            Source::Players(declared) => (declared.iter().find(|own| own.name == name), None),
+            Source::Ticket(value) => (None, value.as_ref().map(Cow::Borrowed)),
+        };
+        let players = self.ticket.players();
+        players.filter_map(move |player| declared?.value(self.ticket, player)).chain(whole)
     }
 
     pub(crate) fn numbers(&self, name: &str) -> Reading {

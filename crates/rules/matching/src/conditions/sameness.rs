@@ -8,7 +8,7 @@ use super::{Check, Declared, Party, Reading, Set};
 use crate::draft::View;
 
 /// All the players have the same value, or else no two have.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Sameness<const IS_SAME: bool> {
     attribute: String,

@@ -3,11 +3,12 @@
 
 use std::sync::{Arc, Weak};
 
-use super::assemble::pair;
+use super::assemble::{even_out, pair};
 use super::exhaustive::{Outcome, Trail};
 use super::index::{Index, Walk};
 use super::look::Quest;
 use crate::Budget;
+use crate::draft::Draft;
 use crate::entry::Entry;
 use crate::matcher::{Lineup, Scene};
 
@@ -124,15 +125,19 @@ impl Dig {
         let (quest, others) = (Quest { scene, anchor, active }, found.iter().map(|other| &**other));
         if !self.is_exhaustive {
             let assembled = quest.assemble(others.collect(), budget);
-            return assembled
-                .map_or(Progress::Over, |draft| Progress::Matched(draft.teams().lineup()));
+            return assembled.map_or(Progress::Over, |draft| matched(draft, budget));
         }
         let (tickets, mut draft) =
             (Vec::from_iter([anchor].into_iter().chain(others)), quest.empty_draft());
         match self.trail.follow(&mut draft, &tickets, budget) {
-            Outcome::Found => Progress::Matched(draft.teams().lineup()),
+            Outcome::Found => matched(draft, budget),
             Outcome::Impossible => Progress::Over,
             Outcome::Unfinished => Progress::Unfinished,
         }
     }
+}
+
+fn matched(mut draft: Draft<'_>, budget: &mut Budget) -> Progress {
+    even_out(&mut draft, budget);
+    Progress::Matched(draft.teams().lineup())
 }

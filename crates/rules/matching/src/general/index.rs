@@ -11,7 +11,6 @@ use smallvec::SmallVec;
 
 use crate::conditions::Set;
 use crate::entry::Entry;
-use crate::fit;
 use crate::matcher::Scene;
 use crate::plan::TeamKinds;
 
@@ -64,16 +63,16 @@ fn lane(entry: &Entry) -> Lane {
     Lane { kinds: entry.team_kinds(), size: entry.size, roles }
 }
 
-/// Gives a ticket's keys under each rule that is about the whole match. The optional keys of the mode
-/// are numbered after its `rules`.
+/// Gives a ticket's keys under each rule that is about the whole match. Under a short key, a ticket
+/// that has none suits everyone.
 fn keys(scene: Scene<'_>, entry: &Entry, age: Duration) -> SmallVec<[(usize, Option<Set>); 4]> {
-    let Scene { rules, plan, .. } = scene;
-    let typed = rules.rules.iter().enumerate().filter_map(|(index, rule)| {
+    let plan = scene.plan;
+    let each = plan.conditions.iter().enumerate().filter_map(|(index, rule)| {
         let is_whole = !rule.each_team && plan.scopes[index][0] == plan.all_kinds;
-        Some((index, Some(rule.check().keys(&entry.readings()[index], age).filter(|_| is_whole)?)))
+        let keys = rule.check().keys(&entry.readings()[index], age);
+        (is_whole && keys.is_some() || plan.short_rules().contains(&index)).then_some((index, keys))
     });
-    let optional = fit::Rule::all(rules).map(|rule| rule.keys(rules, entry));
-    typed.chain((rules.rules.len()..).zip(optional)).collect()
+    each.collect()
 }
 
 fn filed_under(scene: Scene<'_>, entry: &Entry) -> Vec<Key> {
@@ -126,7 +125,7 @@ impl Index {
             group.iter().filter_map(|key| self.0.get(key)).map(|own| own.players).sum::<usize>()
         };
         let groups = |(rule, keys): (usize, Option<Set>)| {
-            let applies = rule >= scene.rules.rules.len() || active.contains(&rule);
+            let applies = scene.plan.short_rules().contains(&rule) || active.contains(&rule);
             let groups =
                 keys.filter(|_| applies)?.into_iter().map(|key| [(rule, Some(key)), (rule, None)]);
             Some(SmallVec::<[_; 4]>::from_iter(groups.filter(|group| players(group) >= needed)))

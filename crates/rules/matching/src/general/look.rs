@@ -42,7 +42,7 @@ impl<'a> Quest<'a> {
         let keeps_stage = scene.plan.keeps_stage_of(anchor, scene.now);
         let (empty, mut attempt) = (self.empty_draft(), None);
         for walks in index.walks(scene, active, anchor, needed) {
-            let mut candidates = Vec::new();
+            let mut candidates = Vec::with_capacity(2 * GLANCE);
             for mut walk in walks {
                 let wanted = Self::wanted(&empty, &walk);
                 let seen =
@@ -69,21 +69,26 @@ impl<'a> Quest<'a> {
         budget: &mut Budget,
     ) -> Result<Draft<'a>, Draft<'a>> {
         let mut draft = self.empty_draft();
-        candidates.sort_by_cached_key(|candidate| self.rank(&draft, candidate));
+        self.sort(&draft, &mut candidates);
         if assemble(&mut draft, self.anchor, &candidates, budget) { Ok(draft) } else { Err(draft) }
     }
 
     /// Those for the scarcest seats come first, then those whom the rules prefer, then the nearest.
-    fn rank(&self, empty: &Draft<'_>, candidate: &Entry) -> impl Ord + use<> {
+    fn sort(&self, empty: &Draft<'_>, candidates: &mut [&Entry]) {
         let Self { scene, anchor, active } = *self;
-        let rank = |&rule: &usize| {
-            scene.rules.rules[rule]
-                .check()
-                .rank(&anchor.readings()[rule], &candidate.readings()[rule])
+        let rank = |rule: usize, candidate: &Entry| {
+            let check = scene.rules.rules[rule].check();
+            check.rank(&anchor.readings()[rule], &candidate.readings()[rule]).map(ordered)
         };
-        let preferences = Vec::from_iter(active.iter().filter_map(rank).map(ordered));
-        let distance = ordered((candidate.axis() - anchor.axis()).abs());
-        let seats = empty.seats_for(candidate.team_kinds());
-        (seats, preferences, distance, candidate.place.since, candidate.id())
+        // Each sort keeps the order of the one before among its equals.
+        candidates.sort_by_cached_key(|own| {
+            (ordered((own.axis() - anchor.axis()).abs()), own.place.since)
+        });
+        for &rule in active.iter().rev().filter(|&&rule| rank(rule, anchor).is_some()) {
+            candidates.sort_by_cached_key(|own| rank(rule, own));
+        }
+        if scene.plan.all_kinds.count_ones() > 1 {
+            candidates.sort_by_cached_key(|own| empty.seats_for(own.team_kinds()));
+        }
     }
 }

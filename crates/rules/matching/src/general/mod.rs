@@ -115,8 +115,12 @@ impl Matcher for General {
         let head_start =
             if scene.rules.needs_general_search() { Duration::ZERO } else { SHORTEST_REST };
         self.looks.book(scene.traffic.last_pass().max(entry.place.since + head_start), entry);
-        let first =
-            if scene.waiting <= SMALL_QUEUE { scene.rules.patience } else { last_change(scene) };
+        let first = match scene.waiting <= SMALL_QUEUE {
+            true => scene.rules.patience,
+            // Such a dig sees little more than the ticket's last look has, until the queue has changed.
+            false if scene.rules.team_count() > 2 => last_change(scene) * SLOWDOWN / 2,
+            false => last_change(scene),
+        };
         self.digs.book(entry.place.since + first.max(FIRST_DIG), entry);
     }
 

@@ -46,6 +46,10 @@ impl TryFrom<Written> for Limit {
 }
 
 impl Limit {
+    pub(crate) fn fixed(value: f64) -> Self {
+        Self(vec![(Duration::ZERO, value)])
+    }
+
     pub(crate) fn at(&self, age: Duration) -> Option<f64> {
         self.0.iter().rfind(|&&(wait, _)| wait <= age).map(|&(_, value)| value)
     }

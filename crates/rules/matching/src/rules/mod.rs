@@ -17,7 +17,7 @@ pub(crate) use self::limit::{SLACK, check_bounds};
 pub use self::team_list::{NamedTeam, TeamList};
 pub use self::validate::InvalidRules;
 use crate::RatingModel;
-use crate::conditions::{Condition, Declared};
+use crate::conditions::{Condition, Declared, RoundTripLimit};
 
 /// The rules by which one mode's matches are made. Windows are in rating points.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -162,12 +162,21 @@ impl Rules {
         self.named_teams().iter().map(NamedTeam::largest).max().unwrap_or(self.team_size)
     }
 
+    /// Says whether a party of this size keeps to its own kind.
+    pub(crate) fn is_premade(&self, size: usize) -> bool {
+        self.premade_only_against_premade && size == self.team_size
+    }
+
     pub fn largest_party(&self) -> usize {
         self.max_party.unwrap_or_else(|| self.largest_team())
     }
 
     pub(crate) fn is_rated(&self) -> bool {
         self.rated.unwrap_or_else(|| self.team_count() > 1)
+    }
+
+    pub(crate) fn is_rated_duel(&self) -> bool {
+        self.is_rated() && self.team_count() == 2 && self.seats() == 2
     }
 
     /// Returns the pool whose ratings this mode reads and changes, unless it is unrated.
@@ -256,33 +265,6 @@ pub enum WaitClock {
     Oldest,
     /// The group takes the mean of its players' waits.
     Mean,
-}
-
-/// A match needs a server that each of its tickets reaches within that ticket's limit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct RoundTripLimit {
-    #[serde(with = "humantime_serde")]
-    pub limit: Duration,
-    /// The limit grows this much in a second.
-    #[serde(with = "humantime_serde")]
-    pub widen: Duration,
-    #[serde(with = "humantime_serde")]
-    pub max: Duration,
-}
-
-impl Default for RoundTripLimit {
-    fn default() -> Self {
-        let [limit, widen, max] = [60, 5, 200].map(Duration::from_millis);
-        Self { limit, widen, max }
-    }
-}
-
-impl RoundTripLimit {
-    pub(crate) fn after(self, waited: Duration) -> Duration {
-        let growth = Duration::try_from_secs_f64(self.widen.as_secs_f64() * waited.as_secs_f64());
-        self.max.min(self.limit.saturating_add(growth.unwrap_or(Duration::MAX)))
-    }
 }
 
 /// Lets a match start with empty seats once one of its tickets has waited long enough.

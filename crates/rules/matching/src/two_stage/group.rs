@@ -3,8 +3,9 @@ use std::sync::Arc;
 use muster_types::{TicketId, Time};
 
 use crate::entry::{Entry, Span};
+use crate::plan::Plan;
 use crate::shelves::Cohort;
-use crate::{Rules, WaitClock, fit};
+use crate::{Rules, WaitClock};
 
 /// Orders groups, the oldest first, and names them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,18 +30,14 @@ pub(super) struct Group {
 
 impl Group {
     /// `parties` must not be empty.
-    pub(super) fn new(rules: &Rules, age: Age, parties: Vec<Arc<Entry>>) -> Self {
+    pub(super) fn new(plan: &Plan, age: Age, parties: Vec<Arc<Entry>>) -> Self {
         let size = parties.iter().map(|party| party.size).sum();
         let first = &parties[0];
         Self {
             age,
             size,
             rating: parties.iter().map(|party| party.strength()).sum::<f64>() / size as f64,
-            cohort: Cohort::strict(
-                rules,
-                &first.preferences().attributes,
-                fit::is_premade(rules, first),
-            ),
+            cohort: Cohort::strict(plan, first),
             max_window: parties.iter().map(|party| party.max_window).fold(f64::MAX, f64::min),
             parties,
         }

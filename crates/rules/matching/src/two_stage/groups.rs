@@ -11,11 +11,15 @@ use crate::shelves::Cohort;
 
 /// A bucket spans this many rating points.
 const BUCKET_WIDTH: f64 = 16.0;
+/// A search tries this many of a bucket's oldest groups, and then a page of as many others.
+pub(super) const TRIES: usize = 64;
 
 /// Groups of one size and of nearly one rating.
 #[derive(Debug)]
 struct Bucket {
     ages: BTreeSet<Age>,
+    /// This round's page starts here. The pages take turns, so no group is passed over for good.
+    page: Option<Age>,
     /// These bound the ratings of all groups that the bucket has held.
     lowest: f64,
     highest: f64,
@@ -30,7 +34,7 @@ pub(super) struct Wanted<'a> {
     pub(super) sizes: RangeInclusive<usize>,
     /// The group must be compatible with this.
     pub(super) span: Span,
-    /// A bucket is given up once this many such groups in it prove unacceptable.
+    /// A page is given up once this many such groups in it prove unacceptable.
     pub(super) tries: usize,
 }
 
@@ -44,7 +48,7 @@ impl Groups {
     pub(super) fn insert(&mut self, group: Group) {
         let Group { size, rating, .. } = group;
         let buckets = self.by_rating.entry(group.cohort.clone()).or_default();
-        let empty = Bucket { ages: BTreeSet::new(), lowest: rating, highest: rating };
+        let empty = Bucket { ages: BTreeSet::new(), page: None, lowest: rating, highest: rating };
         let bucket = buckets.entry((size, bucket_of(rating))).or_insert(empty);
         bucket.ages.insert(group.age);
         bucket.lowest = bucket.lowest.min(rating);
@@ -77,6 +81,16 @@ impl Groups {
         self.by_age.range((start, Bound::Unbounded)).map(|(_, group)| group)
     }
 
+    /// Moves each bucket on to its next page, and gives the most pages that any has.
+    pub(super) fn turn_pages(&mut self) -> usize {
+        let turn = |bucket: &mut Bucket| {
+            let next = bucket.page.and_then(|start| bucket.ages.range(start..).nth(TRIES));
+            bucket.page = next.or_else(|| bucket.ages.iter().nth(TRIES)).copied();
+            bucket.ages.len().div_ceil(TRIES)
+        };
+        self.by_rating.values_mut().flat_map(BTreeMap::values_mut).map(turn).max().unwrap_or(0)
+    }
+
     /// Returns the oldest group that is both `wanted` and `acceptable`.
     pub(super) fn oldest(
         &self,
@@ -92,16 +106,19 @@ impl Groups {
         for (_, bucket) in sizes.flat_map(|size| buckets.range((size, low)..=(size, high))) {
             budget.spend(1);
             let nearest = span.lowest.clamp(bucket.lowest, bucket.highest);
-            // Younger groups have no wider windows, so the first that is out of reach ends it.
-            let promising = bucket.ages.iter().take_while(|&&age| {
-                let widest = Span::new(nearest, rules.window_after(now.since(age.since)));
-                oldest.is_none_or(|oldest| age < oldest.age) && span.join(widest).is_some()
-            });
-            let mut compatible = (promising.inspect(|_| budget.spend(4)))
-                .filter_map(|&age| self.get(age))
-                .filter(|group| span.join(group.span(rules, now)).is_some())
-                .take(tries);
-            oldest = compatible.find(|group| acceptable(group)).or(oldest);
+            let page = bucket.page.map(|start| bucket.ages.range(start..));
+            for ages in [bucket.ages.range(..)].into_iter().chain(page) {
+                // Younger groups have no wider windows, so the first that is out of reach ends it.
+                let promising = ages.take_while(|&&age| {
+                    let widest = Span::new(nearest, rules.window_after(now.since(age.since)));
+                    oldest.is_none_or(|oldest| age < oldest.age) && span.join(widest).is_some()
+                });
+                let mut compatible = (promising.inspect(|_| budget.spend(4)))
+                    .filter_map(|&age| self.get(age))
+                    .filter(|group| span.join(group.span(rules, now)).is_some())
+                    .take(tries);
+                oldest = compatible.find(|group| acceptable(group)).or(oldest);
+            }
         }
         oldest
     }

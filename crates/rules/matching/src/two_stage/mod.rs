@@ -11,14 +11,10 @@ use muster_types::{TicketId, Time};
 use rustc_hash::FxHashMap;
 
 use self::group::{Age, Group, merged_since};
-use self::groups::{Groups, Wanted};
+use self::groups::{Groups, TRIES, Wanted};
 use crate::entry::Entry;
-use crate::fit::{self, Rule};
 use crate::matcher::{Lineup, Matcher, Scene};
 use crate::{Budget, Obstacle, Rules, roles};
-
-/// The optional rules may turn down this many compatible groups of one size and rating.
-const TRIES: usize = 64;
 
 /// A round's progress: its stage, and the last group that had its turn.
 #[derive(Debug, Clone, Copy, Default)]
@@ -42,6 +38,8 @@ pub(crate) struct TwoStage {
     began: Option<Time>,
     /// This is true if another round could do what the latest did not.
     unsettled: bool,
+    /// This many rounds have begun since a group last changed.
+    quiet_rounds: usize,
 }
 
 impl TwoStage {
@@ -52,11 +50,17 @@ impl TwoStage {
         self.youngest = self.youngest.max(Some(group.age.since));
         stage.insert(group);
         self.unsettled = true;
+        self.quiet_rounds = 0;
     }
 
     fn begin_round(&mut self, scene: Scene<'_>) {
         let is_widening = |since| !scene.rules.is_widest_after(scene.now.since(since));
-        self.unsettled = self.youngest.is_some_and(is_widening);
+        let is_widening = self.youngest.is_some_and(is_widening);
+        let may_refuse = !scene.plan.short_keys.is_empty() || !scene.rules.roles.is_empty();
+        let pages =
+            if may_refuse { self.incomplete.turn_pages().max(self.full.turn_pages()) } else { 0 };
+        self.quiet_rounds = if is_widening { 0 } else { self.quiet_rounds + 1 };
+        self.unsettled = is_widening || self.quiet_rounds < pages;
         (self.round, self.began) = (Round::Merging(None), Some(scene.now));
     }
 
@@ -97,7 +101,7 @@ impl TwoStage {
         self.merges += 1;
         let since = merged_since(scene.rules.wait_clock, &parties, scene.now);
         let age = Age { since, merge: self.merges, ..pair[0] };
-        self.file(scene.rules, Group::new(scene.rules, age, parties));
+        self.file(scene.rules, Group::new(scene.plan, age, parties));
         age
     }
 
@@ -120,18 +124,15 @@ impl TwoStage {
     }
 }
 
-/// Says whether the optional rules let `newcomer` share a match with `groups`.
+/// Says whether the short keys let `newcomer` share a match with `groups`.
 fn go_together(scene: Scene<'_>, groups: &[&Group], newcomer: &Group) -> bool {
-    Rule::all(scene.rules).next().is_none() || {
-        let all = groups.iter().chain([&newcomer]).flat_map(|group| group.entries());
-        fit::all_fit(scene.rules, scene.now, &all.collect::<Vec<_>>())
-    }
+    scene.lets_meet(groups.iter().chain([&newcomer]).flat_map(|group| group.entries()))
 }
 
 impl Matcher for TwoStage {
     fn insert(&mut self, scene: Scene<'_>, entry: &Arc<Entry>) {
         let age = Age { since: entry.place.since, merge: 0, founder: entry.id() };
-        self.file(scene.rules, Group::new(scene.rules, age, vec![Arc::clone(entry)]));
+        self.file(scene.rules, Group::new(scene.plan, age, vec![Arc::clone(entry)]));
     }
 
     fn remove(&mut self, scene: Scene<'_>, entry: &Entry) {
@@ -140,7 +141,7 @@ impl Matcher for TwoStage {
         let Some(Group { mut parties, .. }) = group else { return };
         parties.retain(|party| party.id() != entry.id());
         if !parties.is_empty() {
-            self.file(scene.rules, Group::new(scene.rules, age, parties));
+            self.file(scene.rules, Group::new(scene.plan, age, parties));
         }
     }
 

@@ -1,7 +1,7 @@
 use muster_matching::{Backfill, BackfillId, Refusal};
 use muster_types::{MatchId, Rating, Time};
 
-use crate::lobby::{Lobby, leader, mode};
+use crate::lobby::{Lobby, leader, mode, preferences};
 
 const ID: BackfillId = BackfillId { running: MatchId(7), team: 1 };
 
@@ -65,4 +65,15 @@ fn a_solo_player_is_not_put_against_a_premade_team() {
     assert_eq!(lobby.pass().filled, []);
     lobby.pool.request_backfill(request(1)).unwrap();
     assert_eq!(lobby.pass().filled.len(), 1);
+}
+
+#[test]
+fn a_substitute_is_found_behind_thousands_who_do_not_suit() {
+    let mut lobby = Lobby::new("backfill = true\nteam_size = 3\nmaps = ['dust', 'ice']");
+    // Pairs cannot make teams of three, so the crowd stays.
+    let mut pair = |map| lobby.party_with(&[1500.0; 2], preferences(&format!("maps = ['{map}']")));
+    let tickets = Vec::from_iter((0..3000).map(|n| pair(if n == 2500 { "dust" } else { "ice" })));
+    lobby.pool.request_backfill(Backfill { map: Some("dust".into()), ..request(2) }).unwrap();
+    let filled = (0..8).flat_map(|_| lobby.pass().filled).map(|filled| filled.ticket.id);
+    assert_eq!(Vec::from_iter(filled), [tickets[2500]]);
 }

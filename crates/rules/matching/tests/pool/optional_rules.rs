@@ -171,3 +171,16 @@ fn a_ticket_that_could_never_play_is_refused_with_the_reason() {
         assert_eq!(lobby.pool.insert(ticket), Err(refusal));
     }
 }
+
+#[test]
+fn two_who_share_a_server_are_found_behind_hundreds_who_share_none() {
+    for mut lobby in duels("round_trip = { limit = '50ms', widen = '0s' }\nwiden = 0") {
+        let mut near = |server: usize| {
+            let name = format!("s{server}").parse().unwrap();
+            let round_trips = [(name, Duration::from_millis(10))].into();
+            lobby.party_with(&[1500.0], Preferences { round_trips, ..Preferences::default() })
+        };
+        let tickets = Vec::from_iter((0..300).map(|n| near(if n == 290 { 200 } else { n })));
+        assert_eq!(roster(&lobby.match_within(5)), [tickets[200], tickets[290]]);
+    }
+}

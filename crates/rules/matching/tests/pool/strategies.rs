@@ -63,7 +63,7 @@ fn ratings_of_200_and_1000_never_meet() {
 
 #[test]
 fn ratings_must_differ_by_less_than_both_windows() {
-    for mut lobby in Lobby::for_each_strategy("team_size = 1\npatience = '0s'") {
+    for mut lobby in Lobby::for_each_strategy("team_size = 1\npatience = '120s'") {
         lobby.party(&[1500.0]);
         lobby.no_match_within(100);
         lobby.party(&[1750.0]);
@@ -199,4 +199,23 @@ fn parties_find_each_other_past_a_crowd_with_narrow_windows() {
     let usable = [(1350.0, 2), (1650.0, 2), (1499.0, 3), (1501.0, 3)];
     let usable = usable.map(|(rating, size)| lobby.party(&vec![rating; size]));
     assert_eq!(roster(&lobby.match_within(120)), sorted(usable));
+}
+
+#[test]
+fn a_duellist_past_their_patience_takes_a_newcomer_within_that_ones_greatest_window() {
+    for typed in ["", "rules = [{ name = 'even', type = 'size-gap', max = 0 }]"] {
+        let mut lobby = Lobby::new(&format!("team_size = 1\nmax_window = 5000\n{typed}"));
+        let outlier = lobby.party(&[600.0]);
+        let mut second = |ratings: [f64; 2], preferences: &str| {
+            let add = |rating| lobby.party_with(&[rating], crate::lobby::preferences(preferences));
+            (ratings.map(add), lobby.wait(1))
+        };
+        let has_outlier = |found: &muster_matching::Proposal| roster(found).contains(&outlier);
+        for _ in 0..90 {
+            assert!(!second([1500.0; 2], "").1.iter().any(has_outlier));
+        }
+        assert!(!second([1500.0; 2], "max_window = 800").1.iter().any(has_outlier));
+        let ([_, nearer], matches) = second([1510.0, 1500.0], "");
+        assert_eq!(Vec::from_iter(matches.iter().map(roster)), [[outlier, nearer]]);
+    }
 }
