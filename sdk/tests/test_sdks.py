@@ -93,6 +93,32 @@ def test_a_party_plays_on_one_team(runtime, player, gateway, start):
 
 
 @every_runtime
+def test_a_room_s_guest_and_its_host_exchange_messages(runtime, player, gateway, start):
+    host = start(player("python"), gateway, "passthrough-1v1", "host")
+    code = host.says(r"^code (\S+)")[1]
+    guest = start(player(runtime), gateway, "passthrough-1v1", f"room={code}")
+    for own, sender in [(host, 1), (guest, 0)]:
+        succeeds(own)
+        own.says("^host 0")
+        own.says(f"^message {sender} 2")
+        own.says(r"^ended (4|reported) 1 2 rating 0")
+
+
+def test_friends_play_twice_in_a_room_and_a_spectator_sees_the_tricks_and_no_hand(gateway):
+    command = [SDK / "python/example", gateway, "--room"]
+    lines = subprocess.run(command, stdout=subprocess.PIPE, check=True, text=True).stdout
+
+    def said(name, word):
+        return re.findall(f"^{name}: {word} (.*)", lines, re.MULTILINE)
+
+    assert said("cat", "watching") == said("ann", "playing") == said("bob", "playing")
+    assert said("cat", "trick") == said("ann", "trick") == said("bob", "trick")
+    assert [len(said(name, "hand")) for name in ("ann", "bob", "cat")] == [2, 2, 0]
+    assert len(said("cat", "trick")) == 10
+    assert [end.split()[0] for end in said("cat", "ended")] == ["REPORTED"] * 2
+
+
+@every_runtime
 @pytest.mark.parametrize("fault", ["cut connection", "killed server"])
 def test_a_match_goes_on_after(fault, runtime, player, start):
     commands = [player(runtime), player("python")]

@@ -22,3 +22,8 @@ export function clock(ms: number): string {
   const seconds = Math.max(0, Math.ceil(ms / 1000));
   return `${Math.floor(seconds / 60)}:${String(seconds % 60).padStart(2, "0")}`;
 }
+
+/** Gives a link to this page that carries a party's, a room's or a match's code. */
+export function linkTo(kind: "party" | "room" | "watch", code: string): string {
+  return new URL(`#${kind}=${code}`, location.href).href;
+}

@@ -5,7 +5,7 @@ import { Controls } from "./controls.js";
 import { Crowd } from "./crowd.js";
 import { clock, element, write } from "./dom.js";
 import { DEED_MS, Painter } from "./draw.js";
-import type { World } from "./generated/arena.js";
+import type { Vector, World } from "./generated/arena.js";
 import { OwnHero } from "./own-hero.js";
 import { type Deed, POWERS, Replica, weaponOf } from "./rules.js";
 
@@ -18,14 +18,16 @@ export const namesIn = (match: Match): string[] =>
   match.seats.map((seat) => seat.properties?.client.name?.slice(0, 16) || "Player");
 
 export class Game {
-  readonly seat: number;
+  /** The camera follows this seat, which is the own unless the player only watches. */
+  seat: number;
   #replica: Replica;
   #phase: Phase = "loading";
   #slot = 0;
   #isInStep = true;
   #deeds: (Deed & { ageMs: number })[] = [];
   #frame = 0;
-  readonly #own: OwnHero;
+  #camera: Vector = { x: 0, y: 0 };
+  readonly #own: OwnHero | undefined;
   readonly #crowd = new Crowd();
 
   constructor(
@@ -33,10 +35,11 @@ export class Game {
     public match: Match,
     first: Reset,
   ) {
-    this.seat = first.seat;
-    this.#own = new OwnHero(client, first.seat, match.slotMs);
+    const isPlayer = first.seat < match.seats.length;
+    this.seat = isPlayer ? first.seat : 0;
+    this.#own = isPlayer ? new OwnHero(client, first.seat, match.slotMs) : undefined;
     this.#replica = this.reset(first);
-    controls.onAbility = (ability) => this.#phase === "playing" && this.#own.use(this.world, ability);
+    controls.onAbility = (ability) => this.#phase === "playing" && this.#own?.use(this.world, ability);
     this.#requestFrame(performance.now());
   }
 
@@ -59,7 +62,11 @@ export class Game {
 
   /** Starts the prediction afresh, without an input that did not count. */
   replay(): void {
-    this.#own.reconcile(this.world);
+    this.#own?.reconcile(this.world);
+  }
+
+  followNextHero(): void {
+    this.seat = (this.seat + 1) % this.world.heroes.length;
   }
 
   stop(): void {
@@ -73,7 +80,7 @@ export class Game {
 
   #observe(slot: number, phase: Phase): void {
     [this.#slot, this.#phase] = [slot, phase];
-    this.#own.reconcile(this.world);
+    this.#own?.reconcile(this.world);
     this.#crowd.observe(this.world, slot, this.#now());
   }
 
@@ -86,13 +93,12 @@ export class Game {
 
   #play(elapsedMs: number): void {
     const { world, seat } = this;
-    if (this.#phase === "playing") this.#own.update(world, elapsedMs, controls.direction);
+    if (this.#phase === "playing") this.#own?.update(world, elapsedMs, controls.direction);
     for (const deed of this.#deeds) deed.ageMs += elapsedMs;
     this.#deeds = this.#deeds.filter(({ ageMs }) => ageMs < DEED_MS);
-    const [camera, positions] = [
-      this.#own.shown,
-      this.#crowd.positions(this.#now(), elapsedMs / this.match.slotMs),
-    ];
+    const positions = this.#crowd.positions(this.#now(), elapsedMs / this.match.slotMs);
+    const camera = this.#own?.shown ?? positions[seat] ?? this.#camera;
+    this.#camera = camera;
     positions[seat] = world.heroes[seat]?.health ? camera : undefined;
     painter.draw({
       world,
@@ -123,7 +129,7 @@ export class Game {
       );
     }
     write("time", clock((lengthSlots - world.elapsed) * slotMs));
-    const isOpening = world.elapsed * slotMs < 4000;
+    const isOpening = this.#own && world.elapsed * slotMs < 4000;
     write(
       "banner",
       hero.health === 0
@@ -136,17 +142,17 @@ export class Game {
     for (const ability of ["bolt", "mend", "swap"] as const) {
       const left = ability === "swap" ? 0 : hero[`${ability}Cooldown`] / POWERS[ability].cooldown;
       element(ability).style.setProperty("--left", left.toFixed(2));
-      element(ability).classList.toggle("ready", this.#own.targetOf(world, ability) !== undefined);
+      element(ability).classList.toggle("ready", this.#own?.targetOf(world, ability) !== undefined);
     }
   }
 
   #showPanel(): void {
     if (!element<HTMLDetailsElement>("panel").open) return;
-    const [{ server, transport, roundTripUs }, { x, y }] = [this.client.getConnection(), this.#own.shown];
+    const [{ server, transport, roundTripUs }, { x, y }] = [this.client.getConnection(), this.#camera];
     write("round-trip", roundTripUs === undefined ? "…" : `${Math.round(roundTripUs / 1000)} ms`);
     write("transport", transport === "quic" ? "WebTransport" : "WebSocket");
     write("mirror", `${server}, one of ${new Set(this.match.seats.map((each) => each.server)).size}`);
-    write("corrections", this.#own.corrections);
+    write("corrections", this.#own?.corrections ?? 0);
     write("position", `${Math.round(x)}, ${Math.round(y)}`);
     write("state", this.#isInStep ? "same as the server's" : "differs");
   }

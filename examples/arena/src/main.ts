@@ -1,15 +1,20 @@
 // The way from Play to a result: the SDK's events lead from screen to screen.
 
-import { Client, type Match, MusterError, type SearchState } from "@muster/client";
-import { element } from "./dom.js";
+import { Client, type Match, type SearchState } from "@muster/client";
+import { element, linkTo } from "./dom.js";
 import { Game } from "./game.js";
 import { intercept } from "./network.js";
+import { bindRoom, showRoom } from "./room.js";
 import {
+  attempt,
+  isShown,
   notify,
   show,
   showLoading,
+  showLobby,
   showParty,
   showQueue,
+  showRematch,
   showResult,
   showSearch,
   showWaiting,
@@ -34,6 +39,7 @@ let playerId = "";
 let seated: Promise<unknown> | undefined;
 let match: Match | undefined;
 let game: Game | undefined;
+let lastMatchId = "";
 
 /** Each tab is a player of its own, so that one person can try a party. A real game uses `localStorage`. */
 function deviceSecret(): string {
@@ -63,19 +69,12 @@ async function takeSeat(): Promise<void> {
   await client.setPlayerOptions({ properties: { name: name.value.trim() || "Player" } });
 }
 
-/** Runs what a button does, and shows its refusal. */
-function attempt(action: () => Promise<unknown>): void {
-  notify("");
-  action().catch((error) => {
-    if (!(error instanceof MusterError)) throw error;
-    notify(error.message);
-    if (!game) show("home");
-  });
-}
-
 async function search(): Promise<void> {
   wish.toPlay = true;
-  await takeSeat();
+  await takeSeat().catch((error) => {
+    wish.toPlay = false;
+    throw error;
+  });
   if (!wish.toPlay) return;
   wish.toPlay = false;
   showWaiting("Finding a match");
@@ -86,17 +85,42 @@ async function invite(): Promise<void> {
   await takeSeat();
   await client.createParty();
   const { code } = await client.shareCode();
-  element<HTMLInputElement>("link").value = new URL(`#party=${code}`, location.href).href;
+  element<HTMLInputElement>("link").value = linkTo("party", code);
   show("home");
 }
 
-async function joinParty(): Promise<void> {
-  const code = new URLSearchParams(location.hash.slice(1)).get("party") ?? "";
+async function openRoom(): Promise<void> {
+  await takeSeat();
+  await client.openRoom({ mode: MODE });
+  show("room");
+}
+
+/** Goes to the party, the room or the match whose code is in the page's address. */
+async function followLink(): Promise<void> {
+  const [kind, code = ""] = location.hash.slice(1).split("=");
   history.replaceState(null, "", location.pathname + location.search);
   document.body.dataset.party = "none";
   await takeSeat();
-  await client.joinParty({ code });
-  show("home");
+  if (kind === "watch") return void (await client.joinMatch({ code }));
+  if (kind === "party") await client.joinParty({ code });
+  else await joinRoom(code);
+  if (!match) show(kind === "party" ? "home" : "room");
+}
+
+/** One who comes to a full room may still watch. */
+function joinRoom(code: string): Promise<unknown> {
+  return client.joinRoom({ code }).catch((error) => {
+    if (error.reason !== "noPlace") throw error;
+    return client.joinRoom({ code, spectate: true });
+  });
+}
+
+async function shareMatch(): Promise<void> {
+  const [link, { code }] = [
+    element<HTMLInputElement>("watch-link"),
+    await client.shareMatch({ spectate: true }),
+  ];
+  Object.assign(link, { value: linkTo("watch", code), hidden: false }).select();
 }
 
 /** After a reload, the session brings back the player's search or match by itself. */
@@ -105,25 +129,27 @@ async function comeBack(): Promise<void> {
   const hasSeat = takeSeat();
   const [state] = await Promise.all([connected, hasSeat]);
   if (wish.toPlay) await search();
-  else if (!match && !state.search?.searching) show("home");
+  else if (!match && !state.search?.searching) showLobby();
 }
 
 async function cancel(): Promise<void> {
   const isSearching = !wish.toPlay;
   wish.toPlay = false;
-  show("home");
-  if (isSearching) await client.cancelSearch();
+  showLobby();
+  if (match) await client.stopWatching();
+  else if (isSearching) await client.cancelSearch();
 }
 
 function noteInvitation(): void {
   if (location.hash.startsWith("#party=")) document.body.dataset.party = "invited";
+  if (/^#(room|watch)=/.test(location.hash)) document.body.dataset.party = "visiting";
 }
 
 function followSearch({ searching, readyCheck, ended }: SearchState): void {
   if (searching) showSearch(searching);
   if (readyCheck && !readyCheck.accepted)
     attempt(() => client.answerReadyCheck({ matchId: readyCheck.matchId, accept: true }));
-  if (ended) show("home");
+  if (ended) showLobby();
 }
 
 function stopGame(): void {
@@ -131,9 +157,14 @@ function stopGame(): void {
   game = undefined;
 }
 
-client.on("queue", (queue) => document.body.dataset.screen === "waiting" && showQueue(queue));
+client.on("queue", (queue) => isShown("waiting") && showQueue(queue));
 client.on("search", followSearch);
 client.on("party", (party) => showParty(party, playerId));
+client.on("room", (room) => {
+  showRoom(room, playerId);
+  if (isShown("home", "room")) showLobby();
+});
+client.on("rematch", (rematch) => showRematch(rematch, playerId));
 client.on("connected", (state) => {
   notify("");
   if (state.search?.searching) showSearch(state.search.searching);
@@ -147,17 +178,26 @@ client.on("sessionEnded", ({ error }) => {
   sessionStorage.removeItem("isSeated");
   stopGame();
   showParty({ partyId: "", members: [], invitations: [] }, playerId);
+  document.body.dataset.room = "none";
   notify(error?.message ?? "");
   show("home");
 });
 
 client.on("matchFound", (found) => {
   match = found.match;
+  document.body.dataset.role = "player";
   if (match?.game === "arena") return showLoading(match, playerId);
   match = undefined;
   client.leaveMatch();
   notify(`The mode ${MODE} is of another game than the arena.`);
   show("home");
+});
+client.on("watching", (watching) => {
+  match = watching.match?.game === "arena" ? watching.match : undefined;
+  if (!match) return showLobby();
+  document.body.dataset.role = "spectator";
+  const delay = Math.round(((match.spectatorDelaySlots ?? 0) * match.slotMs) / 1000);
+  showWaiting("Waiting for the match to begin", delay > 0 ? `Spectators are ${delay} s behind.` : "");
 });
 client.on("matchChanged", (changed) => {
   match = changed.match;
@@ -179,25 +219,36 @@ client.on("confirmed", ({ slot }) => {
 client.on("replay", () => game?.replay());
 client.on("playEnded", () => {
   stopGame();
+  element("watch-link").hidden = true;
   notify("");
 });
 client.on("matchEnded", ({ result }) => {
   if (result) showResult(result, match, playerId);
+  lastMatchId = result?.matchId ?? "";
   match = undefined;
 });
 
 element("play").onclick = element("again").onclick = () => attempt(search);
 element("invite").onclick = () => attempt(invite);
-element("join").onclick = () => attempt(joinParty);
+element("open-room").onclick = () => attempt(openRoom);
+element("join").onclick = element("visit").onclick = () => attempt(followLink);
+element("rematch").onclick = () =>
+  attempt(() => client.answerRematch({ matchId: lastMatchId, accept: true }));
+element("share").onclick = () => attempt(shareMatch);
+element("next-hero").onclick = () => game?.followNextHero();
 element("leave-party").onclick = () => attempt(() => client.leaveParty());
-element("back").onclick = () => show("home");
-element("link").onfocus = () => element<HTMLInputElement>("link").select();
-element("cancel").onclick = () => attempt(cancel);
+element("back").onclick = () => {
+  showLobby();
+  attempt(() => client.answerRematch({ matchId: lastMatchId, accept: false }));
+};
+for (const id of ["link", "room-link"]) element(id).onfocus = () => element<HTMLInputElement>(id).select();
+element("cancel").onclick = element("stop-watching").onclick = () => attempt(cancel);
+bindRoom(client);
 addEventListener("hashchange", noteInvitation);
 
 name.value = sessionStorage.name ?? "";
 element<HTMLDetailsElement>("panel").open = innerWidth > 900;
-document.body.dataset.party = "none";
+document.body.dataset.party = document.body.dataset.room = "none";
 noteInvitation();
 show("home");
 if (sessionStorage.isSeated) attempt(comeBack);

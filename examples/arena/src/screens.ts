@@ -1,17 +1,36 @@
 // What the page shows around a match.
 
-import type { Match, MatchResult, PartyState, QueuePosition, Searching } from "@muster/client";
-import { decode } from "@muster/client";
+import type { Match, MatchResult, PartyState, QueuePosition, RematchState, Searching } from "@muster/client";
+import { decode, MusterError } from "@muster/client";
 import { clock, element, fill, write } from "./dom.js";
 import { namesIn } from "./game.js";
 import { World } from "./generated/arena.js";
 
-type Screen = "home" | "waiting" | "loading" | "match" | "result";
+type Screen = "home" | "room" | "waiting" | "loading" | "match" | "result";
 
 const HEADLINES: Record<string, string> = { win: "Victory", loss: "Defeat", draw: "Draw", left: "You left" };
 
 export function show(screen: Screen): void {
   document.body.dataset.screen = screen;
+}
+
+export function isShown(...screens: Screen[]): boolean {
+  return screens.some((screen) => screen === document.body.dataset.screen);
+}
+
+/** Shows the player's room, if they are in one. */
+export function showLobby(): void {
+  show(document.body.dataset.room === "none" ? "home" : "room");
+}
+
+/** Runs what a button does, and shows its refusal. */
+export function attempt(action: () => Promise<unknown>): void {
+  notify("");
+  action().catch((error) => {
+    if (!(error instanceof MusterError)) throw error;
+    notify(error.message);
+    if (isShown("waiting")) showLobby();
+  });
 }
 
 /** Shows a line over any screen, or none. */
@@ -56,23 +75,32 @@ export function showLoading(match: Match, playerId: string): void {
 }
 
 export function showResult(
-  { players, statistics }: MatchResult,
+  { players, ranks, statistics }: MatchResult,
   match: Match | undefined,
   playerId: string,
 ): void {
   const own = players.find((player) => player.playerId === playerId);
   const [names, { heroes }] = [match ? namesIn(match) : [], decode(World, statistics)];
   const [before, now] = [own?.ratingBefore ?? 0, own?.ratingAfter ?? 0].map(Math.round) as [number, number];
-  write("outcome", HEADLINES[own?.outcome ?? ""] ?? "No result");
+  const winner = ranks[0] === ranks[1] ? undefined : `Team ${ranks.indexOf(1) + 1} wins`;
+  write("outcome", HEADLINES[own?.outcome ?? ""] ?? winner ?? "No winner");
+  element("rating-line").hidden = !own || match?.rated === false;
+  write("rematch", "Rematch");
+  element<HTMLButtonElement>("rematch").disabled = false;
   element("result").dataset.outcome = own?.outcome;
   write("rating", `${before} → ${now}`);
   write("rating-change", `${now < before ? "−" : "+"}${Math.abs(now - before)}`);
   const ranked = [...heroes.entries()].sort(([, one], [, other]) => other.kills - one.kills);
   const kind = (seat: number): string =>
-    players[seat] === own ? "own" : players[seat]?.team === own?.team ? "ours" : "theirs";
+    players[seat] === own ? "own" : players[seat]?.team === (own?.team ?? 0) ? "ours" : "theirs";
   fill(
     "scores",
     ranked.map(([seat, hero]) => [kind(seat), names[seat] ?? "Player", hero.kills, hero.deaths]),
   );
   show("result");
+}
+
+export function showRematch({ matchId, agreed, awaited }: RematchState, playerId: string): void {
+  write("rematch", matchId ? `Rematch: ${agreed.length} of ${agreed.length + awaited.length}` : "No rematch");
+  element<HTMLButtonElement>("rematch").disabled = !awaited.includes(playerId);
 }

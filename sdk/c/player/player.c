@@ -1,6 +1,6 @@
 /* A whole player of a tiny `passthrough` game, in which everyone takes 60 steps. It is C and C++.
  *
- * Usage: player GATEWAY_URL MODE [lead | PARTY_CODE] */
+ * Usage: player GATEWAY_URL MODE [lead | PARTY_CODE | room=ROOM_CODE] */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,6 +36,20 @@ static void search(Player *player) {
     request.properties_count = 1;
     if (!player->has_searched) check(player, muster_find_match(&player->client, &request, NULL));
     player->has_searched = true;
+}
+
+static void join_room(Player *player, const char *code) {
+    MusterSetReadyRequest ready = {true};
+    ZEROED(MusterJoinRoomRequest, request);
+    request.code = code;
+    check(player, muster_join_room(&player->client, &request, NULL));
+    check(player, muster_set_ready(&player->client, &ready, NULL));
+}
+
+static void greet(Player *player, uint32_t host) {
+    MusterSendMessageRequest message = {{STEP, 2}, &host, NULL, false, false};
+    printf("host %u\n", host);
+    check(player, muster_send_message(&player->client, &message));
 }
 
 static void apply(Player *player, const MusterJudgedSlot *slot) {
@@ -123,6 +137,8 @@ static void handle(Player *player, const MusterClientEvent *event) {
     if (event->admitted && leads) {
         check(player, muster_create_party(client, NULL));
         check(player, muster_share_code(client, NULL));
+    } else if (event->admitted && strncmp(player->party, "room=", 5) == 0) {
+        join_room(player, player->party + 5);
     } else if (event->admitted && *player->party) {
         check(player, muster_join_party(client, &join, NULL));
     } else if (event->admitted || (leads && event->party && event->party->members_count == 2)) {
@@ -134,6 +150,10 @@ static void handle(Player *player, const MusterClientEvent *event) {
     } else if (event->confirmed) {
         apply(player, event->confirmed->slot);
         if (event->confirmed->slot->phase == MUSTER_PHASE_PLAYING) act(player, event->confirmed->slot);
+    } else if (event->host) {
+        greet(player, event->host->seat);
+    } else if (event->message) {
+        printf("message %u %zu\n", event->message->from_seat, event->message->payload.size);
     } else if (event->replay) {
         printf("replay %zu\n", event->replay->inputs_count);
     } else if (event->reconnecting) {

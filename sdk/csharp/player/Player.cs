@@ -1,6 +1,6 @@
 // A whole player of a tiny `passthrough` game, in which everyone takes 60 steps.
 //
-// Usage: Player GATEWAY_URL MODE [lead | PARTY_CODE]
+// Usage: Player GATEWAY_URL MODE [lead | PARTY_CODE | room=ROOM_CODE]
 
 using System;
 using System.Collections.Generic;
@@ -43,11 +43,19 @@ internal sealed class Player
     private Player(MusterClient client, string mode, string party)
     {
         this.client = client;
-        client.Admitted += _ => tasks.Add(party == "lead" ? Lead() : party != "" ? client.JoinPartyAsync(party) : Search(mode));
+        client.Admitted += _ => tasks.Add(party switch
+        {
+            "" => Search(mode),
+            "lead" => Lead(),
+            _ when party.StartsWith("room=") => JoinRoom(party.Substring("room=".Length)),
+            _ => client.JoinPartyAsync(party),
+        });
         client.Party += state => { if (party == "lead" && state.Members.Count == 2) tasks.Add(Search(mode)); };
         client.MatchFound += found => Load(found.Match);
         client.Reset += Reset;
         client.Confirmed += confirmed => { Apply(confirmed.Slot); Act(confirmed.Slot); };
+        client.Host += host => { Console.WriteLine($"host {host.Seat}"); client.SendMessage(Step, toSeat: host.Seat); };
+        client.Message += message => Console.WriteLine($"message {message.FromSeat} {message.Payload.Length}");
         client.Replay += replay => Console.WriteLine($"replay {replay.Inputs.Count}");
         client.Reconnecting += _ => Console.WriteLine("reconnecting");
         client.MatchEnded += ended => tasks.Add(Finish(ended.Result));
@@ -68,6 +76,12 @@ internal sealed class Player
         Console.WriteLine($"code {(await client.ShareCodeAsync()).Code}");
     }
 
+    private async Task JoinRoom(string code)
+    {
+        await client.JoinRoomAsync(code);
+        await client.SetReadyAsync(true);
+    }
+
     private async Task Search(string mode)
     {
         if (hasSearched) return;
@@ -77,7 +91,7 @@ internal sealed class Player
 
     private void Load(Match match)
     {
-        var languages = match.Seats.Select(own => own.TicketProperties.Client["language"]);
+        var languages = match.Seats.Select(own => own.TicketProperties?.Client.Values.FirstOrDefault());
         Console.WriteLine($"found {match.Id} {string.Join(" ", languages)}");
         client.ReportLoaded();
     }
@@ -108,7 +122,7 @@ internal sealed class Player
 
     private async Task Finish(MatchResult result)
     {
-        var rating = (await client.GetProfileAsync()).Ratings["default"].Rating;
+        var rating = (await client.GetProfileAsync()).Ratings.Values.FirstOrDefault()?.Rating ?? 0;
         Console.WriteLine($"ended {(int)result.Ending} {string.Join(" ", result.Ranks)} rating {rating:F0}");
         await client.LeaveAsync();
         isDone = true;

@@ -1,7 +1,7 @@
 extends Node
 ## A whole player of a tiny `passthrough` game, in which everyone takes 60 steps.
 ##
-## Its arguments are GATEWAY_URL MODE [lead | PARTY_CODE].
+## Its arguments are GATEWAY_URL MODE [lead | PARTY_CODE | room=ROOM_CODE].
 
 const GOAL := 60
 const MOST_UNCONFIRMED := 8
@@ -28,6 +28,8 @@ func _ready() -> void:
 	_client.match_found.connect(_on_match_found)
 	_client.reset.connect(_on_reset)
 	_client.confirmed.connect(_on_confirmed)
+	_client.host.connect(_on_host)
+	_client.message.connect(func(event): prints("message", event.from_seat, event.payload.size()))
 	_client.replay.connect(func(event: Muster.Replay): prints("replay", event.inputs.size()))
 	_client.reconnecting.connect(func(_event): print("reconnecting"))
 	_client.match_ended.connect(_on_match_ended)
@@ -56,6 +58,9 @@ func _on_admitted(_event: Muster.Admitted) -> void:
 	if _party == "lead":
 		_check((await _client.create_party()).error)
 		prints("code", (await _client.share_code()).code)
+	elif _party.begins_with("room="):
+		_check((await _client.join_room({code = _party.trim_prefix("room=")})).error)
+		_check((await _client.set_ready({ready = true})).error)
 	elif _party:
 		_check((await _client.join_party({code = _party})).error)
 	else:
@@ -69,10 +74,15 @@ func _on_party(state: Muster.PartyState) -> void:
 
 func _on_match_found(event: Muster.MatchFound) -> void:
 	var languages := event.match.seats.map(
-		func(seat): return seat.ticket_properties.client.language
+		func(seat): return seat.ticket_properties.client.get("language", "")
 	)
 	prints("found", event.match.id, " ".join(languages))
 	_check(_client.report_loaded().error)
+
+
+func _on_host(event: Muster.Host) -> void:
+	prints("host", event.seat)
+	_check(_client.send_message({payload = _step, to_seat = event.seat}).error)
 
 
 func _on_reset(event: Muster.Reset) -> void:
@@ -108,7 +118,8 @@ func _on_confirmed(event: Muster.Confirmed) -> void:
 
 
 func _on_match_ended(event: Muster.MatchEnded) -> void:
-	var rating: Muster.PoolRating = (await _client.get_profile()).ratings["default"]
+	var ratings := (await _client.get_profile()).ratings
+	var rating: Muster.PoolRating = ratings.get("default", Muster.PoolRating.new())
 	var ranks := " ".join(event.result.ranks)
 	prints("ended", event.result.ending, ranks, "rating", roundi(rating.rating))
 	_check((await _client.leave()).error)

@@ -1,6 +1,6 @@
 """A whole player of a tiny `passthrough` game, in which everyone takes 60 steps.
 
-Usage: player.py GATEWAY_URL MODE [lead | PARTY_CODE]
+Usage: player.py GATEWAY_URL MODE [lead | PARTY_CODE | host | room=ROOM_CODE]
 """
 
 import secrets
@@ -55,6 +55,14 @@ def play(client: muster.Client, mode: str, party: str) -> None:
             case muster.Admitted() if party == "lead":
                 client.create_party()
                 say("code", client.share_code().code)
+            case muster.Admitted() if party == "host":
+                room = client.open_room(mode).room
+                say("code", room and room.code)
+            case muster.RoomState(members=[_, guest]) if party == "host" and guest.ready:
+                client.start_room()
+            case muster.Admitted() if party.startswith("room="):
+                client.join_room(party.removeprefix("room="))
+                client.set_ready(True)
             case muster.Admitted() if party:
                 client.join_party(party)
             case muster.Admitted() | muster.PartyState(members=[_, _]) if (
@@ -72,12 +80,17 @@ def play(client: muster.Client, mode: str, party: str) -> None:
                 game.apply(slot)
                 if slot.phase == muster.Phase.PLAYING:
                     game.act(slot)
+            case muster.Host():
+                say("host", event.seat)
+                client.send_message(STEP)
+            case muster.ReceivedMessage(payload=payload):
+                say("message", event.from_seat, len(payload))
             case muster.Replay():
                 say("replay", len(event.inputs))
             case muster.Reconnecting():
                 say("reconnecting")
             case muster.MatchEnded(result=muster.MatchResult() as result):
-                rating = client.get_profile().ratings["default"]
+                rating = client.get_profile().ratings.get("default", muster.PoolRating())
                 say("ended", int(result.ending), *result.ranks, "rating", round(rating.rating))
                 client.leave()
             case muster.SessionEnded(error=error):

@@ -9,7 +9,8 @@ use prost_reflect::{
 };
 
 /// The client core makes these calls and fills these fields, so a game never sees them.
-const HIDDEN: [&str; 7] = [
+const HIDDEN: [&str; 8] = [
+    "muster.v1.PlayService.Watch",
     "muster.v1.AuthService.Refresh",
     "muster.v1.SessionService.Heartbeat",
     "muster.v1.LoginRequest.client",

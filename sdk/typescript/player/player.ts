@@ -60,11 +60,14 @@ async function findMatch(client: Client, mode: string, party: string): Promise<v
     say("code", (await client.shareCode()).code);
     await isFull;
   }
-  if (party && party !== "lead") await client.joinParty({ code: party });
+  if (party.startsWith("room=")) {
+    await client.joinRoom({ code: party.slice("room=".length) });
+    await client.setReady({ ready: true });
+  } else if (party && party !== "lead") await client.joinParty({ code: party });
   else await client.findMatch({ modes: [mode], properties: { language: "TypeScrïpt" } });
 }
 
-/** `party` is "lead", a party's code, or empty. Gives an exit status. */
+/** `party` is "lead", a party's code, "room=" and a room's code, or empty. Gives an exit status. */
 export async function play(gateway: string, mode: string, party = ""): Promise<number> {
   const client = await Client.open({ gateways: [gateway] });
   let game: Game | undefined;
@@ -79,6 +82,11 @@ export async function play(gateway: string, mode: string, party = ""): Promise<n
     if (slot) game?.apply(slot);
     if (slot?.phase === "playing") game?.act(slot);
   });
+  client.on("host", ({ seat }) => {
+    say("host", seat);
+    client.sendMessage({ payload: STEP, toSeat: seat });
+  });
+  client.on("message", ({ fromSeat, payload }) => say("message", fromSeat, payload.length));
   client.on("replay", ({ inputs }) => say("replay", inputs.length));
   client.on("reconnecting", () => say("reconnecting"));
   const ended = client.next("matchEnded");

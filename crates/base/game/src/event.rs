@@ -9,6 +9,9 @@ use crate::StateHash;
 pub struct Seat(pub u16);
 
 impl Seat {
+    /// A spectator has this in place of a seat.
+    pub const SPECTATOR: Self = Self(u16::MAX);
+
     pub fn index(self) -> usize {
         self.0.into()
     }
@@ -52,6 +55,22 @@ pub enum Action {
     Left,
     /// The player never heard of the match, or lost their server, and so is no leaver.
     Absent,
+    /// In a game whose state is on the clients, this seat is host from now on.
+    BecameHost,
+    /// The seat has joined in the place of one of its team's bots.
+    ReplacedBot,
+}
+
+/// Those who get a message. No other client does.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Recipient {
+    Seat(Seat),
+    /// These are the team's players, but for the sender.
+    Team(Team),
+    /// This is the seat that is host when the message gets there.
+    Host,
+    /// These are all the players but the sender.
+    Others,
 }
 
 /// An event, and whether the game took it.

@@ -13,11 +13,16 @@ pub struct Setup {
     pub seed: u64,
     /// The time limit is this many slots of play.
     pub length: u32,
+    /// Each team begins with this many places for the game's own bots. They have no seats.
+    pub bots: Vec<u32>,
+    /// This seat is the first host.
+    #[doc(hidden)]
+    pub host: Seat,
 }
 
 impl Setup {
     pub fn new(seats: Vec<Team>, teams: u16, seed: u64, length: u32) -> Self {
-        Self { seats, teams, seed, length }
+        Self { seats, teams, seed, length, bots: vec![0; teams.into()], host: Seat(0) }
     }
 }
 
@@ -44,8 +49,11 @@ pub trait Game: Any + Send {
         Err(Rejected)
     }
 
-    /// Adds the next seat, for a player who takes a leaver's place. Only modes with backfill do.
+    /// Adds the next seat, for a player who comes into the running match. Only modes with backfill do.
     fn join(&mut self, team: Team);
+
+    /// Lets a seat that has joined take the place of one of its team's bots.
+    fn replace_bot(&mut self, _seat: Seat) {}
 
     /// Takes a player out of the match. It is called at most once for a seat.
     fn leave(&mut self, seat: Seat);
@@ -67,6 +75,12 @@ pub trait Game: Any + Send {
     /// Returns what one seat may see of the state, in any format that the game's clients read. In
     /// `timed` modes a player gets this and nothing else. Without it they get the whole snapshot.
     fn view(&self, _seat: Seat) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// Returns what a spectator may see in a `timed` mode. Without it they get the whole snapshot or,
+    /// if the game has views for seats, an empty one.
+    fn spectator_view(&self) -> Option<Vec<u8>> {
         None
     }
 

@@ -23,7 +23,7 @@ mod script;
 mod smoothing;
 mod verdict;
 
-pub use event::{Action, Event, Judged, JudgedSlot, Phase, Seat, Team};
+pub use event::{Action, Event, Judged, JudgedSlot, Phase, Recipient, Seat, Team};
 pub use game::{BadSnapshot, Game, Rejected, Setup};
 pub use hash::StateHash;
 pub use muster_types::{GameName, Slot, Time};

@@ -123,7 +123,7 @@ mod tests {
 
     fn game() -> Passthrough {
         let seats = vec![Team(0), Team(0), Team(1)];
-        Passthrough::new(&Setup { seats, teams: 2, seed: 0, length: 10 })
+        Passthrough::new(&Setup::new(seats, 2, 0, 10))
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! What a scene knows of each seat.
 
-use crate::Team;
+use crate::{Seat, Team};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Player {
@@ -16,6 +16,7 @@ pub struct Player {
     pub gone_at: Option<u32>,
     /// This indexes the scene's distinct reports.
     pub report: Option<u16>,
+    pub replaces_bot: bool,
 }
 
 impl Player {
@@ -29,6 +30,7 @@ impl Player {
             reported_at: None,
             gone_at: None,
             report: None,
+            replaces_bot: false,
         }
     }
 
@@ -68,6 +70,7 @@ pub struct Attendance {
     pub players: Vec<Player>,
     /// Each distinct report is here once, with its ranks counted from 1.
     pub reports: Vec<Vec<u32>>,
+    pub host: Seat,
 }
 
 impl Attendance {

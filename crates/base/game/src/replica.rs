@@ -39,7 +39,8 @@ impl Replica {
                         self.seats.push(team);
                     }
                 }
-                Action::Loaded => {}
+                Action::ReplacedBot => self.game.replace_bot(*seat),
+                Action::Loaded | Action::BecameHost => {}
             }
         }
         if slot.phase != Phase::Loading {

@@ -33,6 +33,6 @@ impl Script {
 
     fn setup_with(&self, seats: Vec<Team>) -> Result<Setup, BadSnapshot> {
         let fit = seats.iter().all(|team| team.0 < self.setup.teams);
-        fit.then_some(Setup { seats, ..self.setup }).ok_or(BadSnapshot)
+        fit.then_some(Setup { seats, ..self.setup.clone() }).ok_or(BadSnapshot)
     }
 }

@@ -68,6 +68,10 @@ id!(
     PartyId
 );
 id!(
+    /// A place where players gather for matches of their own.
+    RoomId
+);
+id!(
     /// One match.
     MatchId
 );

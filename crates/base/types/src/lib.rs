@@ -13,7 +13,9 @@ mod shares;
 mod time;
 
 pub use attribute::Attribute;
-pub use id::{Epoch, Generation, Incarnation, InvalidId, MatchId, PartyId, PlayerId, TicketId};
+pub use id::{
+    Epoch, Generation, Incarnation, InvalidId, MatchId, PartyId, PlayerId, RoomId, TicketId,
+};
 pub use name::{GameName, InvalidName, ModeName, PoolName, ServerName};
 pub use rate::RateLimiter;
 pub use rating::{InvalidRating, Rating};

@@ -98,8 +98,17 @@ impl Client {
 
     /// Joins a match that a session has found. The play's first update is a reset.
     pub fn join(&mut self, session: Id, found: &v1::Match, datagrams: Datagrams) -> Option<Id> {
+        self.add_play(session, Play::new(found, datagrams))
+    }
+
+    /// Follows the match that a session watches. The play's first update is a reset.
+    pub fn watch(&mut self, session: Id, watched: &v1::Match) -> Option<Id> {
+        self.add_play(session, Play::watching(watched))
+    }
+
+    fn add_play(&mut self, session: Id, play: Play) -> Option<Id> {
         let id = self.io.next_id();
-        self.session(session)?.plays.push((id, Play::new(found, datagrams)));
+        self.session(session)?.plays.push((id, play));
         Some(id)
     }
 

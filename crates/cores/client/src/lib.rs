@@ -28,5 +28,5 @@ pub use clock::ClockOffset;
 pub use credentials::Credentials;
 pub use facade::Facade;
 pub use io::{Destination, Effect, Id, Shape, Start};
-pub use play::{Datagrams, Follower, History, Joined, Play, Reset, Update};
+pub use play::{Datagrams, Follower, History, Joined, Message, Play, Reset, Update};
 pub use session::{Event, Session};

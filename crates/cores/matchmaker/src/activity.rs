@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_game::Ending;
-use muster_matching::Proposal;
 use muster_records::Change;
-use muster_types::{ModeName, Time};
+use muster_types::ModeName;
 
 use crate::settings::Settings;
 
@@ -113,8 +112,8 @@ impl Activity {
 }
 
 impl ModeActivity {
-    pub(crate) fn count(&mut self, now: Time, formed: &Proposal) {
+    pub(crate) fn count(&mut self, waits: impl Iterator<Item = Duration>) {
         self.matches_formed += 1;
-        formed.tickets().for_each(|ticket| self.waits.record(now.since(ticket.enqueued)));
+        waits.for_each(|wait| self.waits.record(wait));
     }
 }

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use muster_matching::{Attributes, Proposal};
+use muster_matching::Attributes;
 use muster_model::{Recurring, Refusal};
 use muster_records::MatchRecord;
 use muster_types::{MatchId, ModeName, ServerName, TicketId, Time};
@@ -46,7 +46,6 @@ pub(crate) struct Allocations {
 }
 
 struct Allocation {
-    proposal: Proposal,
     record: MatchRecord,
     request: AllocationRequest,
     attempt: Recurring,
@@ -68,7 +67,8 @@ impl Allocations {
     }
 
     pub(crate) fn in_modes(&self, is_chosen: impl Fn(&ModeName) -> bool) -> Vec<MatchId> {
-        let chosen = self.pending.iter().filter(|(_, pending)| is_chosen(&pending.proposal.mode));
+        let chosen =
+            self.pending.iter().filter(|(_, pending)| is_chosen(&pending.record.spec.mode));
         chosen.map(|(&id, _)| id).collect()
     }
 
@@ -90,17 +90,16 @@ impl Allocations {
     pub(crate) fn start(
         &mut self,
         now: Time,
-        proposal: Proposal,
         record: MatchRecord,
         request: AllocationRequest,
         patience: Duration,
     ) {
         let id = record.spec.id;
-        self.by_ticket.extend(proposal.tickets().map(|ticket| (ticket.id, id)));
+        self.by_ticket.extend(record.tickets().map(|ticket| (ticket, id)));
         let attempt = Recurring::DueAt(now);
         let deadline = now + patience;
         let pause = FIRST_PAUSE;
-        self.pending.insert(id, Allocation { proposal, record, request, attempt, pause, deadline });
+        self.pending.insert(id, Allocation { record, request, attempt, pause, deadline });
     }
 
     /// Gives the request to make for a match, if one is due and it is the match's turn.
@@ -123,9 +122,9 @@ impl Allocations {
         allocation.pause = LONGEST_PAUSE.min(2 * allocation.pause);
     }
 
-    pub(crate) fn remove(&mut self, id: MatchId) -> Option<(Proposal, MatchRecord)> {
-        let Allocation { proposal, record, .. } = self.pending.remove(&id)?;
-        proposal.tickets().for_each(|ticket| _ = self.by_ticket.remove(&ticket.id));
-        Some((proposal, record))
+    pub(crate) fn remove(&mut self, id: MatchId) -> Option<MatchRecord> {
+        let record = self.pending.remove(&id)?.record;
+        record.tickets().for_each(|ticket| _ = self.by_ticket.remove(&ticket));
+        Some(record)
     }
 }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use muster_model::{Refusal, Reply};
+use muster_messages::v1;
+use muster_model::{PropertyMap, Refusal, Reply};
 use muster_records::PlayerRecord;
-use muster_types::{MatchId, PlayerId, Time};
+use muster_types::{MatchId, PlayerId, Slot, Time};
 
 use crate::backend::{
-    Access, AccountChange, CheckAnswer, FeedView, Import, MatchState, MatchView, PlayerRef, Report,
-    ResultView, TicketRequest, TicketView, Watched,
+    Access, AccountChange, CheckAnswer, FeedView, Import, MatchRequest, MatchState, MatchView,
+    PlayerRef, Report, ResultView, TicketRequest, TicketView, Watched,
 };
 use crate::leader::Leader;
 use crate::matchmaker::Matchmaker;
@@ -22,6 +23,15 @@ impl Matchmaker {
         reply: Reply<Vec<Result<TicketView, Refusal>>>,
     ) {
         self.lead(now, reply, |leader, reply| leader.create_tickets(requests, reply));
+    }
+
+    pub fn create_match(
+        &mut self,
+        now: Time,
+        request: MatchRequest,
+        reply: Reply<Vec<TicketView>>,
+    ) {
+        self.lead(now, reply, |leader, reply| leader.create_match(request, reply));
     }
 
     pub fn ticket(&mut self, now: Time, name: &str, reply: Reply<TicketView>) {
@@ -131,6 +141,44 @@ impl Matchmaker {
         self.serve(now, reply, |leader| {
             leader.authorize(access, id).and_then(|()| leader.set_backfill(now, id, wanted))
         });
+    }
+
+    pub fn set_properties(
+        &mut self,
+        now: Time,
+        access: &Access,
+        id: MatchId,
+        changes: &PropertyMap,
+        reply: Reply<()>,
+    ) {
+        self.serve(now, reply, |leader| {
+            leader.authorize(access, id).and_then(|()| leader.set_properties(id, changes))
+        });
+    }
+
+    /// Gives the spectator's token, if the match is a dedicated one.
+    pub fn add_spectator(
+        &mut self,
+        now: Time,
+        access: &Access,
+        id: MatchId,
+        player: PlayerRef,
+        reply: Reply<Option<String>>,
+    ) {
+        self.lead_match(now, (access, id), reply, |leader, reply| {
+            leader.add_spectator(id, player, reply)
+        });
+    }
+
+    pub fn read_log(
+        &mut self,
+        now: Time,
+        access: &Access,
+        id: MatchId,
+        from: Slot,
+        reply: Reply<v1::LogPage>,
+    ) {
+        self.lead_match(now, (access, id), reply, |leader, reply| leader.read_log(id, from, reply));
     }
 
     /// Hands the leader a request about a match, if the caller may make it.

@@ -45,7 +45,10 @@ impl<E> Journal<E> {
         self.counters.count(&change);
         self.feed_entries += u64::from(matches!(
             change,
-            Change::PutMatch { .. } | Change::EndMatch { .. } | Change::Correct { .. }
+            Change::PutMatch { .. }
+                | Change::EndPlay(_)
+                | Change::EndMatch { .. }
+                | Change::Correct { .. }
         ));
         self.changes.push(change);
     }

@@ -62,8 +62,15 @@ pub(crate) struct JoinClaims {
     pub(crate) exp: i64,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) studio_id: Option<String>,
-    pub(crate) seat: usize,
-    pub(crate) team: u16,
+    #[serde(flatten)]
+    pub(crate) place: Place,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(crate) enum Place {
+    Player { seat: usize, team: u16 },
+    Spectator { delay_ms: u64 },
 }
 
 /// A snapshot of the stored key ring.

@@ -5,7 +5,7 @@
 //! news until the store has the journal up to there. If a commit fails, it forgets all that it knew
 //! and starts again from the store.
 //!
-//! `Players`, `Parties`, `Tickets` and `Matches` each own their state, and know nothing of each
+//! `Players`, `Parties`, `Rooms`, `Tickets` and `Matches` each own their state, and know nothing of each
 //! other. The files under `leader` route between them.
 
 // This crate is internal to Muster, and may change in any release.
@@ -16,6 +16,7 @@ mod activity;
 mod allocations;
 pub mod backend;
 mod backend_api;
+mod codes;
 mod dedicated;
 mod journal;
 mod keys;
@@ -24,8 +25,10 @@ mod lookups;
 mod matches;
 mod matchmaker;
 mod parties;
+mod plan;
 mod players;
 mod ready_checks;
+mod rooms;
 mod servers;
 mod settings;
 mod tickets;

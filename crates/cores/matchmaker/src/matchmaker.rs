@@ -6,7 +6,7 @@ use std::sync::Arc;
 use muster_matching::{Obstacle, Ticket};
 use muster_model::calls::{Call, Ejection, Notice, PlayerCommand};
 use muster_model::{
-    Address, Answer, CommandOutcome, HeldCounts, Machine, MatchReport, MatchResult, Peer,
+    Address, Answer, CommandOutcome, HeldCounts, LogPart, Machine, MatchReport, MatchResult, Peer,
     Recurring, Refusal, Reply, Step, Then, earliest,
 };
 use muster_records::{Change, Directory, LeaseClaim, Query, Store};
@@ -98,6 +98,13 @@ impl Matchmaker {
     /// Stores the first report of a match, and answers every report with what was stored.
     pub fn conclude(&mut self, now: Time, report: MatchReport, reply: Reply<Arc<MatchResult>>) {
         self.lead(now, reply, |leader, reply| leader.conclude(now, report, reply));
+    }
+
+    pub fn append_logs(&mut self, now: Time, parts: Vec<LogPart>, reply: Reply<()>) {
+        self.serve(now, reply, |leader| {
+            leader.append_logs(now, parts);
+            Ok(())
+        });
     }
 
     pub fn eject(&mut self, now: Time, player: PlayerId, ejection: Ejection, reply: Reply<()>) {

@@ -7,16 +7,14 @@ use muster_model::{Invitation, PartyView, Refusal};
 use muster_records::{Change, PartyCode, PartyRecord};
 use muster_types::{PartyId, PlayerId, Timestamp};
 use rand::Rng;
-use rand::seq::IndexedRandom;
 use rustc_hash::FxHashMap;
+
+use crate::codes::unused_code;
 
 /// One party can have this many invitations open, and so can one player.
 const MAX_INVITATIONS: usize = 16;
 /// A player remembers this many of those who invited them.
 const INVITERS_KEPT: usize = 64;
-const CODE_LENGTH: usize = 8;
-/// Codes avoid the characters that look alike: 0 and O; 1, I and L.
-const CODE_ALPHABET: &[u8] = b"23456789ABCDEFGHJKMNPQRSTUVWXYZ";
 
 #[derive(Default)]
 pub(crate) struct Parties {
@@ -73,7 +71,7 @@ impl Parties {
     }
 
     pub(crate) fn with_code(&self, now: Timestamp, text: &str) -> Option<PartyId> {
-        let party = self.all.get(self.codes.get(&text.to_ascii_uppercase())?)?;
+        let party = self.all.get(self.codes.get(text)?)?;
         party.code.as_ref().filter(|code| code.expires_at > now).map(|_| party.id)
     }
 
@@ -186,19 +184,12 @@ impl Parties {
     ) -> Result<String, Refusal> {
         let party = self.led_by(leader)?;
         let current = party.code.clone().filter(|code| code.expires_at > now);
-        let text = current.map_or_else(|| self.unused_code(rng), |code| code.text);
+        let text = current.map_or_else(
+            || unused_code(rng, |code| self.codes.contains_key(code)),
+            |code| code.text,
+        );
         self.set_code(party.id, Some(PartyCode { text: text.clone(), expires_at: now + lifetime }));
         Ok(text)
-    }
-
-    fn unused_code(&self, rng: &mut impl Rng) -> String {
-        loop {
-            let draws = std::iter::from_fn(|| CODE_ALPHABET.choose(rng));
-            let code: String = draws.take(CODE_LENGTH).map(|&byte| char::from(byte)).collect();
-            if !self.codes.contains_key(&code) {
-                return code;
-            }
-        }
     }
 
     pub(crate) fn set_code(&mut self, id: PartyId, code: Option<PartyCode>) {

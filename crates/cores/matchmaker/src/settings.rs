@@ -2,13 +2,19 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_matching::{Pool, Rules};
-use muster_model::{LatePolicy, PropertyMap, Relay, SyncMode, Timing, slots_in};
+use muster_model::wire::invalid;
+use muster_model::{LatePolicy, PropertyMap, Refusal, Relay, SyncMode, Timing, slots_in};
 use muster_placement::{Placer, Policy};
 use muster_records::MatchTerms;
 use muster_types::{GameName, ModeName, Rating};
+use rand::Rng;
+use rand::seq::IndexedRandom;
 use serde::Deserialize;
 
 use crate::dedicated::Dedicated;
+use crate::plan::Origin;
+
+const RATED_SPECTATOR_DELAY: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
@@ -56,6 +62,17 @@ impl Settings {
     pub(crate) fn empty_pool(&self, seed: u64) -> Pool {
         let rules = self.enabled_rules().map(|(name, rules)| (name.clone(), rules.clone()));
         Pool::new(rules).expect("the modes were validated with the configuration").with_seed(seed)
+    }
+
+    pub(crate) fn enabled_mode(&self, name: &ModeName) -> Result<&Mode, Refusal> {
+        let mode = self.modes.get(name).filter(|mode| mode.enabled);
+        mode.ok_or_else(|| muster_matching::Refusal::UnknownMode(name.clone()).into())
+    }
+
+    pub(crate) fn mode_with_rooms(&self, name: &ModeName) -> Result<&Mode, Refusal> {
+        Some(self.enabled_mode(name)?)
+            .filter(|mode| mode.rooms)
+            .ok_or_else(|| Refusal::needs_key("rooms"))
     }
 
     /// Says whether a mode runs on Muster's game servers.
@@ -113,6 +130,16 @@ pub struct Mode {
     /// If set, only the backend decides a match, and has this long after play to do so.
     #[serde(with = "humantime_serde")]
     pub backend_result_timeout: Option<Duration>,
+    /// Players may open rooms, and agree on rematches.
+    pub rooms: bool,
+    /// At most this many may watch one match.
+    pub spectators: usize,
+    /// Spectators are this far behind. The default is 30 s in a rated match, and else none.
+    #[serde(with = "humantime_serde")]
+    pub spectator_delay: Option<Duration>,
+    /// If set, each match's log is kept for at least this long.
+    #[serde(with = "humantime_serde")]
+    pub log_retention: Option<Duration>,
     /// Each match's players see these as properties set by the backend.
     pub properties: PropertyMap,
     pub matching: Rules,
@@ -122,7 +149,7 @@ pub struct Mode {
 
 impl Default for Mode {
     fn default() -> Self {
-        let Relay { sync, late_events, rollback_window, max_input_delay, timed_interval } =
+        let Relay { sync, late_events, rollback_window, max_input_delay, timed_interval, .. } =
             Relay::default();
         let Placer { policy: placement, move_cost } = Placer::default();
         Self {
@@ -142,6 +169,10 @@ impl Default for Mode {
             move_cost,
             rejoin_window: Duration::from_mins(1),
             backend_result_timeout: None,
+            rooms: true,
+            spectators: 0,
+            spectator_delay: None,
+            log_retention: None,
             properties: PropertyMap::default(),
             matching: Rules::default(),
             dedicated: None,
@@ -155,23 +186,57 @@ impl Mode {
         self.enabled && self.dedicated.is_none()
     }
 
-    pub(crate) fn terms(&self) -> MatchTerms {
+    /// Gives the map that is asked for, or else any of the mode's.
+    pub(crate) fn choose_map(
+        &self,
+        asked: Option<String>,
+        rng: &mut impl Rng,
+    ) -> Result<Option<String>, Refusal> {
+        match asked {
+            Some(map) if !self.matching.maps.contains(&map) => {
+                Err(invalid("map", "is not one of the mode's"))
+            }
+            asked => Ok(asked.or_else(|| self.matching.maps.choose(rng).cloned())),
+        }
+    }
+
+    pub(crate) fn terms(&self, origin: Origin) -> MatchTerms {
+        let is_among_friends = origin == Origin::Friends { has_strangers: false };
         MatchTerms {
-            pool: self.matching.rating_pool().cloned(),
+            pool: self.matching.rating_pool().filter(|_| origin.may_be_rated()).cloned(),
             model: self.matching.model,
             rejoin_window: self.rejoin_window,
-            dodge_penalty: self.dodge_penalty,
+            dodge_penalty: if is_among_friends { Duration::ZERO } else { self.dodge_penalty },
             backend_result_timeout: self.backend_result_timeout.unwrap_or_default(),
+            log_retention: self.log_lifetime().unwrap_or_default(),
+            spectators: self.spectators,
         }
+    }
+
+    /// A backend that decides results gets the log to judge from.
+    fn log_lifetime(&self) -> Option<Duration> {
+        self.log_retention.max(self.backend_result_timeout)
     }
 
     pub(crate) fn slots_in(&self, duration: Duration) -> u32 {
         slots_in(duration, self.slot)
     }
 
-    pub(crate) fn relay(&self) -> Relay {
+    pub(crate) fn relay(&self, is_rated: bool) -> Relay {
         let Self { sync, late_events, rollback_window, max_input_delay, timed_interval, .. } =
             *self;
-        Relay { sync, late_events, rollback_window, max_input_delay, timed_interval }
+        let delay =
+            self.spectator_delay.or(is_rated.then_some(RATED_SPECTATOR_DELAY)).unwrap_or_default();
+        let spectator_delay = (self.spectators > 0).then(|| self.slots_in(delay));
+        let keeps_log = self.log_lifetime().is_some();
+        Relay {
+            sync,
+            late_events,
+            rollback_window,
+            max_input_delay,
+            timed_interval,
+            spectator_delay,
+            keeps_log,
+        }
     }
 }

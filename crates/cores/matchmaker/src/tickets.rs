@@ -4,7 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_matching::{Backfill, BackfillId, Budget, Pass, Pool, Preferences, Status, Ticket};
+use muster_matching::{
+    Backfill, BackfillId, Budget, Filled, Pass, Pool, Preferences, Status, Ticket,
+};
 use muster_model::MatchSpec;
 use muster_records::TicketRecord;
 use muster_types::{ModeName, PlayerId, TicketId, Time, Timestamp};
@@ -99,6 +101,14 @@ impl Tickets {
 
     pub(crate) fn run_pass(&mut self, now: Time) -> Pass {
         self.pool.pass(now, Budget::LIVE)
+    }
+
+    pub(crate) fn fill_at_once(
+        &mut self,
+        now: Time,
+        requests: Vec<Backfill>,
+    ) -> Option<Vec<Filled>> {
+        self.pool.fill_at_once(now, requests)
     }
 
     /// Replaces a match's requests for players.

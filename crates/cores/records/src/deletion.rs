@@ -5,7 +5,9 @@ use std::sync::Arc;
 use muster_model::{Hosting, Properties};
 use muster_types::PlayerId;
 
-use crate::{DELETED_PLAYER, MatchRecord, MemberRecord, PartyRecord, Receipts, TicketRecord};
+use crate::{
+    DELETED_PLAYER, MatchRecord, MemberRecord, PartyRecord, Receipts, RoomRecord, TicketRecord,
+};
 
 pub trait NamesPlayers {
     /// Removes the ids of deleted players, and whatever is known of them.
@@ -27,6 +29,17 @@ impl NamesPlayers for PartyRecord {
     fn remove_players(&mut self, is_deleted: &dyn Fn(PlayerId) -> bool) {
         self.members.retain(|&member| !is_deleted(member));
         self.invited.retain(|&invitee, _| !is_deleted(invitee));
+    }
+
+    fn is_void(&self) -> bool {
+        self.members.is_empty()
+    }
+}
+
+impl NamesPlayers for RoomRecord {
+    fn remove_players(&mut self, is_deleted: &dyn Fn(PlayerId) -> bool) {
+        self.members.retain(|member| !is_deleted(member.player));
+        self.barred.retain(|&barred| !is_deleted(barred));
     }
 
     fn is_void(&self) -> bool {

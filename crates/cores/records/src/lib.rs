@@ -9,10 +9,12 @@ mod clock;
 mod deletion;
 pub mod judging;
 mod key_ring;
+mod logs;
 mod memory;
 pub mod profile;
 mod query;
 mod records;
+mod rooms;
 mod settings;
 
 use std::collections::BTreeMap;
@@ -25,15 +27,18 @@ pub use accounts::{
 pub use clock::StoreClock;
 pub use deletion::NamesPlayers;
 pub use key_ring::KeyRing;
+pub use logs::log_page;
 pub use memory::MemoryStore;
 use muster_admission::Priority;
-use muster_model::{Listing, MatchResult, SessionId};
-use muster_types::{Epoch, MatchId, PlayerId, ServerName, TicketId, Timestamp};
+use muster_model::{Listing, LogPart, MatchResult, SessionId};
+use muster_types::{Epoch, MatchId, PlayerId, ServerName, Slot, TicketId, Timestamp};
 pub use query::Query;
 pub use records::{
-    Change, Directory, FeedEntry, FeedPage, LeaseClaim, Lobby, MatchRecord, MatchTerms,
-    MemberRecord, PartyCode, PartyRecord, Receipt, Receipts, TicketRecord, Totals, Vacancies,
+    Change, Directory, FeedEntry, FeedPage, LeaseClaim, Lobby, MatchCode, MatchRecord, MatchTerms,
+    MemberRecord, PartyCode, PartyRecord, PlayEnd, Receipt, Receipts, TicketRecord, Totals,
+    Vacancies,
 };
+pub use rooms::{RoomMember, RoomRecord, RoomTeam};
 pub use settings::{Setting, Versioned};
 
 use crate::judging::Scoresheet;
@@ -112,7 +117,7 @@ pub trait Store {
     fn supersede_session(&mut self, player: PlayerId) -> StoreResult<()>;
 
     /// Deletes the players with their identities and ratings, puts [`DELETED_PLAYER`] in their
-    /// results and in the feed, and takes them out of every other record.
+    /// results and in the feed, and takes them out of every other record. Their matches' logs go too.
     /// Gives those who are left as they were, because they are in a ticket or a match.
     fn delete_accounts(&mut self, players: &[PlayerId]) -> StoreResult<Vec<PlayerId>>;
 
@@ -192,6 +197,9 @@ pub trait Store {
         before: Option<MatchId>,
         limit: usize,
     ) -> StoreResult<Vec<MatchResult>>;
+
+    /// Returns the first parts of a match's log that begin at this slot or later.
+    fn log_parts(&mut self, id: MatchId, from: Slot, limit: usize) -> StoreResult<Vec<LogPart>>;
 
     fn totals(&mut self) -> StoreResult<Totals>;
 }

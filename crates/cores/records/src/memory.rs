@@ -3,15 +3,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_admission::Priority;
-use muster_model::{Correction, Listing, MatchResult};
-use muster_types::{Epoch, MatchId, PartyId, PlayerId, ServerName, TicketId, Timestamp};
+use muster_model::{Correction, Listing, LogPart, MatchResult};
+use muster_types::{
+    Epoch, MatchId, PartyId, PlayerId, RoomId, ServerName, Slot, TicketId, Timestamp,
+};
 
 use crate::judging::Scoresheet;
 use crate::{
     Account, Advance, Ban, Candidate, Change, DELETED_PLAYER, Directory, FeedEntry, FeedPage,
     Identity, IdentityKind, LeaseClaim, LinkedIdentity, Lobby, MatchRecord, MemberRecord,
-    NamesPlayers, NewRating, Newcomer, PartyRecord, PlayerRecord, Receipts, Setting, Store,
-    StoreError, StoreResult, TicketRecord, Totals, Versioned,
+    NamesPlayers, NewRating, Newcomer, PartyRecord, PlayerRecord, Receipts, RoomRecord, Setting,
+    Store, StoreError, StoreResult, TicketRecord, Totals, Versioned,
 };
 
 /// The plainest model of a store, for simulations. It is not fast, and keeps nothing.
@@ -26,12 +28,14 @@ pub struct MemoryStore {
     lease: Option<(LeaseClaim, Timestamp)>,
     members: BTreeMap<PlayerId, MemberRecord>,
     parties: BTreeMap<PartyId, PartyRecord>,
+    rooms: BTreeMap<RoomId, RoomRecord>,
     tickets: BTreeMap<TicketId, TicketRecord>,
     running: BTreeMap<MatchId, MatchRecord>,
     receipts: BTreeMap<u64, Receipts>,
     results: BTreeMap<MatchId, Arc<MatchResult>>,
     sheets: BTreeMap<MatchId, Scoresheet>,
     corrections: BTreeMap<MatchId, Correction>,
+    logs: BTreeMap<(MatchId, Slot), (LogPart, Timestamp)>,
     feed: VecDeque<(Timestamp, MatchId, FeedRow)>,
     forgotten: u64,
 }
@@ -96,6 +100,21 @@ impl MemoryStore {
             Change::DropMember(player) => _ = self.members.remove(&player),
             Change::PutParty(party) => _ = self.parties.insert(party.id, party),
             Change::DropParty(id) => _ = self.parties.remove(&id),
+            Change::PutRoom(room) => _ = self.rooms.insert(room.id, room),
+            Change::DropRoom(id) => _ = self.rooms.remove(&id),
+            Change::EndPlay(record) => {
+                let (id, row) = (record.spec.id, FeedRow::Match(Some(record.for_feed().into())));
+                self.feed.push_back((self.now, id, row));
+                self.running.insert(id, record);
+            }
+            Change::AppendLog { part, expires_at } => {
+                self.logs.entry((part.id, part.first)).or_insert((part, expires_at));
+            }
+            Change::ForgetLogs => {
+                let expired = self.logs.values().filter(|(_, expires_at)| *expires_at < self.now);
+                let expired = BTreeSet::from_iter(expired.map(|(part, _)| part.id));
+                self.logs.retain(|(id, _), _| !expired.contains(id));
+            }
             Change::OpenTicket(ticket) => {
                 if let Some(&player) =
                     ticket.players.keys().find(|&&player| self.is_engaged(player))
@@ -314,10 +333,14 @@ impl Store for MemoryStore {
             players.iter().partition(|&&player| self.is_engaged(player));
         self.players.retain(|player, _| !free.contains(player));
         self.accounts.retain(|_, stored| !free.contains(&stored.account.player));
+        let has_played =
+            |result: &Arc<MatchResult>| result.players.iter().any(|own| free.contains(&own.player));
+        self.logs.retain(|(id, _), _| !self.results.get(id).is_some_and(has_played));
         self.results.values_mut().for_each(|result| anonymize(result, &self.players));
         self.members.retain(|player, _| !free.contains(player));
         forget_in(&mut self.members, &free);
         forget_in(&mut self.parties, &free);
+        forget_in(&mut self.rooms, &free);
         forget_in(&mut self.tickets, &free);
         forget_in(&mut self.running, &free);
         forget_in(&mut self.receipts, &free);
@@ -436,6 +459,7 @@ impl Store for MemoryStore {
         Ok(Lobby {
             members: self.members.iter().map(with_profile).collect(),
             parties: self.parties.values().cloned().collect(),
+            rooms: self.rooms.values().cloned().collect(),
             tickets: self.tickets.values().cloned().collect(),
             matches: self.running.values().cloned().collect(),
         })
@@ -487,6 +511,11 @@ impl Store for MemoryStore {
         let played =
             earlier.filter(|(_, result)| result.players.iter().any(|seat| seat.player == player));
         Ok(played.take(limit).map(|(_, first)| self.as_it_stands(first)).collect())
+    }
+
+    fn log_parts(&mut self, id: MatchId, from: Slot, limit: usize) -> StoreResult<Vec<LogPart>> {
+        let parts = self.logs.range((id, from)..=(id, Slot(u32::MAX)));
+        Ok(parts.take(limit).map(|(_, (part, _))| part.clone()).collect())
     }
 
     fn totals(&mut self) -> StoreResult<Totals> {

@@ -2,19 +2,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_matching::PlayerTraits;
-use muster_matching::{Attributes, RatingModel, Ticket};
+use muster_game::{Attendance, Ending, Player, Team};
+use muster_matching::{Attributes, PlayerTraits, RatingModel, Ticket};
 use muster_model::{
-    Address, BackendTicket, Correction, Departure, Hosting, Listing, MatchResult, MatchSpec,
-    Migration, Peer, PlayerOptions, Search, SearchEnd, SeatSpec, SessionId,
+    Address, BackendTicket, Correction, Departure, Hosting, Listing, LogPart, MatchReport,
+    MatchResult, MatchSpec, Migration, Peer, PlayerOptions, Search, SearchEnd, SeatSpec, SessionId,
 };
 use muster_types::{
-    Epoch, Incarnation, MatchId, PartyId, PlayerId, PoolName, ServerName, TicketId, Timestamp,
+    Epoch, Incarnation, MatchId, PartyId, PlayerId, PoolName, RoomId, ServerName, TicketId,
+    Timestamp,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::judging::Scoresheet;
-use crate::{NewRating, PlayerRecord};
+use crate::{NewRating, PlayerRecord, RoomRecord};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Directory {
@@ -44,6 +45,8 @@ pub struct MemberRecord {
     /// The client is unreachable, so its search is paused.
     #[serde(default)]
     pub is_away: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watching: Option<MatchId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +74,9 @@ pub struct TicketRecord {
     pub since: Timestamp,
     /// This is set if the studio's backend made the ticket.
     pub backend: Option<BackendTicket>,
+    /// Its players have their places in a given match, and it never enters the pool.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_arranged: bool,
 }
 
 /// The backend's tickets that ended in one commit. A new leader must still know their retries.
@@ -107,9 +113,51 @@ pub struct MatchRecord {
     /// The players in these seats have had their mirror removed under them.
     #[serde(default)]
     pub stranded: BTreeSet<u16>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub codes: Vec<MatchCode>,
+    /// This is set while the backend decides the result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub play_end: Option<Box<PlayEnd>>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MatchCode {
+    pub text: String,
+    /// The code leads into this team, or else to the spectators.
+    pub team: Option<Team>,
+}
+
+/// How a match ended as its mirrors saw it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlayEnd {
+    pub ending: Ending,
+    pub ranks: Vec<u32>,
+    /// These are the ranks that each seat has reported.
+    pub reports: BTreeMap<u16, Vec<u32>>,
+    pub leavers: Vec<u16>,
+}
+
+impl From<MatchReport> for PlayEnd {
+    fn from(report: MatchReport) -> Self {
+        let Attendance { players, reports, .. } = *report.attendance.unwrap_or_default();
+        let claim = |(seat, player): (u16, &Player)| {
+            Some((seat, reports.get(usize::from(player.report?))?.clone()))
+        };
+        Self {
+            ending: report.verdict.ending,
+            ranks: report.verdict.ranks,
+            reports: (0..).zip(&players).filter_map(claim).collect(),
+            leavers: report.leavers.iter().map(|seat| seat.0).collect(),
+        }
+    }
 }
 
 impl MatchRecord {
+    /// Yields the tickets that its seats have come from, each once.
+    pub fn tickets(&self) -> impl Iterator<Item = TicketId> {
+        self.spec.seats.chunk_by(|one, next| one.ticket == next.ticket).map(|party| party[0].ticket)
+    }
+
     /// Returns a seat's departure, as the match's dedicated server or its mirrors reported it.
     pub fn departure(&self, seat: &SeatSpec) -> Option<Departure> {
         match &self.hosting {
@@ -120,9 +168,10 @@ impl MatchRecord {
         }
     }
 
-    /// Returns the match as the feed keeps it, without the block lists and traits that backfill goes by.
+    /// Returns the match as the feed keeps it, without its codes, and the block lists and traits that
+    /// backfill goes by.
     pub fn for_feed(&self) -> Self {
-        let mut record = self.clone();
+        let mut record = Self { codes: Vec::new(), ..self.clone() };
         record.vacancies.iter_mut().for_each(|own| (own.blocked, own.traits) = Default::default());
         record
     }
@@ -142,9 +191,14 @@ pub struct MatchTerms {
     /// The backend has this long after play to give the result. Zero leaves the result to the game.
     #[serde(rename = "backend_result_timeout_us", with = "muster_model::micros")]
     pub backend_result_timeout: Duration,
+    /// The log is kept for this long after play.
+    #[serde(rename = "log_retention_us", with = "muster_model::micros")]
+    pub log_retention: Duration,
+    /// At most this many may watch.
+    pub spectators: usize,
 }
 
-/// The leavers of a match, and what those who take their places must agree with.
+/// The open places of a match, and what those who take them must agree with.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Vacancies {
@@ -159,6 +213,12 @@ pub struct Vacancies {
     pub left: BTreeSet<PlayerId>,
     /// These leavers' places are not taken yet, and have been open since these times.
     pub open: Vec<(PlayerId, Timestamp)>,
+    /// Each team has this many places that no player has had, its bots' included.
+    pub empty: Vec<u32>,
+    /// Searching players may take those places.
+    pub offers_empty: bool,
+    /// Only a player with a code may take any place.
+    pub is_private: bool,
     /// All the match's tickets share these values.
     pub attributes: Attributes,
     pub blocked: BTreeSet<PlayerId>,
@@ -171,6 +231,7 @@ pub struct Vacancies {
 pub struct Lobby {
     pub members: Vec<(MemberRecord, PlayerRecord)>,
     pub parties: Vec<PartyRecord>,
+    pub rooms: Vec<RoomRecord>,
     pub tickets: Vec<TicketRecord>,
     /// These have no result yet.
     pub matches: Vec<MatchRecord>,
@@ -184,6 +245,8 @@ pub enum Change {
     DropMember(PlayerId),
     PutParty(PartyRecord),
     DropParty(PartyId),
+    PutRoom(RoomRecord),
+    DropRoom(RoomId),
     /// None of its players may be in a ticket or a match.
     OpenTicket(TicketRecord),
     CloseTicket(TicketId),
@@ -192,6 +255,13 @@ pub enum Change {
     PutMatch {
         record: MatchRecord,
         first_new: usize,
+    },
+    /// Stores a match whose play is over, and tells the feed, so that the backend decides it.
+    EndPlay(MatchRecord),
+    /// A part that is there already is left as it is. The whole log goes when its first part expires.
+    AppendLog {
+        part: LogPart,
+        expires_at: Timestamp,
     },
     /// The match must have no result yet. Its players are freed, and their ratings replaced.
     EndMatch {
@@ -218,6 +288,8 @@ pub enum Change {
         before: Timestamp,
         limit: usize,
     },
+    /// Deletes some of the logs that have expired.
+    ForgetLogs,
     /// Deletes the feed's oldest entries from before a time, up to `limit` of them.
     ForgetFeed {
         before: Timestamp,
@@ -227,7 +299,7 @@ pub enum Change {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum FeedEntry {
-    /// A match was formed, or has new seats.
+    /// A match was formed, has new seats, or waits for the backend's result.
     Match(MatchRecord),
     /// This is the result as it was first stored.
     Result(MatchResult),

@@ -39,6 +39,7 @@ impl GameServer {
             ("players with commands under way", self.commands.len()),
             ("notices", self.notices.len()),
             ("hosted matches", self.matches.len()),
+            ("parts of logs", self.logs.len()),
             ("results in the outbox", self.outbox.len()),
         ]
     }

@@ -12,6 +12,7 @@ mod events;
 pub mod hosted;
 mod idle;
 mod lobby;
+mod logs;
 mod matches;
 mod migration;
 mod moves;
@@ -22,6 +23,7 @@ mod registration;
 mod session;
 mod sessions;
 mod settings;
+mod spectators;
 mod transfers;
 
 use std::collections::VecDeque;
@@ -42,6 +44,7 @@ pub use settings::Settings;
 use self::commands::Commands;
 use self::drain::Duty;
 use self::lobby::Notices;
+use self::logs::Logs;
 use self::matches::Matches;
 use self::outbox::Outbox;
 use self::positions::Positions;
@@ -100,6 +103,7 @@ pub struct GameServer {
     commands: Commands,
     notices: Notices,
     matches: Matches,
+    logs: Logs,
     outbox: Outbox,
     effects: VecDeque<Effect>,
 }
@@ -132,6 +136,7 @@ impl GameServer {
             commands: Commands::default(),
             notices: Notices::default(),
             matches: Matches::default(),
+            logs: Logs::default(),
             outbox: Outbox::default(),
             effects: VecDeque::new(),
             settings,

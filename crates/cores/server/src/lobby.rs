@@ -7,6 +7,7 @@ use muster_model::{Refusal, SearchEnd, SearchView, SessionEvent, SessionId, Then
 use muster_types::Time;
 
 use super::GameServer;
+use crate::spectators::Watched;
 
 /// Past this the oldest is dropped. The matchmaker still learns that a session has ended when it
 /// next has news for it.
@@ -82,11 +83,21 @@ impl GameServer {
         if session.is_engaged() {
             session.idleness.interrupt(now);
         }
+        session.watched = Watched::follow(session.watched.take(), &view, session.last_result);
         let (is_first, is_free) =
             (std::mem::take(&mut session.inherits_view), session.playing.is_none());
         let old = session.view.replace(view.clone()).unwrap_or_default();
         if view.party != old.party || is_first {
             self.emit(id.player, SessionEvent::Party(view.party));
+        }
+        if view.room != old.room || is_first {
+            self.emit(id.player, SessionEvent::Room(view.room.unwrap_or_default()));
+        }
+        if view.rematch != old.rematch || is_first {
+            self.emit(id.player, SessionEvent::Rematch(view.rematch.unwrap_or_default()));
+        }
+        if view.watching != old.watching || is_first {
+            self.emit(id.player, SessionEvent::Watching(view.watching.unwrap_or_default()));
         }
         let news = match (old.search, view.search) {
             // A match would have come before this view. So the search ended under a leader that did

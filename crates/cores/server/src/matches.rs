@@ -129,7 +129,10 @@ impl GameServer {
                     self.effects.extend(other.map(|left| Effect::Vacate(left.spec.id, left.seat)));
                     self.emit(occupant.player, SessionEvent::MatchFound(spec.clone()));
                 }
-                Some(before) if before.spec.seats.len() < spec.seats.len() => {
+                Some(before)
+                    if before.spec.seats.len() < spec.seats.len()
+                        || before.spec.properties != spec.properties =>
+                {
                     self.emit(occupant.player, SessionEvent::MatchChanged(spec.clone()));
                 }
                 Some(_) => {}
@@ -207,9 +210,14 @@ impl GameServer {
             spec.seats.iter().any(waits)
         };
         self.matches.hosted.retain(|_, hosted| !hosted.is_removed() || awaited(&hosted.spec));
+        self.send_logs();
         let Ok(leader) = self.leader() else { return };
         for hosted in self.matches.hosted.values_mut() {
             let Course::Unreported(report) = &hosted.course else { continue };
+            // The leader takes no more of a log once its match has a result.
+            if self.logs.has_parts_of(report.id) {
+                continue;
+            }
             let report = report.clone();
             hosted.course = Course::Reporting;
             let kept = report.clone();

@@ -8,6 +8,7 @@ use muster_types::{MatchId, Time};
 
 use crate::events::EventLog;
 use crate::idle::Idleness;
+use crate::spectators::Watched;
 
 /// One player on one game server, from the reservation until they leave.
 pub(super) struct Session {
@@ -25,6 +26,7 @@ pub(super) struct Session {
     pub(super) inherits_view: bool,
     /// This is set from when a match is found until its result is stored.
     pub(super) playing: Option<Playing>,
+    pub(super) watched: Option<Box<Watched>>,
     /// This is the last match whose result the client has been sent.
     pub(super) last_result: Option<MatchId>,
     pub(super) migration: Migration,
@@ -77,6 +79,7 @@ impl Session {
             events: EventLog::default(),
             view: None,
             playing: None,
+            watched: None,
             last_result: None,
             migration: Migration::Untried,
         }
@@ -90,9 +93,14 @@ impl Session {
         matches!(self.stage, Stage::Waiting { .. } | Stage::Moving)
     }
 
-    /// Says whether the player is in a search, a ready check or a match.
+    /// Says whether the player is in a search, a ready check or a match, or watches one.
     pub(super) fn is_engaged(&self) -> bool {
-        let is_over = |view: &View| matches!(view.search, SearchView::Idle | SearchView::Ended(..));
+        let is_over = |view: &View| {
+            let is_filling = view.room.as_ref().is_some_and(|room| room.filling);
+            matches!(view.search, SearchView::Idle | SearchView::Ended(..))
+                && view.watching.is_none()
+                && !is_filling
+        };
         self.playing.is_some() || !self.view.as_ref().is_none_or(is_over)
     }
 

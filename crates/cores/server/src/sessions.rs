@@ -116,7 +116,8 @@ impl GameServer {
             last_event: session.events.last(),
             events_missed: session.events.has_gap_after(seen),
         };
-        let items = [SessionItem::State(state)].into_iter().chain(session.events.after(seen));
+        let items =
+            [SessionItem::State(state.into())].into_iter().chain(session.events.after(seen));
         self.effects.extend(items.map(|item| Effect::Send(stream, item.into())));
         match session.stage {
             Stage::Moved { .. } => self.effects.push_back(Effect::Close(stream, None)),

@@ -38,6 +38,19 @@ pub(super) fn check(key: &str, mode: &Mode) -> Checked {
     ] {
         require(time <= Duration::from_secs(1), format!("{key}.{name}"), "must be at most 1s")?;
     }
+    require(mode.spectators <= 10_000, format!("{key}.spectators"), "must be at most 10000")?;
+    let delay = mode.spectator_delay.unwrap_or_default();
+    require(
+        delay <= Duration::from_mins(10),
+        format!("{key}.spectator_delay"),
+        "must be at most 10m",
+    )?;
+    let retention = mode.log_retention.unwrap_or_default();
+    require(
+        retention <= Duration::from_hours(24 * 3660),
+        format!("{key}.log_retention"),
+        "must be at most 10 years",
+    )?;
     mode.matching
         .validate()
         .map_err(|error| invalid(format!("{key}.matching.{}", error.key), error.cause))

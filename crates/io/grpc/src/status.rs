@@ -62,7 +62,7 @@ fn code(reason: Reason) -> Code {
         }
         Reason::SessionUnknown | Reason::SessionExpired | Reason::NotFound => Code::NotFound,
         Reason::Superseded | Reason::Kicked | Reason::Idle => Code::Aborted,
-        Reason::NotPartyLeader | Reason::Banned => Code::PermissionDenied,
+        Reason::NotPartyLeader | Reason::NotInThisMode | Reason::Banned => Code::PermissionDenied,
         Reason::UnsupportedVersion
         | Reason::UpdateRequired
         | Reason::DemandTooLarge
@@ -71,6 +71,8 @@ fn code(reason: Reason) -> Code {
         | Reason::PartyFull
         | Reason::TicketUnplayable
         | Reason::LastIdentity
+        | Reason::NoPlace
+        | Reason::NotReady
         | Reason::Penalty => Code::FailedPrecondition,
     }
 }

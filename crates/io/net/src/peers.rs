@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use bytes::Bytes;
 use dashmap::DashMap;
 use muster_grpc::{Client, error_of};
-use muster_messages::Rpc;
 use muster_messages::cluster::v1 as pb;
+use muster_messages::{Rpc, v1};
 use muster_model::calls::Call;
 use muster_model::wire::{Wire, from_all, required, to_all};
 use muster_model::{Address, Machine, Refusal, Step};
@@ -134,6 +134,17 @@ impl Peers {
             }
             Call::Eject(to, player, ejection, then) => {
                 then.with(self.ask(&to, (player, ejection).to_wire()).await.map(drop))
+            }
+            Call::AppendLogs(to, parts, then) => then.with(
+                self.ask(&to, pb::AppendLogsRequest { parts: to_all(&parts) }).await.map(drop),
+            ),
+            Call::Spectate(to, id, after, then) => {
+                let request = v1::WatchRequest {
+                    match_id: id.to_string(),
+                    after_slot: after.map(|slot| slot.0),
+                };
+                let response = self.ask(&to, pb::SpectateRequest { request: Some(request) }).await;
+                then.with(response.map(|own| own.response))
             }
             Call::Conclude(to, report, then) => {
                 let response = self.ask(&to, report.to_wire()).await;

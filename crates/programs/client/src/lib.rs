@@ -37,6 +37,7 @@ mod lobby;
 mod pinned;
 mod play;
 mod polled;
+mod rooms;
 mod session;
 mod transport;
 mod trust;
@@ -46,9 +47,9 @@ pub use bytes::Bytes;
 pub use clock::ServerClock;
 pub use gateway::Gateway;
 #[doc(inline)]
-pub use muster_client_core::{Credentials, Event, Follower, History, Reset, Update};
+pub use muster_client_core::{Credentials, Event, Follower, History, Message, Reset, Update};
 #[doc(inline)]
-pub use muster_messages::{Error, v1};
+pub use muster_messages::{Error, ReplayError, replay, v1};
 pub use muster_types::{Slot, Time};
 pub use play::Play;
 #[doc(hidden)]
@@ -61,7 +62,7 @@ pub use trust::Trust;
 pub mod game {
     pub use muster_game::{
         Action, BadSnapshot, Ending, Event, Game, Judged, JudgedSlot, Passthrough, Phase, Predict,
-        Prediction, Registry, Rejected, Replica, Seat, Setup, Smoother, Snapshot, StateHash, Team,
-        TooFarAhead, Verdict,
+        Prediction, Recipient, Registry, Rejected, Replica, Seat, Setup, Smoother, Snapshot,
+        StateHash, Team, TooFarAhead, Verdict,
     };
 }

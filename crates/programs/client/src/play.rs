@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use muster_client_core::Joined;
-use muster_game::{Seat, Snapshot};
+use muster_game::{Recipient, Seat, Snapshot};
 use muster_messages::v1::{self, Reason};
 use muster_types::{Slot, Time};
 
@@ -12,7 +12,7 @@ use crate::{Error, History, Protocol, Update};
 
 const HELD: &str = "the core keeps a play until its handle is dropped";
 
-/// A player's part in one match.
+/// A player's part in one match, or a spectator's, who can send nothing.
 ///
 /// Inputs are sent as often as the demand allows, and batched between. A lost connection, a move to
 /// another server and the death of a server are all ridden out by themselves: no confirmed slot is
@@ -20,6 +20,7 @@ const HELD: &str = "the core keeps a play until its handle is dropped";
 pub struct Play {
     handle: Handle,
     joined: Joined,
+    host: Option<Seat>,
     /// [`now`](Self::now) counts from here.
     origin: Time,
 }
@@ -35,13 +36,24 @@ impl Play {
     pub(crate) async fn join(handle: Handle, found: &v1::Match) -> Result<Self, Error> {
         let first = handle.wait(|client| {
             let play = client.play(handle.id).expect(HELD);
-            Some((play.next_update()?, play.seat()))
+            let first = play.next_update()?;
+            // The first host is no change, and `host` gives it.
+            if matches!(&first, Ok(Some(Update::Reset(reset))) if reset.host.is_some()) {
+                play.next_update();
+            }
+            Some((first, play.seat()))
         });
         let (first, seat) = first.await;
         let Some(Update::Reset(reset)) = first? else {
             return Err(Error::new(Reason::NotFound, "the match is over"));
         };
-        Ok(Self { handle, joined: Joined { found: found.clone(), seat, reset }, origin: now() })
+        let host = reset.host;
+        Ok(Self {
+            handle,
+            host,
+            joined: Joined { found: found.clone(), seat, reset },
+            origin: now(),
+        })
     }
 
     fn read<T>(&self, read: impl FnOnce(&mut muster_client_core::Play) -> T) -> T {
@@ -52,8 +64,14 @@ impl Play {
         self.handle.driver.update(|client| input(client.play(self.handle.id).expect(HELD)))
     }
 
+    /// A spectator has [`Seat::SPECTATOR`].
     pub fn seat(&self) -> Seat {
         self.joined.seat
+    }
+
+    /// Returns the host of a `passthrough` match, as of the last update.
+    pub fn host(&self) -> Option<Seat> {
+        self.host
     }
 
     /// Returns the state at which this player joined, or that of the last [`Update::Reset`].
@@ -87,8 +105,10 @@ impl Play {
     }
 
     fn note(&mut self, update: Option<Update>) -> Option<Update> {
-        if let Some(Update::Reset(reset)) = &update {
-            self.joined.reset.clone_from(reset);
+        match &update {
+            Some(Update::Reset(reset)) => self.joined.reset.clone_from(reset),
+            Some(Update::Host(seat)) => self.host = Some(*seat),
+            _ => {}
         }
         update
     }
@@ -108,6 +128,16 @@ impl Play {
         self.update(|play| play.send(payload.into(), None))
     }
 
+    /// Sends a message that no other client gets. Those of one sender come once each, and in order.
+    pub fn send_to(&self, to: Recipient, payload: impl Into<Bytes>) -> Result<(), Error> {
+        self.update(|play| play.send_message(to, payload.into(), true))
+    }
+
+    /// Sends a message of at most 900 bytes at once. It may be lost or overtaken, as suits positions.
+    pub fn send_unreliable(&self, to: Recipient, payload: impl Into<Bytes>) -> Result<(), Error> {
+        self.update(|play| play.send_message(to, payload.into(), false))
+    }
+
     /// Reports the result as the player saw it: a rank for each team, where the lowest is best.
     pub fn report(&self, ranks: Vec<u32>) -> Result<(), Error> {
         self.update(|play| play.report(ranks))
@@ -125,6 +155,7 @@ impl Play {
 
     /// Gives up the seat for good, which counts as a loss unless the final result equals the
     /// player's report. So after [`report`](Self::report), wait for the match to end.
+    /// A spectator stops watching.
     pub async fn leave(mut self) -> Result<(), Error> {
         self.update(|play| play.leave());
         while self.next().await?.is_some() {}

@@ -45,7 +45,13 @@ impl Session {
         Play::join(self.0.driver.hold(id), found).await
     }
 
-    /// Frees the seat, and leaves the party, the search and the match.
+    /// Follows the match of an [`Event::Watching`], with the delay that its mode sets.
+    pub async fn watch(&self, watched: &v1::Match) -> Result<Play, Error> {
+        let id = self.0.driver.update(|client| client.watch(self.0.id, watched).expect(HELD));
+        Play::join(self.0.driver.hold(id), watched).await
+    }
+
+    /// Frees the seat, and leaves the party, the room, the search and the match.
     pub async fn leave(self) -> Result<(), Error> {
         self.call(v1::LeaveRequest {}).await.map(drop)
     }

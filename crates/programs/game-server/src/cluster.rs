@@ -7,7 +7,9 @@ use futures_util::FutureExt;
 use muster_messages::Rpc;
 use muster_messages::cluster::v1 as pb;
 use muster_model::Refusal;
-use muster_model::wire::{Addressed, Wire, readable, required, to_all};
+use muster_model::wire::{
+    Addressed, Wire, present, readable, required, to_all, watch_request, watch_response,
+};
 use muster_net::{Inlet, Messages, Request, Routes, Service, decode, encode};
 use muster_secrets::Secret;
 use muster_server_core::GameServer;
@@ -29,6 +31,7 @@ pub(crate) fn routes(node: &Arc<Node>, secret: &Secret) -> Routes {
         .unary(Node::deliver)
         .unary(Node::survey)
         .unary(Node::peek_match)
+        .unary(Node::spectate)
         .duplex(pb::RelayRequest::METHOD, Node::relay_batches);
     Routes::new(service)
 }
@@ -72,6 +75,20 @@ impl Node {
         let delivery = Wire::from_wire(request)?;
         let absent = self.server.with(|server, now| server.deliver(now, delivery)).await?;
         Ok(pb::DeliverResponse { absent: to_all(&absent) })
+    }
+
+    /// The match's own task only picks the slots. They are encoded here.
+    async fn spectate(
+        &self,
+        request: pb::SpectateRequest,
+    ) -> Result<pb::SpectateResponse, Refusal> {
+        let (id, after) = watch_request(&present("request", request.request)?)?;
+        let hosted = self
+            .matches
+            .get(id)
+            .ok_or(Refusal::unavailable("this server does not run the match"))?;
+        let footage = hosted.with(move |hosted, now| Ok(hosted.show_spectator(now, after))).await?;
+        Ok(pb::SpectateResponse { response: watch_response(footage) })
     }
 
     /// The call is answered once its requests have ended, or this server stops.

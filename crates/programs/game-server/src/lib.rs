@@ -21,7 +21,7 @@ use muster_arena::Arena;
 use muster_config::Config;
 use muster_game::Registry;
 use muster_messages::Rpc;
-use muster_messages::v1::PlayRequest;
+use muster_messages::v1::{PlayRequest, WatchRequest};
 use muster_model::{Endpoints, Peer, QuicEndpoint, Refusal, SessionId, SessionItem};
 use muster_net::{Audience, Listener, Peers, Readiness, Request, Routes, Service};
 use muster_process::{Failure, Mailbox, Tasks, Work, incarnation, mailbox, now};
@@ -147,6 +147,7 @@ fn player_routes(node: &Arc<Node>) -> Routes {
         .streaming(Node::open_session)
         .unary(Node::heartbeat)
         .unary(Node::leave)
+        .encoded(WatchRequest::METHOD, Node::watch)
         .duplex(PlayRequest::METHOD, Node::play);
     Routes::new(service).with(lobby::service(node))
 }

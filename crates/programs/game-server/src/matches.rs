@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use dashmap::DashMap;
+use muster_model::play::PlayItem;
 use muster_model::wire::{Addressed, play_response};
 use muster_model::{MatchReport, Refusal};
 use muster_process::{Mailbox, mailbox};
@@ -83,8 +84,13 @@ impl Node {
     fn perform_for(self: &Arc<Self>, id: MatchId, streams: &Outlets<Bytes>, effect: Effect) {
         match effect {
             Effect::Send(recipients, item) => {
+                let send = if matches!(item, PlayItem::Unreliable(_)) {
+                    Outlets::offer
+                } else {
+                    Outlets::send
+                };
                 let response = muster_net::encode(&play_response(item));
-                recipients.into_iter().for_each(|stream| streams.send(stream, response.clone()));
+                recipients.into_iter().for_each(|stream| send(streams, stream, response.clone()));
             }
             Effect::Close(stream, cause) => streams.close(stream, cause),
             Effect::Relay(peer, batch) => self.relay(peer, &Addressed(id, *batch)),
@@ -94,6 +100,7 @@ impl Node {
             Effect::MirrorStatus(status) => {
                 self.server.offer(|server, _| server.take_mirror_status(status))
             }
+            Effect::Log(part) => self.server.resume(Box::new(|server, _| server.upload_log(part))),
             Effect::Ended(report) => self.conclude(report),
         }
     }

@@ -13,6 +13,8 @@ use tokio_stream::Stream;
 /// A client that falls this many messages behind its connection's buffers is cut off, so that it never
 /// slows the others. All the frames that follow a long stall between mirrors fit.
 const BACKLOG: usize = 4096;
+/// An unreliable message is dropped if this many wait before it.
+const FRESH: usize = 256;
 
 /// A channel allocates room for 32 items at a time, so a large `T` should be boxed.
 type Item<T> = Result<T, Box<Refusal>>;
@@ -65,6 +67,15 @@ impl<T> Outlets<T> {
         if !sent {
             let cause = Refusal::LimitExceeded("the client does not read its stream".into());
             self.close(id, Some(cause));
+        }
+    }
+
+    /// Sends an item that may be lost. A client that is behind has no use for it.
+    pub(crate) fn offer(&self, id: StreamId, item: T) {
+        if let Some(sender) =
+            self.senders().by_id.get(&id).filter(|own| own.capacity() > BACKLOG - FRESH)
+        {
+            _ = sender.try_send(Ok(item));
         }
     }
 

@@ -1,4 +1,4 @@
-//! The play stream, between one client and its seat in a hosted match.
+//! The play stream, between one client and its seat in a hosted match, and a spectator's calls.
 
 use std::convert::identity;
 use std::sync::Arc;
@@ -6,9 +6,9 @@ use std::sync::Arc;
 use bytes::Bytes;
 use muster_game::Seat;
 use muster_model::play::PlayMessage;
-use muster_model::wire::{play_join, play_message};
+use muster_model::wire::{play_join, play_message, watch_request};
 use muster_model::{Refusal, StreamId};
-use muster_net::{Inlet, Messages, Request, decode};
+use muster_net::{Inlet, Messages, Request, decode, once};
 use muster_process::Mailbox;
 use muster_server_core::hosted::HostedMatch;
 
@@ -21,7 +21,7 @@ impl Node {
         request: Request<Bytes>,
     ) -> Result<(Messages, Inlet), Refusal> {
         let session = self.stream_caller(&request)?;
-        let (id, resume) = play_join(decode(request.message).unwrap_or_default())?;
+        let (id, had) = play_join(decode(request.message).unwrap_or_default())?;
         let seat = self.server.with(move |server, _| server.seat(session, id)).await?;
         let running = self.matches.running(id).ok_or_else(|| Refusal::no_such("match"))?;
         let Running { mailbox: hosted, streams } = running;
@@ -32,10 +32,23 @@ impl Node {
         });
         let stream = outlet.id;
         let join = move |hosted: &mut HostedMatch, now| {
-            hosted.join(now, seat, stream, resume).map(|()| hosted.forwards_at_once())
+            hosted.join(now, seat, stream, had).map(|()| hosted.forwards_at_once())
         };
         let is_urgent = hosted.with(join).await?;
         Ok((Box::pin(outlet), inlet(hosted, seat, stream, is_urgent)))
+    }
+
+    pub(crate) async fn watch(
+        self: Arc<Self>,
+        request: Request<Bytes>,
+    ) -> Result<Messages, Refusal> {
+        let session = self.caller(&request)?;
+        let (id, after) = watch_request(&decode(request.message)?)?;
+        Ok(once(
+            self.server
+                .ask(move |server, now, reply| server.watch(now, session, id, after, reply))
+                .await?,
+        ))
     }
 }
 
@@ -45,6 +58,7 @@ fn inlet(hosted: Mailbox<HostedMatch>, seat: Seat, stream: StreamId, is_urgent: 
             Ok(request) => play_message(request)?,
             Err(cause) => PlayMessage::Unreadable(cause.to_string()),
         };
+        let is_urgent = is_urgent || message.is_urgent();
         let step = move |hosted: &mut HostedMatch, now| hosted.receive(now, seat, stream, message);
         if is_urgent { hosted.pass(step) } else { hosted.defer(step) }
     })

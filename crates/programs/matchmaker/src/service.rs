@@ -9,15 +9,20 @@ use muster_process::Mailbox;
 use muster_secrets::Secret;
 use muster_types::{ModeName, PlayerId};
 
+/// This fits a part of a log in which a crowd has sent all that it may.
+const LARGEST_MESSAGE: usize = 80 << 20;
+
 struct Node(Mailbox<Matchmaker>);
 
 pub(crate) fn routes(matchmaker: Mailbox<Matchmaker>, secret: &Secret) -> Routes {
     Routes::new(
         Service::new(&Arc::new(Node(matchmaker)))
             .guarded_by(secret)
+            .taking_up_to(LARGEST_MESSAGE)
             .unary(Node::command)
             .unary(Node::notify)
             .unary(Node::conclude)
+            .unary(Node::append_logs)
             .unary(Node::eject)
             .unary(Node::get_activity)
             .unary(Node::explain),
@@ -51,6 +56,15 @@ impl Node {
         let result =
             self.0.ask(|matchmaker, now, reply| matchmaker.conclude(now, report, reply)).await?;
         Ok(pb::ConcludeResponse { result: Some(result.to_wire()) })
+    }
+
+    async fn append_logs(
+        &self,
+        request: pb::AppendLogsRequest,
+    ) -> Result<pb::AppendLogsResponse, Refusal> {
+        let parts = readable("parts", request.parts);
+        self.0.ask(|matchmaker, now, reply| matchmaker.append_logs(now, parts, reply)).await?;
+        Ok(pb::AppendLogsResponse {})
     }
 
     async fn eject(&self, request: pb::EjectRequest) -> Result<pb::EjectResponse, Refusal> {

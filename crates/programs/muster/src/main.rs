@@ -28,6 +28,9 @@ enum Command {
     Controls(admin::controls::Command),
     #[command(flatten)]
     Players(admin::players::Command),
+    /// Downloads a match's log, and plays it again
+    #[command(subcommand)]
+    Log(admin::logs::Command),
     /// Reads a configuration as the servers would, and says what is wrong with it
     Check(files::Check),
     /// Copies a SQLite store, which may be in use
@@ -54,6 +57,7 @@ fn main() -> ExitCode {
         Command::Status(args) => block_on(admin::status::run(args)),
         Command::Controls(command) => block_on(command.run()),
         Command::Players(command) => block_on(command.run()),
+        Command::Log(command) => block_on(command.run()),
         Command::Check(args) => args.run(),
         Command::Backup(args) => args.run(),
         Command::Health(args) => block_on(health::run(args)),

@@ -8,12 +8,14 @@
 pub mod channel;
 mod difference;
 mod error;
+mod log;
 mod play;
 pub mod socket;
 
 use std::fmt;
 
 pub use error::Error;
+pub use log::{ReplayError, replay};
 pub use play::{Malformed, team_numbers, teams};
 use prost::bytes::Bytes;
 use prost::{DecodeError, Message};

@@ -1,10 +1,12 @@
 //! Converts between the game core's events and their messages.
 
-use muster_game::{Action, Event, Judged, JudgedSlot, Phase, Seat, StateHash, Team};
+use muster_game::{Action, Event, Judged, JudgedSlot, Phase, Recipient, Seat, StateHash, Team};
 use muster_types::Slot;
+use prost::bytes::Bytes;
 
 use crate::v1;
 use crate::v1::play_event::Action as Wire;
+use crate::v1::sent_message::To;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("a play event has no valid {0}")]
@@ -21,6 +23,31 @@ pub fn teams(numbers: &[u32]) -> Result<Vec<Team>, Malformed> {
         .collect()
 }
 
+impl v1::SentMessage {
+    #[doc(hidden)]
+    pub fn new(to: Recipient, payload: Bytes) -> Self {
+        let to = match to {
+            Recipient::Seat(seat) => Some(To::Seat(seat.0.into())),
+            Recipient::Team(team) => Some(To::Team(team.0.into())),
+            Recipient::Host => Some(To::Host(true)),
+            Recipient::Others => None,
+        };
+        Self { to, payload }
+    }
+
+    #[doc(hidden)]
+    pub fn recipient(&self) -> Result<Recipient, Malformed> {
+        let number = |number: u32| number.try_into().map_err(|_| Malformed("recipient"));
+        Ok(match self.to {
+            Some(To::Seat(seat)) => Recipient::Seat(Seat(number(seat)?)),
+            Some(To::Team(team)) => Recipient::Team(Team(number(team)?)),
+            // A message that names a host must never reach the others, whatever the value.
+            Some(To::Host(_)) => Recipient::Host,
+            None => Recipient::Others,
+        })
+    }
+}
+
 impl From<Event> for v1::PlayEvent {
     fn from(Event { seat, action }: Event) -> Self {
         let action = match action {
@@ -32,6 +59,8 @@ impl From<Event> for v1::PlayEvent {
             Action::Report { ranks } => Wire::Report(v1::Report { ranks }),
             Action::Left => Wire::Left(v1::Left {}),
             Action::Absent => Wire::Absent(v1::Absent {}),
+            Action::BecameHost => Wire::BecameHost(v1::BecameHost {}),
+            Action::ReplacedBot => Wire::ReplacedBot(v1::ReplacedBot {}),
             other => unreachable!("the protocol has no message for {other:?}"),
         };
         Self { seat: seat.0.into(), rejected: false, action: Some(action) }
@@ -49,6 +78,8 @@ impl TryFrom<v1::PlayEvent> for Event {
             Wire::Report(v1::Report { ranks }) => Action::Report { ranks },
             Wire::Left(_) => Action::Left,
             Wire::Absent(_) => Action::Absent,
+            Wire::BecameHost(_) => Action::BecameHost,
+            Wire::ReplacedBot(_) => Action::ReplacedBot,
         };
         Ok(Self { seat: Seat(event.seat.try_into().map_err(|_| Malformed("seat"))?), action })
     }

@@ -32,6 +32,12 @@ pub fn check_size(request: &[u8]) -> Result<(), Error> {
     fits.then_some(()).ok_or_else(|| Error::new(v1::Reason::InvalidRequest, cause))
 }
 
+/// Says whether a server's message holds a response that may be lost. Such a one has only field 15.
+pub fn is_unreliable(message: &Bytes) -> bool {
+    const FIELD_15: u8 = 15 << 3 | 2;
+    matches!(read_answer(message.clone()), Ok(Some((_, Ok(Some(response))))) if response.first() == Some(&FIELD_15))
+}
+
 pub fn start(call: u64, method: &str, token: Option<&str>, request: Bytes) -> Bytes {
     let start =
         v1::StartCall { method: method.into(), token: token.unwrap_or_default().into(), request };

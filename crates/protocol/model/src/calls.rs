@@ -3,16 +3,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use muster_admission::{Applicant, Assignment, Origin, Priority, ServerView};
 use muster_mirror::MirrorId;
 use muster_types::{
-    Demand, Epoch, Incarnation, MatchId, PlayerId, Rating, ServerName, Shares, Time,
+    Demand, Epoch, Incarnation, MatchId, PlayerId, Rating, ServerName, Shares, Slot, Time,
 };
 
 use crate::wire::LobbyRequest;
 use crate::{
-    Address, CommandOutcome, Listing, MatchReport, MatchResult, MatchSpec, MirrorNews, Pass, Peer,
-    Refusal, SessionId, Side, Then, VersionedLoad, View,
+    Address, CommandOutcome, Listing, LogPart, MatchReport, MatchResult, MatchSpec, MirrorNews,
+    Pass, Peer, Refusal, SessionId, Side, Then, VersionedLoad, View,
 };
 
 /// A request to another process, and how the machine `M` goes on with the response. A call that
@@ -39,6 +40,10 @@ pub enum Call<M> {
     Eject(Address, PlayerId, Ejection, Then<M, ()>),
     /// The leading matchmaker answers with the stored result, which may be another mirror's.
     Conclude(Address, MatchReport, Then<M, Arc<MatchResult>>),
+    /// This goes to the leading matchmaker.
+    AppendLogs(Address, Vec<LogPart>, Then<M, ()>),
+    /// Asks a mirror what a spectator may see after a slot. It gives an encoded `WatchResponse`.
+    Spectate(Address, MatchId, Option<Slot>, Then<M, Bytes>),
 }
 
 /// What a game server learns of the cluster with each report.
@@ -184,7 +189,7 @@ impl Notice {
 }
 
 /// The leader's news for one game server. It is sent again, with a new number, until it is taken.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Delivery {
     pub epoch: Epoch,
     /// This rises within an epoch, so that a delivery which was overtaken is known.

@@ -18,6 +18,7 @@ mod properties;
 mod refusal;
 mod relay;
 mod results;
+mod rooms;
 mod session;
 mod timing;
 pub mod wire;
@@ -31,7 +32,7 @@ pub use lobby::{
     View,
 };
 pub use machine::{Answer, HeldCounts, Machine, Reply, Step, StreamId, Then};
-pub use matches::{MatchSpec, SeatSpec, slots_in};
+pub use matches::{LogPart, MatchSpec, SeatSpec, slots_in};
 pub use properties::{Properties, PropertyMap, TooManyProperties};
 pub use refusal::Refusal;
 pub use relay::{
@@ -40,5 +41,6 @@ pub use relay::{
 pub use results::{
     Correction, CorrectionCause, MatchReport, MatchResult, Migration, Outcome, PlayerResult,
 };
+pub use rooms::{RoomCommand, RoomQuery, RoomSettings};
 pub use session::{Heartbeats, SessionEvent, SessionItem, SessionState};
 pub use timing::{Recurring, Timing, earliest};

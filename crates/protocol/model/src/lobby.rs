@@ -2,10 +2,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
+use muster_messages::v1;
 use muster_types::{Attribute, MatchId, ModeName, PartyId, PlayerId, ServerName, TicketId};
 use serde::{Deserialize, Serialize};
 
-use crate::{Assignment, MatchResult, PropertyMap, Refusal};
+use crate::{Address, Assignment, MatchResult, PropertyMap, Refusal, RoomCommand};
 
 /// What an admitted player asks of the matchmaker.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,6 +23,12 @@ pub enum Command {
     JoinParty(String),
     LeaveParty,
     RemoveMember(PlayerId),
+    Room(RoomCommand),
+    AnswerRematch { id: MatchId, accept: bool },
+    StayTogether(MatchId),
+    ShareMatch { is_for_spectators: bool },
+    JoinMatch(String),
+    StopWatching,
 }
 
 impl PlayerOptions {
@@ -76,7 +84,18 @@ pub enum CommandOutcome {
     Done,
     Ticket(TicketId),
     Party(PartyId),
-    Code { code: String, expires_in: Duration },
+    Code {
+        code: String,
+        expires_in: Duration,
+    },
+    /// This is the encoded response of the player's call.
+    Response(Bytes),
+}
+
+impl CommandOutcome {
+    pub fn response(response: &impl prost::Message) -> Self {
+        Self::Response(response.encode_to_vec().into())
+    }
 }
 
 /// What one player brings to every ticket that they are in.
@@ -106,7 +125,7 @@ pub struct Search {
 
 /// All that the matchmaker has to tell one player. Each view replaces the one before, so views can
 /// be repeated or skipped without harm.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct View {
     pub party: PartyView,
     pub search: SearchView,
@@ -114,6 +133,12 @@ pub struct View {
     pub result: Option<Arc<MatchResult>>,
     /// The leader takes the client to be disconnected. Its server corrects that if it is wrong.
     pub away: bool,
+    /// A game server only passes these on. They are boxed, since most players have none.
+    pub room: Option<Box<v1::RoomState>>,
+    pub rematch: Option<Box<v1::RematchState>>,
+    pub watching: Option<Box<v1::Watching>>,
+    /// The watched match has these mirrors.
+    pub watched_mirrors: Vec<Address>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

@@ -1,8 +1,9 @@
 use std::time::Duration;
 
+use bytes::Bytes;
 use muster_game::{Seat, Setup, Team};
 use muster_types::{
-    GameName, Generation, MatchId, ModeName, PlayerId, Rating, ServerName, TicketId,
+    GameName, Generation, MatchId, ModeName, PlayerId, Rating, ServerName, Slot, TicketId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +26,11 @@ pub struct MatchSpec {
     pub length_slots: u32,
     pub loading_slots: u32,
     pub properties: Properties,
+    #[serde(default)]
+    pub is_unrated: bool,
+    /// This is the number of a seat.
+    #[serde(default)]
+    pub first_host: u16,
     pub relay: Relay,
     pub mirrors: Mirrors,
     /// This rises with each change of the seats or the mirrors.
@@ -44,6 +50,9 @@ pub struct SeatSpec {
     pub ticket_properties: Properties,
     /// It was added to the running match. These come last in a roster.
     pub backfilled: bool,
+    /// It was added in the place of a bot, which the spec no longer counts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replaces_bot: bool,
     pub whereabouts: Whereabouts,
 }
 
@@ -58,7 +67,13 @@ impl MatchSpec {
     pub fn setup(&self) -> Setup {
         let seats =
             self.seats.iter().filter(|seat| !seat.backfilled).map(|seat| seat.team).collect();
-        Setup::new(seats, self.teams, self.seed, self.length_slots)
+        let mut setup = Setup::new(seats, self.teams, self.seed, self.length_slots);
+        setup.host = Seat(self.first_host);
+        for (team, bots) in (0..).map(Team).zip(&mut setup.bots) {
+            let replaced = self.seats.iter().filter(|seat| seat.replaces_bot && seat.team == team);
+            *bots = self.bots.get(team.index()).map_or(0, |left| left + replaced.count() as u32);
+        }
+        setup
     }
 
     pub fn slots_in(&self, duration: Duration) -> u32 {
@@ -73,4 +88,12 @@ impl MatchSpec {
 /// Returns how many slots it takes to cover a duration.
 pub fn slots_in(duration: Duration, slot: Duration) -> u32 {
     duration.as_micros().div_ceil(slot.as_micros().max(1)).try_into().unwrap_or(u32::MAX)
+}
+
+/// Some consecutive slots of a match, as an encoded `MatchLog`. Every mirror makes the same parts.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LogPart {
+    pub id: MatchId,
+    pub first: Slot,
+    pub content: Bytes,
 }

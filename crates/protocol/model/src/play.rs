@@ -1,12 +1,13 @@
 //! What a play stream carries, in both directions.
 
+use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use muster_game::{Event, JudgedSlot, Phase, Seat, Snapshot, StateHash};
-use muster_mirror::{Checkpoint, MirrorId};
+use muster_game::{Event, JudgedSlot, Phase, Recipient, Seat, Snapshot, StateHash};
+use muster_mirror::{Checkpoint, Message, MirrorId};
 use muster_types::{Slot, Time};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -18,6 +19,25 @@ pub enum PlayItem {
     Early(Vec<(Slot, Event)>),
     Dropped(RangeInclusive<u32>, Dropped),
     Ping(Ping),
+    Messages(Vec<Message>),
+    Unreliable(Message),
+    /// Every mirror has the seat's reliable messages up to this one.
+    MessagesTaken(u32),
+}
+
+/// What has come into a spectator's view.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Footage {
+    pub items: Vec<PlayItem>,
+    pub is_over: bool,
+}
+
+/// What a client that joins has had on earlier streams.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Join {
+    pub resume: Option<Resume>,
+    /// This holds each sender's last reliable message.
+    pub last_messages: BTreeMap<Seat, u32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,6 +47,9 @@ pub struct Welcome {
     /// This is the highest sequence number of the seat that this mirror knows of.
     pub last_sequence: u32,
     pub message_interval: Duration,
+    pub bytes_per_second: u32,
+    pub last_message: u32,
+    pub has_missed_messages: bool,
     /// This is `None` if the frames go on from the client's own slot.
     pub resync: Option<Resync>,
 }
@@ -37,6 +60,7 @@ pub struct Resync {
     pub cause: ResyncCause,
     pub snapshot: Snapshot,
     pub phase: Phase,
+    pub host: Seat,
     /// This is the seat's last input that the snapshot has taken or rejected.
     pub judged: u32,
     /// This is set in an opaque game.
@@ -93,6 +117,11 @@ pub enum PlayMessage {
         first_sequence: u32,
         inputs: Vec<Stamped>,
     },
+    /// Reliable messages have a first sequence number.
+    Messages {
+        first_sequence: Option<u32>,
+        messages: Vec<(Recipient, Bytes)>,
+    },
     Report {
         ranks: Vec<u32>,
     },
@@ -112,6 +141,13 @@ pub enum PlayMessage {
     },
     /// The stream broke, or held something that is no message.
     Unreadable(String),
+}
+
+impl PlayMessage {
+    /// Says whether it must not wait for the end of the slot.
+    pub fn is_urgent(&self) -> bool {
+        matches!(self, Self::Messages { first_sequence: None, .. })
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

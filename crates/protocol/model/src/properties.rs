@@ -30,6 +30,20 @@ impl From<PropertyMap> for BTreeMap<String, String> {
     }
 }
 
+impl PropertyMap {
+    /// Gives these with the changes made. An empty value removes its key.
+    pub fn with(&self, changes: &Self) -> Result<Self, TooManyProperties> {
+        let mut entries = self.0.clone();
+        entries.extend(changes.0.clone());
+        entries.retain(|key, _| changes.0.get(key).is_none_or(|value| !value.is_empty()));
+        entries.try_into()
+    }
+
+    pub fn includes(&self, wanted: &Self) -> bool {
+        wanted.0.iter().all(|(key, value)| self.0.get(key) == Some(value))
+    }
+}
+
 /// Properties, kept apart by who set them: a game may trust only the backend's.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]

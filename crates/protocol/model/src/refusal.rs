@@ -34,7 +34,7 @@ pub enum Refusal {
     NotFound(String),
     #[error("{0}")]
     InMatch(String),
-    #[error("only the party's leader may do this")]
+    #[error("only the party's leader, or the room's host, may do this")]
     NotPartyLeader,
     #[error("the party has no room")]
     PartyFull,
@@ -65,6 +65,12 @@ pub enum Refusal {
     RecentLoginRequired,
     #[error("a player's last identity cannot be unlinked")]
     LastIdentity,
+    #[error("{0}")]
+    NoPlace(String),
+    #[error("{0}")]
+    NotReady(String),
+    #[error("{0}")]
+    NotInThisMode(String),
 }
 
 impl Refusal {
@@ -77,6 +83,15 @@ impl Refusal {
 
     pub fn no_such(what: impl std::fmt::Display) -> Self {
         Self::NotFound(format!("there is no such {what}"))
+    }
+
+    pub fn no_place(place: &str) -> Self {
+        Self::NoPlace(format!("{place} has no place left"))
+    }
+
+    /// `key` is the mode's key that would allow it.
+    pub fn needs_key(key: &str) -> Self {
+        Self::NotInThisMode(format!("this needs a mode with `{key}`"))
     }
 
     pub fn not_connected() -> Self {

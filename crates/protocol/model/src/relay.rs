@@ -45,6 +45,10 @@ pub struct Relay {
     /// Under [`SyncMode::Timed`], a player of full demand is updated this often.
     #[serde(rename = "timed_interval_us", with = "super::micros")]
     pub timed_interval: Duration,
+    /// Spectators are this many slots behind. Without it there are none.
+    pub spectator_delay: Option<u32>,
+    /// The mirrors send the match's log to the leader.
+    pub keeps_log: bool,
 }
 
 impl Default for Relay {
@@ -55,6 +59,8 @@ impl Default for Relay {
             rollback_window: Duration::from_millis(250),
             max_input_delay: Duration::from_millis(100),
             timed_interval: Duration::from_secs(1),
+            spectator_delay: None,
+            keeps_log: false,
         }
     }
 }

@@ -4,19 +4,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_admission::QueuePosition;
+use muster_messages::v1;
 use muster_types::Demand;
 use serde::Deserialize;
 
 use crate::{MatchResult, MatchSpec, PartyView, Pass, SearchView, View};
 
 /// An item of a session's stream. The state comes first, then numbered events.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum SessionItem {
-    State(SessionState),
+    State(Box<SessionState>),
     Event(u64, SessionEvent),
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct SessionState {
     pub heartbeats: Heartbeats,
     pub demand: Demand,
@@ -30,7 +31,7 @@ pub struct SessionState {
     pub last_event: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub enum SessionEvent {
     Queue(QueuePosition),
     Admitted,
@@ -42,12 +43,15 @@ pub enum SessionEvent {
     MatchEnded(Arc<MatchResult>),
     /// The seat goes after this long, unless the player searches.
     IdleWarning(Duration),
+    Room(Box<v1::RoomState>),
+    Rematch(Box<v1::RematchState>),
+    Watching(Box<v1::Watching>),
 }
 
 impl SessionEvent {
-    /// Says whether it only tells how a wait is going, so that the next of its kind outdates it.
+    /// Says whether it only tells how things stand, so that the next of its kind outdates it.
     pub fn is_progress(&self) -> bool {
-        matches!(self, Self::Queue(_) | Self::Search(SearchView::Searching { .. }))
+        matches!(self, Self::Queue(_) | Self::Room(_) | Self::Search(SearchView::Searching { .. }))
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use muster_types::{MatchId, ModeName, PlayerId, Rating, ServerName, TicketId, Time};
-use rand::Rng;
+use rand::{Rng, RngExt};
 
 use crate::draft::Draft;
 use crate::entry::{Entry, Span};
@@ -194,7 +194,15 @@ impl Backfill {
             }
         }
         self.seats -= entry.size;
+        self.agree_with(rules, self.id.team, entry);
+        Filled { id: self.id, ticket: Ticket::clone(&entry.ticket), roles }
+    }
+
+    /// Later newcomers must suit one who has just got a seat in any team of the match.
+    fn agree_with(&mut self, rules: &Rules, team: usize, entry: &Entry) {
         self.players.extend(entry.ticket.players());
+        self.barred.extend(entry.ticket.players());
+        self.seated.extend(rules.reads_players().then(|| (team, Ticket::clone(&entry.ticket))));
         if rules.honour_blocks {
             self.barred.extend(&entry.preferences().blocked);
         }
@@ -204,8 +212,29 @@ impl Backfill {
                 shared.retain(|value| own.contains(value));
             }
         }
-        Filled { id: self.id, ticket: Ticket::clone(&entry.ticket), roles }
     }
+}
+
+/// Finds tickets for all the seats of one match's requests, or else for none.
+pub(crate) fn fill_all(
+    mut requests: Vec<Backfill>,
+    scene: Scene<'_>,
+    budget: &mut Budget,
+    rng: &mut impl Rng,
+) -> Option<Vec<Filled>> {
+    (scene.players >= requests.iter().map(|request| request.seats).sum()).then_some(())?;
+    let mut filled = Vec::new();
+    while let Some(mut request) = requests.pop() {
+        while request.seats > 0 {
+            let turn = rng.random::<u16>().into();
+            let entry = request.find(scene, turn, requests.is_empty(), budget)?;
+            filled.push(request.seat(scene.rules, entry, rng));
+            requests
+                .iter_mut()
+                .for_each(|other| other.agree_with(scene.rules, request.id.team, entry));
+        }
+    }
+    Some(filled)
 }
 
 /// One mode's open requests, in the order of their turns.
@@ -250,12 +279,12 @@ impl Backfills {
             let is_last = self.of_match(id.running).is_empty();
             if let Some(entry) = request.find(scene, turn, is_last, budget) {
                 let filled = request.seat(scene.rules, entry, rng);
-                self.book(due, request);
-                for key in self.of_match(id.running).iter().filter(|_| scene.rules.reads_players())
-                {
-                    let newcomer = (id.team, filled.ticket.clone());
-                    self.requests.entry(*key).and_modify(|request| request.seated.push(newcomer));
+                for key in self.of_match(id.running) {
+                    self.requests
+                        .entry(key)
+                        .and_modify(|own| own.agree_with(scene.rules, id.team, entry));
                 }
+                self.book(due, request);
                 return Some(filled);
             }
             self.turns.insert(id, turn + 1);

@@ -129,6 +129,16 @@ impl Pool {
         queue.backfills.insert(request)
     }
 
+    /// Takes out tickets for all the seats of a match that has yet to start, or takes out none. So no
+    /// ticket waits for a match that may never be full. The mode need not allow backfill.
+    pub fn fill_at_once(&mut self, now: Time, requests: Vec<Backfill>) -> Option<Vec<Filled>> {
+        let Some(first) = requests.first() else { return Some(Vec::new()) };
+        let queue = &self.queues[self.queue_index(&first.mode).ok()?];
+        let filled = queue.fill_all(now, requests, &mut self.rng)?;
+        filled.iter().for_each(|own| _ = self.take(own.ticket.id));
+        Some(filled)
+    }
+
     pub fn cancel_backfill(&mut self, id: BackfillId) -> Option<Backfill> {
         self.queues.iter_mut().find_map(|queue| queue.backfills.remove(id))
     }

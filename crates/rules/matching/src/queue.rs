@@ -6,7 +6,7 @@ use rand::{Rng, RngExt};
 use rustc_hash::FxHashMap;
 
 use crate::agenda::Agenda;
-use crate::backfill::Backfills;
+use crate::backfill::{Backfill, Backfills, fill_all};
 use crate::balanced::Balanced;
 use crate::draft::Draft;
 use crate::entry::Entry;
@@ -180,6 +180,15 @@ impl Queue {
             self.contents.traffic.matched(now.since(ticket.enqueued));
         }
         Some(Decision::Matched(proposal))
+    }
+
+    pub(crate) fn fill_all(
+        &self,
+        now: Time,
+        requests: Vec<Backfill>,
+        rng: &mut impl Rng,
+    ) -> Option<Vec<Filled>> {
+        fill_all(requests, self.contents.at(now), &mut { Budget::UNLIMITED }, rng)
     }
 
     pub(crate) fn next_deadline(&self) -> Option<Time> {

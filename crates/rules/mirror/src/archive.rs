@@ -118,7 +118,7 @@ impl Archive {
             self.cover(oldest.slot);
             self.slots.pop_front();
             self.forgotten = oldest.slot;
-            self.bytes -= size(&oldest);
+            self.bytes -= size_of_slot(&oldest);
         }
     }
 
@@ -127,7 +127,7 @@ impl Archive {
     }
 
     fn append(&mut self, slot: Arc<JudgedSlot>) {
-        self.bytes += size(&slot);
+        self.bytes += size_of_slot(&slot);
         for judged in &slot.events {
             *self.needed.entry(judged.event.seat).or_default() += log::size(&judged.event);
         }
@@ -159,7 +159,8 @@ impl Archive {
     }
 }
 
-fn size(slot: &JudgedSlot) -> usize {
+/// Estimates how much memory a slot takes.
+pub fn size_of_slot(slot: &JudgedSlot) -> usize {
     let events = slot.events.iter().map(|judged| log::size(&judged.event));
     size_of::<JudgedSlot>() + events.sum::<usize>()
 }

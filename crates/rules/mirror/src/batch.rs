@@ -6,7 +6,7 @@ use std::time::Duration;
 use muster_game::{Event, JudgedSlot, SavedScene, StateHash};
 use muster_types::{Slot, Time};
 
-use crate::{Checkpoint, MirrorId};
+use crate::{Checkpoint, Mailboxes, Message, MirrorId};
 
 /// One message. It may be lost, repeated or overtaken.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -24,12 +24,15 @@ pub struct Batch {
     /// The sender asks for a [`Handover`].
     pub wants_state: bool,
     pub handover: Option<Box<Handover>>,
+    /// These are sent once, and are in no log.
+    pub unreliable: Vec<Message>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Entry {
     Play(Event),
     Checkpoint(Checkpoint),
+    Message(Message),
     /// From the next slot on, the watermarks of this many mirrors count.
     Admit(u16),
 }
@@ -81,6 +84,7 @@ pub struct Handover {
     /// These are indexed by mirror.
     pub logs: Vec<Excerpt>,
     pub checkpoints: Vec<Checkpoint>,
+    pub mailboxes: Mailboxes,
     /// The last of them is the scene's.
     pub slots: Vec<Arc<JudgedSlot>>,
 }

@@ -18,15 +18,17 @@ mod clock;
 mod foresight;
 mod log;
 mod membership;
+mod messages;
 mod mirror;
 mod order;
 mod peer;
 mod round_trip;
 mod settings;
 
-pub use archive::{Archive, Checkpoint};
+pub use archive::{Archive, Checkpoint, size_of_slot};
 pub use batch::{Batch, Entry, Excerpt, Handover, Progress, Timing};
 pub use membership::{Membership, MirrorId};
+pub use messages::{Mailboxes, Message};
 pub use mirror::{Mirror, Received};
 pub use round_trip::RoundTrip;
 pub use settings::Settings;

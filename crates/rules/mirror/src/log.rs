@@ -112,6 +112,7 @@ impl Entry {
         match self {
             Self::Play(event) => size(event),
             Self::Checkpoint(checkpoint) => size_of::<Self>() + checkpoint.state.len(),
+            Self::Message(message) => message.size(),
             Self::Admit(_) => size_of::<Self>(),
         }
     }

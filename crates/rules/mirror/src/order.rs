@@ -9,7 +9,7 @@ use crate::log::Log;
 pub(crate) fn events_of(logs: &[Log], seed: u64, slot: Slot) -> Vec<Event> {
     let event = |entry: &Entry| match entry {
         Entry::Play(event) => Some(event.clone()),
-        Entry::Checkpoint(_) | Entry::Admit(_) => None,
+        Entry::Checkpoint(_) | Entry::Message(_) | Entry::Admit(_) => None,
     };
     let mut events: Vec<_> =
         logs.iter().flat_map(|log| log.in_slot(slot)).filter_map(event).collect();

@@ -163,6 +163,11 @@ impl Simulated for HostedMatch {
             hosted::Effect::MirrorStatus(status) => {
                 world.resume(server, |host: &mut GameServer, _| host.take_mirror_status(status))
             }
+            hosted::Effect::Log(part) => {
+                // As in the program, it cannot be overtaken by the match's report.
+                let life = world.servers[server].life;
+                world.deliver(server, life, |host: &mut GameServer, _| host.upload_log(part))
+            }
             hosted::Effect::Ended(report) => {
                 world.resume(server, |host: &mut GameServer, _| host.conclude(report))
             }
@@ -190,6 +195,11 @@ impl Simulated for Bot {
                 world.judge(|referee, store| referee.check_account(store, first, given));
                 for bot in world.bots.iter_mut().flat_map(|process| &mut process.machine) {
                     bot.person.friends.insert(given);
+                }
+            }
+            bot::Effect::Told(Told::Code(code)) => {
+                for bot in world.bots.iter_mut().flat_map(|process| &mut process.machine) {
+                    bot.person.match_code = Some(code.clone());
                 }
             }
             bot::Effect::Told(Told::Match(id)) => world.judge(|referee, _| referee.check_match(id)),

@@ -24,6 +24,11 @@ fn main() -> ExitCode {
          {finished} matches finished ({dedicated} dedicated), {aborted} aborted, {corrected} aborts corrected",
         seeds.end - seeds.start - failed.len() as u64
     );
+    let Tally { unrated, replayed, rematches, messages, watched_slots, .. } = tally;
+    println!(
+        "{unrated} matches were unrated, and {replayed} logs replayed; players had {rematches} rematches, \
+         {messages} messages, and {watched_slots} slots as spectators"
+    );
     let Some(first) = failed.first() else { return ExitCode::SUCCESS };
     println!("{} failed: {failed:?}", failed.len());
     println!("replay one with: cargo run -p muster-fault-sim --example replay {first}");

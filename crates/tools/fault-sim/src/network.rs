@@ -7,6 +7,7 @@ use std::time::Duration;
 use muster_gateway_core::Gateway;
 use muster_matchmaker_core::Matchmaker;
 use muster_model::calls::Call;
+use muster_model::wire::watch_response;
 use muster_model::{Address, Refusal, Reply, Then};
 use muster_records::{Query, StoreError};
 use muster_server_core::GameServer;
@@ -252,6 +253,22 @@ impl World {
                 let request =
                     |leader: &mut Matchmaker, now, reply| leader.conclude(now, report, reply);
                 self.request(place(to), request, caller.gets(then));
+            }
+            Call::AppendLogs(to, parts, then) => {
+                let request =
+                    |leader: &mut Matchmaker, now, reply| leader.append_logs(now, parts, reply);
+                self.request(place(to), request, caller.gets(then));
+            }
+            Call::Spectate(to, id, after, then) => {
+                let (_, server) = place(to.clone());
+                self.request(place(to), done(|_, _| {}), move |world, reached| {
+                    let outcome = reached.and_then(|()| {
+                        let footage = world
+                            .on_mirror(server, id, |hosted, now| hosted.show_spectator(now, after));
+                        footage.map(watch_response).ok_or(Refusal::unavailable("no such mirror"))
+                    });
+                    caller.gets(then)(world, outcome);
+                });
             }
         }
     }

@@ -3,7 +3,9 @@
 use bytes::Bytes;
 use muster_gateway_core::{Claims, Connect, Credentials, Gateway, LoggedIn, Login, Password};
 use muster_messages::{LOBBY_METHODS, PROBE_METHOD, Rpc, v1};
-use muster_model::wire::{LobbyRequest, client_pass, lobby_response, millis, to_all};
+use muster_model::wire::{
+    LobbyRequest, client_pass, lobby_response, millis, to_all, watch_request,
+};
 use muster_model::{Reply, Side, StreamId};
 use muster_server_core::GameServer;
 use muster_types::Time;
@@ -156,6 +158,14 @@ impl World {
             }
             v1::LeaveRequest::METHOD => {
                 self.serve(to, done(move |server, now| server.leave(now, session)), empty)
+            }
+            v1::WatchRequest::METHOD => {
+                let (id, after) =
+                    watch_request(&decode(&call.request)).expect("the client's requests are valid");
+                let watch = move |server: &mut GameServer, now, reply| {
+                    server.watch(now, session, id, after, reply)
+                };
+                self.serve(to, watch, |_, response| response.into());
             }
             method => {
                 let (_, read) = LOBBY_METHODS

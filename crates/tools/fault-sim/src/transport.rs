@@ -8,7 +8,7 @@ use muster_game::Seat;
 use muster_messages::channel::Transmit;
 use muster_messages::socket::Received;
 use muster_messages::{Error, v1};
-use muster_model::play::Resume;
+use muster_model::play::Join;
 use muster_model::wire::{play_join, play_message, play_response, session_item};
 use muster_model::{Refusal, StreamId};
 use muster_server_core::GameServer;
@@ -108,9 +108,9 @@ impl World {
         mut stream: Stream,
         request: &Bytes,
     ) -> Stream {
-        let (id, resume) = read_join(request);
+        let (id, had) = read_join(request);
         stream.play = Some((id, None));
-        let joined = self.on_seat(stream, |hosted, now, seat| hosted.join(now, seat, key, resume));
+        let joined = self.on_seat(stream, |hosted, now, seat| hosted.join(now, seat, key, had));
         match joined {
             Some(Ok((seat, Ok(())))) => stream.play = Some((id, Some(seat))),
             Some(Ok((_, Err(refusal))) | Err(refusal)) => {
@@ -239,7 +239,7 @@ impl World {
     }
 }
 
-fn read_join(request: &Bytes) -> (MatchId, Option<Resume>) {
+fn read_join(request: &Bytes) -> (MatchId, Join) {
     play_join(decode(request)).expect("a play begins with a join")
 }
 

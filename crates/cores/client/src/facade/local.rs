@@ -39,6 +39,10 @@ impl Scope<'_> {
                 let inputs = self.playing.map(|playing| playing.unconfirmed()).unwrap_or_default();
                 return Ok(encode(sdk::ListUnconfirmedResponse { inputs }));
             }
+            sdk::SendMessageRequest::METHOD => {
+                let (playing, play) = self.play()?;
+                playing.send_message(play, read(request)?)?;
+            }
             sdk::ReconnectRequest::METHOD => self.session()?.reconnect(),
             sdk::ReportLoadedRequest::METHOD => self.play()?.1.loaded(),
             sdk::ReportPredictionErrorRequest::METHOD => {

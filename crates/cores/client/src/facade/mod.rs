@@ -1,5 +1,5 @@
 //! The client as the SDKs of other languages see it: encoded calls go in, and one sequence of events
-//! comes out. It has one session at a time, and joins each match that is found.
+//! comes out. It has one session at a time, and follows each match that it finds or watches.
 
 mod calls;
 mod local;
@@ -9,7 +9,7 @@ use bytes::Bytes;
 use muster_messages::Error;
 use muster_messages::sdk::v1::client_event::Kind;
 use muster_messages::sdk::v1::{self as sdk, Transport};
-use muster_messages::v1::Reason;
+use muster_messages::v1::{self, Reason};
 use muster_types::Time;
 
 use self::calls::Calls;
@@ -29,12 +29,22 @@ pub struct Facade {
     playing: Option<Playing>,
     /// This event of the session waits until the game has had the last slot of its match.
     held: Option<Event>,
+    /// A spectator may be minutes behind, so this result waits without holding up other events.
+    watched_result: Option<Event>,
 }
 
 impl Facade {
     pub fn new(datagrams: Datagrams, over_tcp: Transport) -> Self {
         let calls = Calls::default();
-        Self { datagrams, over_tcp, calls, ended_session: None, playing: None, held: None }
+        Self {
+            datagrams,
+            over_tcp,
+            calls,
+            ended_session: None,
+            playing: None,
+            held: None,
+            watched_result: None,
+        }
     }
 
     /// Starts a call of the cluster, and gives the number that its answer will have.
@@ -102,6 +112,9 @@ impl Facade {
     }
 
     fn next_of_session(&mut self, client: &mut Client) -> Option<Kind> {
+        if let Some(result) = self.watched_result.take_if(|_| self.playing.is_none()) {
+            return Some(encode(result));
+        }
         loop {
             let event = match self.held.take() {
                 Some(held) => held,
@@ -115,14 +128,24 @@ impl Facade {
                 },
             };
             if self.must_wait(&event) {
+                if matches!(event, Event::MatchEnded(_))
+                    && self.playing.as_ref().is_some_and(Playing::is_watched)
+                {
+                    self.watched_result = Some(event);
+                    continue;
+                }
                 self.held = Some(event);
                 return None;
             }
-            if let Event::MatchFound(found) = &event {
-                let play = self.session().and_then(|own| client.join(own, found, self.datagrams));
+            if let Some(found) = match_to_follow(&event) {
+                let is_watched = matches!(event, Event::Watching(_));
+                let play = self.session().and_then(|own| match is_watched {
+                    true => client.watch(own, found),
+                    false => client.join(own, found, self.datagrams),
+                });
                 // A session that a new one has replaced meanwhile has no match to play.
                 let Some(play) = play else { continue };
-                self.playing = Some(Playing::new(play, found));
+                self.playing = Some(Playing::new(play, found, is_watched));
             }
             return Some(encode(event));
         }
@@ -131,8 +154,19 @@ impl Facade {
     fn must_wait(&self, event: &Event) -> bool {
         self.playing.as_ref().is_some_and(|playing| match event {
             Event::MatchEnded(result) => result.match_id == playing.match_id(),
-            _ => matches!(event, Event::MatchFound(_)),
+            _ => match_to_follow(event).is_some(),
         })
+    }
+}
+
+fn match_to_follow(event: &Event) -> Option<&v1::Match> {
+    match event {
+        Event::MatchFound(found) => Some(found),
+        // A token is for one of the studio's own servers.
+        Event::Watching(watching) => {
+            watching.r#match.as_ref().filter(|_| watching.token.is_empty())
+        }
+        _ => None,
     }
 }
 
@@ -151,5 +185,8 @@ fn encode(event: Event) -> Kind {
         Event::MatchChanged(new) => Kind::MatchChanged(sdk::MatchChanged { r#match: Some(new) }),
         Event::MatchEnded(result) => Kind::MatchEnded(sdk::MatchEnded { result: Some(result) }),
         Event::IdleWarning(warning) => Kind::IdleWarning(warning),
+        Event::Room(room) => Kind::Room(room),
+        Event::Rematch(rematch) => Kind::Rematch(rematch),
+        Event::Watching(watching) => Kind::Watching(watching),
     }
 }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use bytes::Bytes;
-use muster_game::{Action, JudgedSlot, Seat};
+use muster_game::{Action, JudgedSlot, Recipient, Seat, Team};
 use muster_messages::Error;
 use muster_messages::sdk::v1 as sdk;
 use muster_messages::sdk::v1::client_event::Kind;
@@ -15,11 +15,12 @@ use muster_types::{Slot, Time};
 
 use crate::client::Client;
 use crate::io::Id;
-use crate::play::{Play, Update};
+use crate::play::{Message, Play, Update};
 
 pub(super) struct Playing {
     id: Id,
     match_id: String,
+    is_watched: bool,
     slot_length: Duration,
     /// This is the last confirmed slot that the game has had, once it has had a reset.
     slot: Option<Slot>,
@@ -29,10 +30,11 @@ pub(super) struct Playing {
 }
 
 impl Playing {
-    pub(super) fn new(id: Id, found: &v1::Match) -> Self {
+    pub(super) fn new(id: Id, found: &v1::Match, is_watched: bool) -> Self {
         Self {
             id,
             match_id: found.id.clone(),
+            is_watched,
             slot_length: Duration::from_millis(found.slot_ms.max(1).into()),
             slot: None,
             unconfirmed: VecDeque::new(),
@@ -46,6 +48,10 @@ impl Playing {
 
     pub(super) fn match_id(&self) -> &str {
         &self.match_id
+    }
+
+    pub(super) fn is_watched(&self) -> bool {
+        self.is_watched
     }
 
     pub(super) fn unconfirmed(&self) -> Vec<v1::Input> {
@@ -62,13 +68,40 @@ impl Playing {
         payload: Bytes,
         acted: Option<Time>,
     ) -> Result<u32, Error> {
-        // Before that, the numbers that an earlier run of the game has used are not known.
-        if self.slot.is_none() {
-            return Err(Error::new(Reason::InvalidRequest, "inputs must wait for the first reset"));
-        }
+        self.require_reset()?;
         let sequence = play.send(payload.clone(), acted)?;
         self.unconfirmed.push_back(v1::Input { sequence, payload });
         Ok(sequence)
+    }
+
+    pub(super) fn send_message(
+        &self,
+        play: &mut Play,
+        message: sdk::SendMessageRequest,
+    ) -> Result<(), Error> {
+        self.require_reset()?;
+        let number = |given: u32| given.try_into().unwrap_or(u16::MAX);
+        let to = match (message.to_seat, message.to_team, message.to_host) {
+            (Some(seat), None, false) => Recipient::Seat(Seat(number(seat))),
+            (None, Some(team), false) => Recipient::Team(Team(number(team))),
+            (None, None, true) => Recipient::Host,
+            (None, None, false) => Recipient::Others,
+            _ => {
+                return Err(Error::new(
+                    Reason::InvalidRequest,
+                    "set at most one of to_seat, to_team and to_host",
+                ));
+            }
+        };
+        play.send_message(to, message.payload, !message.unreliable)
+    }
+
+    /// Before that, the numbers that an earlier run of the game has used are not known.
+    fn require_reset(&self) -> Result<(), Error> {
+        let too_soon = || {
+            Error::new(Reason::InvalidRequest, "inputs and messages must wait for the first reset")
+        };
+        self.slot.map(drop).ok_or_else(too_soon)
     }
 
     pub(super) fn next_event(&mut self, client: &mut Client) -> Option<Kind> {
@@ -104,6 +137,11 @@ impl Playing {
             Update::Late(sequences) => self.lose(sequences, Cause::Late),
             Update::Paused(cause) => Kind::Paused(sdk::Paused { cause: Some(cause.into()) }),
             Update::Resumed => Kind::Resumed(sdk::Resumed {}),
+            Update::Message(Message { from, payload, sequence }) => {
+                Kind::Message(v1::ReceivedMessage { from_seat: from.0.into(), sequence, payload })
+            }
+            Update::MessagesMissed => Kind::MessagesMissed(sdk::MessagesMissed {}),
+            Update::Host(seat) => Kind::Host(sdk::Host { seat: seat.0.into() }),
         }
     }
 
@@ -146,7 +184,7 @@ mod tests {
     #[test]
     fn only_an_input_that_did_not_count_asks_for_a_replay_of_those_that_are_left() {
         let (found, mut client) = (v1::Match::default(), Client::new(1, Default::default(), 1));
-        let mut playing = Playing::new(client.probe(), &found);
+        let mut playing = Playing::new(client.probe(), &found, false);
         let mut play = Play::new(&found, Datagrams::Never);
         assert!(playing.send(&mut play, Bytes::new(), None).is_err());
         playing.slot = Some(Slot(0));

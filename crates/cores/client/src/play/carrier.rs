@@ -64,6 +64,13 @@ impl Carrier {
         }
     }
 
+    pub(super) fn send_unreliable(&mut self, io: &mut Io, request: play_request::Kind) {
+        match &mut self.channel {
+            Some(channel) => channel.push_unreliable(socket::request(CALL, encode(request))),
+            None => io.send(&self.exchange, encode(request)),
+        }
+    }
+
     /// Sends the packets that are due. It comes last in a poll, so that requests share them.
     pub(super) fn flush(&mut self, io: &mut Io) {
         let Some(channel) = &mut self.channel else { return };

@@ -42,12 +42,6 @@ impl MatchClock {
         Some((told + at.since(came)).saturating_sub(came.since(at)))
     }
 
-    /// Returns the match time on the servers.
-    pub(super) fn present(&self, now: Time) -> Duration {
-        self.promptest
-            .map_or(Duration::ZERO, |(came, told)| told + now.since(came) + self.one_way())
-    }
-
     /// Returns when the servers reached, or will reach, this match time.
     pub(super) fn time_of(&self, match_time: Duration) -> Option<Time> {
         self.promptest.map(|(came, told)| came + match_time - (told + self.one_way()))
@@ -74,7 +68,6 @@ mod tests {
             clock.hear(start + ms(sent + way), &ping);
         }
         assert_eq!(clock.stamp(start + ms(8000)), Some(ms(7960)));
-        assert_eq!(clock.present(start + ms(8000)), ms(8000));
         assert_eq!(clock.time_of(ms(7500)), Some(start + ms(7500)));
     }
 }

@@ -37,8 +37,14 @@ impl Follower {
     pub fn new(play: &impl AsRef<Joined>, games: &Registry) -> Result<Self, Error> {
         let play = play.as_ref();
         let v1::Match { game, team_count, seed, length_slots, loading_slots, .. } = &play.found;
-        let setup =
+        let mut setup =
             Setup::new(play.reset.snapshot.seats.clone(), *team_count as u16, *seed, *length_slots);
+        for (team, (bots, left)) in (0..).zip(setup.bots.iter_mut().zip(&play.found.bots_per_team))
+        {
+            let replaced =
+                play.found.seats.iter().filter(|seat| seat.replaces_bot && seat.team == team);
+            *bots = left + replaced.count() as u32;
+        }
         let script =
             game.parse().ok().and_then(|name| games.script(&name, setup, Slot(*loading_slots)));
         let missing = || Error::new(Reason::NotFound, format!("this client has no game `{game}`"));

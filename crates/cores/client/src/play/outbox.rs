@@ -12,17 +12,22 @@ use muster_messages::v1::play_request::Kind;
 use muster_messages::v1::{self, Reason};
 use muster_types::Time;
 
+use super::budget::Budget;
 use super::clock::MatchClock;
+use super::messages::Messages;
 use crate::io::Io;
 
-/// This holds a minute of inputs at thirty a second, which is as long as a session can be resumed.
-const MAX_UNJUDGED: usize = 2048;
+/// This holds a minute of inputs at sixty a second, which is as long as a session can be resumed.
+const MAX_UNJUDGED: usize = 4096;
+const MAX_UNJUDGED_BYTES: usize = 2 << 20;
 
 #[derive(Default)]
 pub(super) struct Outbox {
     pub(super) seat: Seat,
     pub(super) clock: MatchClock,
     pub(super) prediction_error: Option<f32>,
+    pub(super) messages: Messages,
+    budget: Budget,
     /// These answer the last ping and the first state, and do not wait for a turn.
     echo: Option<v1::Echo>,
     state_held: Option<v1::StateHeld>,
@@ -60,16 +65,19 @@ impl Outbox {
         self.interval = Duration::from_micros(welcome.message_interval_us.into());
         self.last_sequence = self.last_sequence.max(welcome.last_sequence);
         (self.last_sent, self.backlog) = (0, self.last_sequence);
+        self.budget.bytes_per_second = welcome.bytes_per_second;
+        self.messages.open(welcome.last_message);
         self.mark(Delivery::Unsent, |_, delivery| delivery == Delivery::Sent);
         self.clock.restart();
         (self.echo, self.state_held) = (None, None);
     }
 
     pub(super) fn push(&mut self, payload: Bytes, acted: Option<Time>) -> Result<u32, Error> {
-        if !limits::fit([payload.len()].into_iter()) {
-            return Err(Error::new(Reason::InvalidRequest, limits::RULE));
+        if payload.len() > limits::MAX_BYTES {
+            return Err(Error::new(Reason::InvalidRequest, "an input has at most 64 KiB"));
         }
-        if self.inputs.len() == MAX_UNJUDGED {
+        let bytes: usize = self.inputs.iter().map(|input| input.payload.len()).sum();
+        if self.inputs.len() == MAX_UNJUDGED || bytes + payload.len() > MAX_UNJUDGED_BYTES {
             return Err(Error::new(Reason::LimitExceeded, "too many inputs wait to be judged"));
         }
         self.last_sequence += 1;
@@ -116,32 +124,32 @@ impl Outbox {
 
     /// Gives the next request that may be sent now.
     pub(super) fn next_request(&mut self, io: &mut Io) -> Option<Kind> {
-        let free = self.echo.take().map(Kind::Echo);
-        free.or_else(|| self.state_held.take().map(Kind::StateHeld)).or_else(|| {
-            (self.has_unsent() && io.is_due(self.next_turn)).then_some(())?;
-            self.next_turn = io.now + self.interval;
-            self.take_turn()
-        })
+        (self.echo.take().map(Kind::Echo))
+            .or_else(|| self.state_held.take().map(Kind::StateHeld))
+            .or_else(|| self.take_turn(io))
+            .or_else(|| self.messages.next_batch(io, &mut self.budget).map(Kind::Messages))
+    }
+
+    pub(super) fn take_unreliable(&mut self, now: Time) -> impl Iterator<Item = Kind> {
+        self.messages.take_unreliable(now, &mut self.budget).map(Kind::Unreliable)
     }
 
     fn unsent(&self) -> impl ExactSizeIterator<Item = &Input> + Clone {
         self.inputs.range(self.inputs.partition_point(|input| input.sequence <= self.last_sent)..)
     }
 
-    fn has_unsent(&self) -> bool {
-        self.unsent().len() > 0
-            || self.declarations.iter().any(|(_, delivery)| *delivery == Delivery::Unsent)
-    }
-
-    fn take_turn(&mut self) -> Option<Kind> {
+    fn take_turn(&mut self, io: &mut Io) -> Option<Kind> {
         let has_inputs = self.unsent().len() > 0;
         // Leaving ends the stream, so it comes last.
+        let may_leave = !has_inputs && !self.messages.has_unsent();
         let is_due = |(request, delivery): &(Kind, Delivery)| {
-            *delivery == Delivery::Unsent && !(has_inputs && matches!(request, Kind::Left(_)))
+            *delivery == Delivery::Unsent && (may_leave || !matches!(request, Kind::Left(_)))
         };
-        let Some(place) = self.declarations.iter().position(is_due) else {
-            return self.next_batch();
-        };
+        let declaration = self.declarations.iter().position(is_due);
+        let has_request = declaration.is_some() || has_inputs && self.budget.has_room(io);
+        (has_request && io.is_due(self.next_turn)).then_some(())?;
+        self.next_turn = io.now + self.interval;
+        let Some(place) = declaration else { return self.next_batch(io.now) };
         self.declarations[place].1 = Delivery::Sent;
         Some(match &self.declarations[place].0 {
             Kind::Checkpoint(_) => self.declarations.remove(place).0,
@@ -149,22 +157,20 @@ impl Outbox {
         })
     }
 
-    fn next_batch(&mut self) -> Option<Kind> {
+    fn next_batch(&mut self, now: Time) -> Option<Kind> {
         let first_sequence = self.unsent().next()?.sequence;
+        let numbered = self.unsent().zip(first_sequence..);
+        let run = numbered.map_while(|(input, next)| (input.sequence == next).then_some(input));
+        let count = limits::batch_size(run.clone().map(|input| input.payload.len()));
         let mut batch = v1::Inputs { first_sequence, ..Default::default() };
-        for (input, _) in
-            self.unsent().zip(first_sequence..).take_while(|(input, next)| input.sequence == *next)
-        {
+        for input in run.take(count) {
             let acted = input.acted.filter(|_| input.sequence > self.backlog);
             let stamp = acted.and_then(|acted| self.clock.stamp(acted)).unwrap_or_default();
             batch.payloads.push(input.payload.clone());
-            if !limits::fit(batch.payloads.iter().map(Bytes::len)) {
-                batch.payloads.pop();
-                break;
-            }
             batch.stamps_ms.push(stamp.as_millis() as u32);
         }
-        self.last_sent = first_sequence + batch.payloads.len() as u32 - 1;
+        self.last_sent = first_sequence + count as u32 - 1;
+        self.budget.spend(now, batch.payloads.iter().map(Bytes::len).sum());
         Some(Kind::Inputs(batch))
     }
 

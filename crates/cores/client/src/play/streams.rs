@@ -12,7 +12,8 @@ use super::fallback::{Datagrams, Fallback, STALL};
 use super::join::{Join, Outcome, Way};
 use super::outbox::Outbox;
 use super::progress::{Progress, Setback};
-use super::update::Update;
+use super::route::Route;
+use super::update::{UNREAD_UPDATES, Update};
 use crate::backoff::Backoff;
 use crate::call::decode;
 use crate::io::{Id, Io, Link};
@@ -25,17 +26,6 @@ const PATIENCE: Duration = Duration::from_secs(90);
 const UPGRADE_PATIENCE: Duration = Duration::from_secs(5);
 /// A join that was given up may still reach the server for this long.
 const STRAY_LIFE: Duration = Duration::from_secs(10);
-/// With this many updates unread, the stream is read no further.
-const UNREAD_UPDATES: usize = 4096;
-
-/// The way by which a session can reach a match.
-pub(crate) enum Route<'a> {
-    Open(&'a Arc<Link>),
-    /// The session is between servers, or its new one has yet to be given the match.
-    Awaited,
-    MatchOver,
-    SessionOver(&'a Error),
-}
 
 pub(super) struct Streams {
     pub(super) match_id: String,
@@ -113,12 +103,18 @@ impl Streams {
             };
             self.conclude_join(io, route, &join, outcome)?;
         }
+        if self.is_paused || self.stream.is_none() {
+            self.outbox.messages.drop_unreliable();
+        }
         let Some(Stream { carrier, .. }) = &mut self.stream else { return Ok(()) };
         while carrier.has_room()
             && let Some(request) = self.outbox.next_request(io)
         {
             carrier.send(io, request);
         }
+        self.outbox
+            .take_unreliable(io.now)
+            .for_each(|request| carrier.send_unreliable(io, request));
         carrier.flush(io);
         Ok(())
     }
@@ -211,7 +207,7 @@ impl Streams {
                     return Err(Some(Error::unavailable("no server has the match")));
                 }
             }
-            Route::MatchOver => return Err(None),
+            Route::Ending(_) | Route::MatchOver => return Err(None),
             Route::SessionOver(cause) => return Err(Some(cause.clone())),
         }
         Ok(())
@@ -285,7 +281,8 @@ impl Streams {
     }
 
     fn join_request(&mut self) -> v1::Join {
-        v1::Join { match_id: self.match_id.clone(), resume: self.progress.ask() }
+        let last_messages = self.progress.last_messages().collect();
+        v1::Join { match_id: self.match_id.clone(), resume: self.progress.ask(), last_messages }
     }
 
     fn give_up_join(&mut self, now: Time) {
@@ -357,7 +354,13 @@ impl Streams {
         self.outage = None;
         self.attempts = 0;
         self.set_paused(None);
-        welcome.snapshot.map_or(Ok(()), |state| self.progress.reset(now, state, &mut self.outbox))
+        if let Some(state) = welcome.snapshot {
+            self.progress.reset(now, state, &mut self.outbox)?;
+        }
+        if welcome.messages_missed {
+            self.progress.tell(Update::MessagesMissed);
+        }
+        Ok(())
     }
 
     fn set_paused(&mut self, cause: Option<Error>) {

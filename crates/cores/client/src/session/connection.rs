@@ -111,6 +111,20 @@ impl Connection {
         }
     }
 
+    pub(super) fn route_to_watched(&self, id: &str) -> Route<'_> {
+        match (self.tracker.watched.as_ref().filter(|watched| watched.id == id), &self.ended_by) {
+            (None, _) => Route::MatchOver,
+            (_, Some(cause)) => Route::SessionOver(cause),
+            (Some(watched), None) if watched.has_result => Route::Ending(&self.link),
+            (Some(_), None) => Route::Open(&self.link),
+        }
+    }
+
+    /// Stops watching a match that has its result, of which the server has nothing more to say.
+    pub(super) fn skip_ending(&mut self) {
+        self.tracker.watched.take_if(|watched| watched.has_result);
+    }
+
     pub(super) fn has_news(&self) -> bool {
         !self.events.is_empty() || self.ended_by.is_some()
     }

@@ -21,12 +21,18 @@ pub enum Event {
     Search(v1::SearchState),
     /// The game should load this match and play it. A client that logs in during its match gets it too.
     MatchFound(v1::Match),
-    /// This gives the match's roster after a backfill or a change of server.
+    /// This gives the match's roster and properties after a change of either, or of the server.
     MatchChanged(v1::Match),
     /// This comes once for each match. After an outage, the next match can be found before it.
     MatchEnded(v1::MatchResult),
     /// Others wait for a seat, and this one goes to them unless the player starts a search.
     IdleWarning(v1::IdleWarning),
+    /// The player's room has changed. It is empty once they are in none.
+    Room(v1::RoomState),
+    /// Somebody has answered for a rematch. It is empty once none is on offer.
+    Rematch(v1::RematchState),
+    /// The player is a spectator of this match, until its [result](Self::MatchEnded) or an empty event.
+    Watching(v1::Watching),
 }
 
 #[derive(Default)]
@@ -43,6 +49,13 @@ pub(super) struct EventTracker {
     /// This match is over for the player, but they have not been told its result.
     untold: Option<String>,
     last_result: Option<String>,
+    pub(super) watched: Option<Watched>,
+}
+
+pub(super) struct Watched {
+    pub(super) id: String,
+    /// A spectator is behind, and so goes on watching after the result.
+    pub(super) has_result: bool,
 }
 
 /// A match whose result the session's server may never tell.
@@ -71,6 +84,9 @@ impl EventTracker {
         self.searching = state.search.as_ref().is_some_and(has_ticket);
         let party = state.party.clone().filter(|party| is_first && *party != Default::default());
         let search = state.search.clone().filter(|search| is_first && search.stage.is_some());
+        let room = state.room.clone().filter(|room| is_first && *room != Default::default());
+        let rematch = state.rematch.clone().filter(|own| is_first && *own != Default::default());
+        let watching = (is_first || has_gap).then(|| state.watching.clone().unwrap_or_default());
         let mut events = vec![Event::Connected(state.into())];
         if has_gap && is_seated || is_first && found.is_some() {
             events.extend(self.admit());
@@ -78,6 +94,8 @@ impl EventTracker {
             events.extend(found.and_then(|found| self.find(found)));
         }
         events.extend(party.map(Event::Party).into_iter().chain(search.map(Event::Search)));
+        events.extend(room.map(Event::Room).into_iter().chain(rematch.map(Event::Rematch)));
+        events.extend(watching.and_then(|watching| self.watch(watching)));
         events
     }
 
@@ -91,6 +109,9 @@ impl EventTracker {
             | Kind::MatchFound(_)
             | Kind::MatchChanged(_)
             | Kind::MatchEnded(_)
+            | Kind::Room(_)
+            | Kind::Rematch(_)
+            | Kind::Watching(_)
                 if Some(number) <= self.inherited =>
             {
                 None
@@ -109,8 +130,22 @@ impl EventTracker {
             Kind::MatchFound(found) | Kind::MatchChanged(found) => self.find(found),
             Kind::MatchEnded(result) => self.end(result),
             Kind::IdleWarning(warning) => Some(Event::IdleWarning(warning)),
+            Kind::Room(room) => Some(Event::Room(room)),
+            Kind::Rematch(rematch) => Some(Event::Rematch(rematch)),
+            Kind::Watching(watching) => self.watch(watching),
             Kind::Move(_) => None,
         }
+    }
+
+    fn watch(&mut self, watching: v1::Watching) -> Option<Event> {
+        let Some(found) = &watching.r#match else {
+            return self.watched.take_if(|own| !own.has_result).map(|_| Event::Watching(watching));
+        };
+        if self.watched.as_ref().is_some_and(|watched| watched.id == found.id) {
+            return watching.r#match.map(Event::MatchChanged);
+        }
+        self.watched = Some(Watched { id: found.id.clone(), has_result: false });
+        Some(Event::Watching(watching))
     }
 
     pub(super) fn missing(&self) -> Option<Missing> {
@@ -128,6 +163,9 @@ impl EventTracker {
     fn end(&mut self, result: v1::MatchResult) -> Option<Event> {
         self.playing.take_if(|id| *id == result.match_id);
         self.untold.take_if(|id| *id == result.match_id);
+        if let Some(watched) = self.watched.as_mut().filter(|own| own.id == result.match_id) {
+            watched.has_result = true;
+        }
         let told = self.last_result.replace(result.match_id.clone());
         (told != self.last_result).then_some(Event::MatchEnded(result))
     }
@@ -143,6 +181,7 @@ impl EventTracker {
         }
         let before = self.playing.replace(found.id.clone());
         self.hosted = true;
+        self.watched = None;
         self.searching = false;
         if before == self.playing {
             return Some(Event::MatchChanged(found));

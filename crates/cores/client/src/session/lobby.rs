@@ -2,7 +2,7 @@
 //!
 //! One call sets the game's own options and the measured round trips together. A ticket takes each
 //! member's options as they are when it opens, so they go before a search, and before following a
-//! leader who may start one.
+//! leader or a host who may start one.
 
 use std::time::Duration;
 
@@ -63,6 +63,9 @@ impl Lobby {
     pub(super) fn add(&mut self, id: Id, call: Call) {
         let may_open_ticket = call.request::<v1::FindMatchRequest>().is_some()
             || call.request::<v1::JoinPartyRequest>().is_some()
+            || call.request::<v1::OpenRoomRequest>().is_some()
+            || call.request::<v1::JoinRoomRequest>().is_some()
+            || call.request::<v1::JoinMatchRequest>().is_some()
             || call.request::<v1::AnswerInvitationRequest>().is_some_and(|answer| answer.accept);
         let needs = (call.request().map(Need::Sets))
             .or(may_open_ticket.then_some(Need::OptionsSent))

@@ -58,6 +58,9 @@ impl Session {
         if call.request::<v1::LeaveRequest>().is_some() {
             self.connection.end(Error::session_over());
         }
+        if call.request::<v1::StopWatchingRequest>().is_some() {
+            self.connection.skip_ending();
+        }
         self.lobby.add(id, call);
     }
 
@@ -86,7 +89,11 @@ impl Session {
             self.connection.poll(io);
             let mut has_abandoned = false;
             for (_, play) in &mut self.plays {
-                let silent = play.poll(io, &self.connection.route_to(play.match_id()));
+                let route = match play.is_watched() {
+                    true => self.connection.route_to_watched(play.match_id()),
+                    false => self.connection.route_to(play.match_id()),
+                };
+                let silent = play.poll(io, &route);
                 has_abandoned |= silent.is_some_and(|link| self.connection.abandon(link));
             }
             if !has_abandoned {

@@ -10,8 +10,8 @@ mod views;
 
 pub(crate) use requests::MAX_STATISTICS_BYTES;
 pub use requests::{
-    Access, AccountChange, CheckAnswer, Entrant, Import, MAX_BATCH, PlayerRef, Report,
-    TicketRequest,
+    Access, AccountChange, CheckAnswer, Entrant, GivenTeam, Import, MAX_BATCH, MatchRequest,
+    PlayerRef, Report, TicketRequest,
 };
 pub use views::{
     FeedItem, FeedView, MatchState, MatchView, ResultView, SeatView, TicketPlayer, TicketStage,

@@ -4,11 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use muster_game::{Ending, Seat, Verdict};
-use muster_model::{MatchReport, PlayerOptions, Refusal, Search};
+use muster_game::{Ending, Seat, Team, Verdict};
+use muster_model::{MatchReport, PlayerOptions, PropertyMap, Refusal, Search};
 use muster_records::judging::Scoresheet;
 use muster_records::{DELETED_PLAYER, PlayerRecord, PoolRating, Store, StoreResult};
-use muster_types::{MatchId, PlayerId, PoolName, Rating};
+use muster_types::{MatchId, ModeName, PlayerId, PoolName, Rating};
 
 /// One request may name at most this many tickets or ratings.
 pub const MAX_BATCH: usize = 1000;
@@ -94,6 +94,29 @@ impl TicketRequest {
             entrant.options.check_bounds()?;
         }
         self.search.check_bounds()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct MatchRequest {
+    pub mode: ModeName,
+    pub teams: Vec<GivenTeam>,
+    pub map: Option<String>,
+    pub properties: PropertyMap,
+    pub is_rated: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct GivenTeam {
+    /// A team without players has none.
+    pub ticket: Option<TicketRequest>,
+    pub bots: u32,
+}
+
+impl MatchRequest {
+    pub(crate) fn tickets(&self) -> impl Iterator<Item = (Team, &TicketRequest)> {
+        let teams = (0..=u16::MAX).map(Team).zip(&self.teams);
+        teams.filter_map(|(team, given)| Some((team, given.ticket.as_ref()?)))
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use muster_matching::Status;
 use muster_model::{MatchResult, MatchSpec, SearchEnd, SeatSpec};
-use muster_records::MatchRecord;
+use muster_records::{MatchRecord, PlayEnd};
 use muster_types::{MatchId, ModeName, PlayerId};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -52,6 +52,7 @@ pub struct MatchView {
     pub address: Option<String>,
     /// These parallel the spec's seats.
     pub seats: Vec<SeatView>,
+    pub play_end: Option<Box<PlayEnd>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -76,6 +77,7 @@ impl MatchView {
             spec: record.spec.clone(),
             address: record.hosting.dedicated().and_then(|server| server.address.clone()),
             seats: record.spec.seats.iter().map(seat).collect(),
+            play_end: record.play_end.clone(),
         }
     }
 }

@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use muster_model::{Assignment, DedicatedServer, MatchSpec, Refusal, Reply, SearchView};
+use muster_model::wire::{invalid, millis};
+use muster_model::{
+    Assignment, DedicatedServer, MatchSpec, PropertyMap, Refusal, Reply, SearchView,
+};
 use muster_records::MatchRecord;
 use muster_records::judging::Scoresheet;
 use muster_types::{MatchId, PlayerId, Time};
@@ -11,7 +14,7 @@ use super::corrections::Stored;
 use super::results::End;
 use super::state::Leader;
 use crate::backend::{Access, MatchState, MatchView, PlayerRef, Report, ResultView};
-use crate::keys::JoinClaims;
+use crate::keys::{JoinClaims, Place};
 
 const ISSUER: &str = "muster";
 
@@ -35,7 +38,7 @@ impl Leader {
 
     fn dedicated(&self, id: MatchId) -> Result<(&MatchSpec, &DedicatedServer), Refusal> {
         self.require_allocated(id)?;
-        let record = self.matches.get(id).ok_or_else(|| Refusal::no_such("running match"))?;
+        let record = self.running(id)?;
         Ok((&record.spec, dedicated_server(record)?))
     }
 
@@ -65,6 +68,7 @@ impl Leader {
         let record = record.ok_or_else(|| Refusal::no_such("running match"))?;
         if are_tokens_due {
             record.spec.seats.iter().for_each(|seat| self.players.refresh_view(seat.player));
+            self.players.refresh_spectators(id);
         }
         Ok((dedicated_server(record)?.lease, self.match_view(record)))
     }
@@ -90,6 +94,20 @@ impl Leader {
         self.dedicated(id)?;
         let timestamp = self.clock.timestamp(now);
         self.change_matches(now, |matches| matches.set_backfill(timestamp, id, is_wanted))
+    }
+
+    pub(crate) fn set_properties(
+        &mut self,
+        id: MatchId,
+        changes: &PropertyMap,
+    ) -> Result<(), Refusal> {
+        self.require_allocated(id)?;
+        let spec = self.running(id)?.spec.clone();
+        let properties =
+            spec.properties.backend.with(changes).map_err(|cause| invalid("properties", cause))?;
+        self.matches.set_properties(id, properties);
+        spec.seats.iter().for_each(|seat| self.players.refresh_view(seat.player));
+        Ok(())
     }
 
     pub(crate) fn report_result(&mut self, now: Time, report: Report, reply: Reply<ResultView>) {
@@ -127,15 +145,41 @@ impl Leader {
         let (spec, server) =
             self.dedicated(id).ok().filter(|(_, own)| !own.left.contains(&player))?;
         let seat = spec.seats.iter().position(|seat| seat.player == player)?;
-        Some(self.keys.of(server).join_token(&JoinClaims {
-            iss: ISSUER,
-            aud: id.to_string(),
-            sub: player.to_string(),
-            exp: self.clock.timestamp(now + server.token_lifetime).0 / 1000,
-            studio_id: self.players.studio_id(player),
-            seat,
-            team: spec.seats[seat].team.0,
-        }))
+        let place = Place::Player { seat, team: spec.seats[seat].team.0 };
+        Some(self.token(
+            now,
+            server,
+            id.to_string(),
+            (player, self.players.studio_id(player)),
+            place,
+        ))
+    }
+
+    /// Its audience is not the match's id, so a server that knows nothing of spectators refuses it.
+    pub(super) fn spectator_token(
+        &self,
+        now: Time,
+        record: &MatchRecord,
+        player: PlayerId,
+        studio_id: Option<String>,
+    ) -> Option<String> {
+        let (spec, server) = (&record.spec, record.hosting.dedicated()?);
+        let place = Place::Spectator { delay_ms: millis(spec.slot * spec.relay.spectator_delay?) };
+        Some(self.token(now, server, format!("{}/spectators", spec.id), (player, studio_id), place))
+    }
+
+    fn token(
+        &self,
+        now: Time,
+        server: &DedicatedServer,
+        aud: String,
+        (player, studio_id): (PlayerId, Option<String>),
+        place: Place,
+    ) -> String {
+        let exp = self.clock.timestamp(now + server.token_lifetime).0 / 1000;
+        let claims =
+            JoinClaims { iss: ISSUER, aud, sub: player.to_string(), exp, studio_id, place };
+        self.keys.of(server).join_token(&claims)
     }
 
     /// Gives what a session is shown of its player's match, if that is a dedicated one.

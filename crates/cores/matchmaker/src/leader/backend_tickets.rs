@@ -10,7 +10,7 @@ use muster_types::{PlayerId, TicketId, Time};
 use super::state::Leader;
 use crate::backend::tickets::{Entry, Watcher};
 use crate::backend::{
-    CheckAnswer, Entrant, TicketPlayer, TicketRequest, TicketStage, TicketView, Watched,
+    CheckAnswer, Entrant, PlayerRef, TicketPlayer, TicketRequest, TicketStage, TicketView, Watched,
 };
 use crate::lookups::{Found, IfNew};
 use crate::players::{BackendTicketRef, Engagement};
@@ -26,13 +26,7 @@ impl Leader {
     ) {
         let bounded = |request: TicketRequest| request.check_bounds().map(|()| request);
         let requests: Vec<_> = requests.into_iter().map(|read| read.and_then(bounded)).collect();
-        let mut wanted = Vec::new();
-        for &TicketRequest { ref players, is_test, .. } in requests.iter().flatten() {
-            for entrant in players {
-                wanted.push((entrant.player.clone(), IfNew::Create { is_test }));
-                wanted.extend(entrant.blocked.iter().map(|other| (other.clone(), IfNew::Skip)));
-            }
-        }
+        let wanted = wanted_by(requests.iter().flatten());
         self.look_up(wanted, reply, |leader, now, found, reply| {
             let create = |request: Result<TicketRequest, Refusal>| {
                 let id = leader.create_ticket(now, request?, found)?;
@@ -49,12 +43,41 @@ impl Leader {
         request: TicketRequest,
         found: &Found,
     ) -> Result<TicketId, Refusal> {
-        let TicketRequest { name, fingerprint, players: entrants, search, .. } = request;
-        if let Some(id) = self.backend_tickets.ask(now, &name) {
-            let is_retry = self.backend_ticket(id)?.ticket.fingerprint == fingerprint;
-            let cause = "studio_ticket_id: a different ticket has this id";
-            return is_retry.then_some(id).ok_or_else(|| Refusal::Invalid(cause.into()));
+        if let Some(id) = self.earlier_ticket(now, &request)? {
+            return Ok(id);
         }
+        let (record, profiles) = self.resolve_ticket(now, request, false, found)?;
+        let id = record.id;
+        // Whether the pool takes a ticket does not depend on the ratings, which the leader lacks yet.
+        self.tickets.pool().check(&self.ticket_for(&record))?;
+        if let Some(backend) = record.backend.clone() {
+            self.add_backend_ticket(now, id, backend, profiles);
+        }
+        self.open_ticket(now, record);
+        Ok(id)
+    }
+
+    /// Gives the ticket that this request has made before, if it is a retry.
+    pub(super) fn earlier_ticket(
+        &mut self,
+        now: Time,
+        request: &TicketRequest,
+    ) -> Result<Option<TicketId>, Refusal> {
+        let Some(id) = self.backend_tickets.ask(now, &request.name) else { return Ok(None) };
+        let is_retry = self.backend_ticket(id)?.ticket.fingerprint == request.fingerprint;
+        let cause = "studio_ticket_id: a different ticket has this id";
+        is_retry.then_some(Some(id)).ok_or_else(|| Refusal::Invalid(cause.into()))
+    }
+
+    /// Gives the ticket that a request asks for, with its players' records, if they are free.
+    pub(super) fn resolve_ticket(
+        &mut self,
+        now: Time,
+        request: TicketRequest,
+        is_arranged: bool,
+        found: &Found,
+    ) -> Result<(TicketRecord, Vec<(PlayerId, PlayerRecord)>), Refusal> {
+        let TicketRequest { name, fingerprint, players: entrants, search, .. } = request;
         let in_session = search.modes.iter().any(|mode| self.settings.needs_sessions(mode));
         let mut backend = BackendTicket { name, fingerprint, in_session, ratings: BTreeMap::new() };
         let mut players = BTreeMap::new();
@@ -62,6 +85,9 @@ impl Leader {
         for Entrant { player: named, rating, options, blocked } in entrants {
             let (player, profile) = found.get(&named)?;
             self.require_free(now, *player, profile)?;
+            if !is_arranged {
+                profile.require_unpenalized(*player, self.clock.timestamp(now))?;
+            }
             if in_session && !self.reach_session(now, *player, profile) {
                 return Err(Refusal::TicketUnplayable(format!(
                     "a mode runs on Muster's game servers, and player {named} is connected to none"
@@ -77,12 +103,10 @@ impl Leader {
         }
         let id = TicketId(self.next_id());
         let since = self.clock.timestamp(now);
-        let record = TicketRecord { id, players, search, since, backend: Some(backend.clone()) };
-        // Whether the pool takes a ticket does not depend on the ratings, which the leader lacks yet.
-        self.tickets.pool().check(&self.ticket_for(&record))?;
-        self.add_backend_ticket(now, id, backend, profiles);
-        self.open_ticket(now, record);
-        Ok(id)
+        Ok((
+            TicketRecord { id, players, search, since, backend: Some(backend), is_arranged },
+            profiles,
+        ))
     }
 
     pub(super) fn add_backend_ticket(
@@ -119,12 +143,17 @@ impl Leader {
                 Err(muster_matching::Refusal::AlreadySearching(player).into())
             }
             Engagement::Checking(_) | Engagement::Playing(_) => Err(Refusal::in_match(player)),
-            Engagement::Free { .. } => profile.require_unpenalized(player, now),
+            Engagement::Free { .. } => Ok(()),
         }
     }
 
     /// Adds a player's session if they seem to have one. If not, the next delivery says so.
-    fn reach_session(&mut self, now: Time, player: PlayerId, profile: &PlayerRecord) -> bool {
+    pub(super) fn reach_session(
+        &mut self,
+        now: Time,
+        player: PlayerId,
+        profile: &PlayerRecord,
+    ) -> bool {
         if let Some(session) = self.players.session(player) {
             return !self.servers.is_lost(&session.record.server);
         }
@@ -235,7 +264,7 @@ impl Leader {
         }
     }
 
-    fn ticket_view(&self, now: Time, id: TicketId) -> Option<TicketView> {
+    pub(super) fn ticket_view(&self, now: Time, id: TicketId) -> Option<TicketView> {
         let entry = self.backend_tickets.get(id)?;
         let stage = match entry.engagement {
             Engagement::Searching(_) => match self.allocations.of_ticket(id) {
@@ -275,4 +304,18 @@ impl Leader {
 
 fn no_such_ticket() -> Refusal {
     Refusal::no_such("ticket")
+}
+
+/// Lists the players whom these requests name.
+pub(super) fn wanted_by<'a>(
+    requests: impl Iterator<Item = &'a TicketRequest>,
+) -> Vec<(PlayerRef, IfNew)> {
+    let mut wanted = Vec::new();
+    for &TicketRequest { ref players, is_test, .. } in requests {
+        for entrant in players {
+            wanted.push((entrant.player.clone(), IfNew::Create { is_test }));
+            wanted.extend(entrant.blocked.iter().map(|other| (other.clone(), IfNew::Skip)));
+        }
+    }
+    wanted
 }

@@ -42,6 +42,18 @@ impl Leader {
                 return self.join_by_code(now, player, &code).map(CommandOutcome::Party);
             }
             Command::ShareCode => return self.share_code(now, player),
+            Command::Room(command) => return self.room_command(now, player, command),
+            Command::StayTogether(id) => {
+                return self.stay_together(now, player, id).map(CommandOutcome::Party);
+            }
+            Command::ShareMatch { is_for_spectators } => {
+                return self.share_match(player, is_for_spectators);
+            }
+            Command::AnswerRematch { id, accept } => {
+                self.answer_rematch(now, player, id, accept)?
+            }
+            Command::JoinMatch(code) => self.join_match(now, player, &code)?,
+            Command::StopWatching => self.players.watch(player, None),
             Command::SetOptions(options) => self.set_options(player, options),
             Command::Cancel => self.cancel(now, player)?,
             Command::AnswerReadyCheck { id, accept } => {

@@ -21,6 +21,7 @@ impl Leader {
 
     /// Mirrors that were removed are told too, if they live: they may have players to send on.
     pub(super) fn tell_mirrors(&mut self, now: Time, spec: &MatchSpec) {
+        self.players.refresh_spectators(spec.id);
         for MirrorSpec { peer, removed } in &spec.mirrors.all {
             if !removed || !self.servers.is_lost(peer) {
                 self.servers.announce(now, peer, spec.id);
@@ -29,7 +30,12 @@ impl Leader {
     }
 
     pub(super) fn start_deliveries(&mut self, now: Time) {
-        for player in self.players.take_outdated().into_iter().chain(self.parties.take_outdated()) {
+        let outdated = [
+            self.players.take_outdated(),
+            self.parties.take_outdated(),
+            self.rooms.take_outdated(),
+        ];
+        for player in outdated.into_iter().flatten() {
             if let Some(session) = self.players.session(player) {
                 self.servers.refresh_view(&session.record.server, player);
             }

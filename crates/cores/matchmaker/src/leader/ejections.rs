@@ -49,6 +49,7 @@ impl Leader {
         self.backend_tickets.forget_player(player);
         self.players.unblock(player);
         self.matches.unblock(player);
+        self.rooms.unbar(player);
         for id in self.tickets.unblock(player) {
             if self.tickets.leave_pool(id) {
                 self.resume_search(id);

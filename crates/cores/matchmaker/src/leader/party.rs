@@ -10,6 +10,7 @@ use crate::players::Engagement;
 impl Leader {
     pub(super) fn set_options(&mut self, player: PlayerId, options: PlayerOptions) {
         self.players.change_session(player, |own| own.record.options = options);
+        self.rooms.refresh_views(player);
         for invitation in self.parties.invitations_to(player) {
             if self.players.blocks(player, invitation.from) {
                 self.parties.revoke(invitation.party, player);
@@ -98,15 +99,14 @@ impl Leader {
         // Nobody learns that they are blocked: the code just does not work.
         let is_welcome = |&id: &PartyId| {
             let members = self.parties.members(id);
-            members.contains(&player)
-                || !members.iter().any(|&member| self.players.blocks(member, player))
+            members.contains(&player) || !self.is_blocked_by(members.iter().copied(), player)
         };
         let party = self.parties.with_code(self.clock.timestamp(now), code).filter(is_welcome);
         let id = party.ok_or_else(|| Refusal::no_such("code"))?;
         self.join(now, player, id).map(|()| id)
     }
 
-    fn join(&mut self, now: Time, player: PlayerId, id: PartyId) -> Result<(), Refusal> {
+    pub(super) fn join(&mut self, now: Time, player: PlayerId, id: PartyId) -> Result<(), Refusal> {
         let members = self.parties.members(id).to_vec();
         if members.contains(&player) {
             return Ok(());

@@ -1,5 +1,6 @@
 //! The end of a match, and the one result that changes ratings.
 
+use std::cell::LazyCell;
 use std::sync::Arc;
 
 use muster_game::{Ending, Seat, Verdict};
@@ -10,6 +11,7 @@ use muster_records::judging::Scoresheet;
 use muster_records::{Change, MatchRecord, NewRating, PlayerRecord, PoolRating};
 use muster_types::{MatchId, Time};
 
+use super::rematches;
 use super::state::Leader;
 use crate::backend::MAX_STATISTICS_BYTES;
 use crate::players::{Engagement, LastResult};
@@ -53,7 +55,10 @@ impl Leader {
         } else if timeout.is_zero() || report.verdict.ending == Ending::Aborted {
             self.end_match(now, id, End::Reported(report))
         } else {
-            self.change_matches(now, |matches| matches.await_backend(id, now + timeout));
+            let record = self.change_matches(now, |matches| {
+                matches.await_backend(id, now + timeout, report.into())
+            });
+            record.into_iter().for_each(|record| self.journal.write(Change::EndPlay(record)));
             None
         };
         self.answer(reply, result.ok_or(Refusal::Superseded));
@@ -132,10 +137,17 @@ impl Leader {
     fn free_players(
         &mut self,
         now: Time,
-        MatchRecord { spec, hosting, .. }: &MatchRecord,
+        record: &MatchRecord,
         result: &Arc<MatchResult>,
         took_part: usize,
     ) {
+        let MatchRecord { spec, hosting, .. } = record;
+        let room = self.release_room(spec.id);
+        for spectator in self.players.spectators_of(spec.id) {
+            self.players.watch(spectator, None);
+            self.players.keep_result(spectator, LastResult::new(result.clone(), now, None, None));
+        }
+        let played = LazyCell::new(|| Arc::new(rematches::played(record, room)));
         for (index, seat) in spec.seats.iter().enumerate() {
             let in_session = !self.players.is_backend_only(seat.player);
             let (end, has_mirror) = match hosting {
@@ -149,9 +161,9 @@ impl Leader {
             };
             let last_search = end.map(|end| (seat.ticket, end));
             self.engage(seat.player, Engagement::Free { last_search });
-            if in_session {
+            if in_session && self.players.session(seat.player).is_some() {
                 let told_to = has_mirror.then_some(seat.generation);
-                let last = LastResult { result: result.clone(), ended: now, told_to };
+                let last = LastResult::new(result.clone(), now, told_to, Some(Arc::clone(&played)));
                 self.players.keep_result(seat.player, last);
             }
             self.players.drop_ended_session(seat.player);

@@ -51,7 +51,7 @@ impl Leader {
             return Ok(same.id);
         }
         let id = TicketId(self.next_id());
-        let record = TicketRecord { id, players, search, since, backend: None };
+        let record = TicketRecord { id, players, search, since, backend: None, is_arranged: false };
         // A search that is refused must not cost the one that it would replace.
         match self.tickets.pool().check(&self.ticket_for(&record)) {
             Ok(()) | Err(muster_matching::Refusal::AlreadySearching(_)) => {}
@@ -72,8 +72,11 @@ impl Leader {
 
     /// Puts a ticket back into the pool, with its wait kept, and with the current ratings and pools.
     pub(super) fn resume_search(&mut self, id: TicketId) {
-        if let Some(record) = self.tickets.get(id) {
-            self.enter_pool(self.ticket_for(record));
+        match self.tickets.get(id) {
+            // Its match has fallen through.
+            Some(record) if record.is_arranged => self.close_ticket(id, SearchEnd::Interrupted),
+            Some(record) => self.enter_pool(self.ticket_for(record)),
+            None => {}
         }
     }
 

@@ -102,6 +102,7 @@ impl Leader {
             _ => self.stop_searching(now, player, SearchEnd::PartyChanged),
         }
         self.parties.forget(player);
+        self.rooms.remove_member(player);
         self.players.drop_ended_session(player);
     }
 
@@ -115,7 +116,12 @@ impl Leader {
             Engagement::Checking(id) => self.ready_checks.view(now, id, player),
             Engagement::Playing(id) => self.assignment_view(now, id, player),
         };
+        let (watching, watched_mirrors) = self.watching_view(now, player).unzip();
         View {
+            room: self.room_view(player).map(Box::new),
+            rematch: self.rematch_view(player, session.last_result.as_ref()).map(Box::new),
+            watching,
+            watched_mirrors: watched_mirrors.unwrap_or_default(),
             party: self.parties.view(player),
             search: search.unwrap_or_default(),
             result: session.missed_result(now),

@@ -21,6 +21,7 @@ use crate::matches::Matches;
 use crate::parties::Parties;
 use crate::players::{Engagement, Players};
 use crate::ready_checks::ReadyChecks;
+use crate::rooms::Rooms;
 use crate::servers::Servers;
 use crate::settings::Settings;
 use crate::tickets::Tickets;
@@ -47,6 +48,7 @@ pub(crate) struct Leader {
     pub(super) journal: Journal<Effect>,
     pub(super) players: Players,
     pub(super) parties: Parties,
+    pub(super) rooms: Rooms,
     pub(super) tickets: Tickets,
     pub(super) backend_tickets: BackendTickets,
     pub(super) ready_checks: ReadyChecks,
@@ -96,9 +98,20 @@ impl Leader {
     }
 
     pub(super) fn engage(&mut self, player: PlayerId, engagement: Engagement) {
+        if !engagement.is_free() {
+            self.rooms.change_member(player, |member| member.is_ready = false);
+        }
         if let Some(ticket) = self.players.engage(player, engagement) {
             self.backend_tickets.engage(ticket, engagement);
         }
+    }
+
+    pub(super) fn is_blocked_by(
+        &self,
+        mut others: impl Iterator<Item = PlayerId>,
+        player: PlayerId,
+    ) -> bool {
+        others.any(|other| self.players.blocks(other, player))
     }
 
     /// Changes the leader's copy of a player, if it has one. The caller has the change stored.

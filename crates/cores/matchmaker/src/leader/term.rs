@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use muster_model::{HeldCounts, SearchEnd};
 use muster_records::{Change, Lobby, PlayerRecord, Receipts, Store, StoreClock, StoreResult};
-use muster_types::{Epoch, ModeName, PlayerId, Time, Timestamp};
+use muster_types::{Epoch, MatchId, ModeName, PlayerId, Time, Timestamp};
 use rand::RngExt;
 use rand_chacha::ChaCha20Rng;
 
@@ -67,6 +67,7 @@ impl Leader {
             journal: Journal::new(totals.counters),
             players: Default::default(),
             parties: Default::default(),
+            rooms: Default::default(),
             tickets: Tickets::new(settings.empty_pool(rng.random())),
             backend_tickets: BackendTickets::new(last_id),
             ready_checks: Default::default(),
@@ -102,6 +103,7 @@ impl Leader {
             self.players.restore_session(record, profile);
         }
         lobby.parties.into_iter().for_each(|party| self.parties.restore(party));
+        lobby.rooms.into_iter().for_each(|room| self.rooms.restore(room));
         for record in lobby.tickets {
             // A player can be deleted, with their session, just before the leader stores their ticket.
             let is_known = |&player: &PlayerId| {
@@ -120,7 +122,23 @@ impl Leader {
             self.launch(now, &spec);
         }
         self.matches.await_stranded(now);
+        self.tidy_rooms_and_spectators();
         self.eject_banned(now);
+    }
+
+    /// An allocation is not stored, and a record that cannot be read is set aside.
+    fn tidy_rooms_and_spectators(&mut self) {
+        let is_gone = |&id: &MatchId| self.matches.get(id).is_none();
+        let unplayed =
+            Vec::from_iter(self.rooms.iter().filter_map(|room| room.playing).filter(is_gone));
+        let idle = Vec::from_iter(self.players.spectators().filter(|(id, _)| is_gone(id)));
+        let members = self.rooms.iter().flat_map(|room| &room.members).map(|member| member.player);
+        let strays =
+            Vec::from_iter(members.filter(|&player| self.players.session(player).is_none()));
+        unplayed.into_iter().for_each(|id| _ = self.release_room(id));
+        idle.into_iter().for_each(|(_, player)| self.players.watch(player, None));
+        strays.into_iter().for_each(|player| self.rooms.remove_member(player));
+        self.close_outdated_rooms();
     }
 
     pub(crate) fn epoch(&self) -> Epoch {
@@ -148,6 +166,7 @@ impl Leader {
         for id in self.tickets.replace_pool(settings.empty_pool(self.rng.random())) {
             self.resume_search(id);
         }
+        self.close_outdated_rooms();
         let has_changed = |mode: &ModeName| old.modes.get(mode) != settings.modes.get(mode);
         for id in self.ready_checks.in_modes(has_changed) {
             self.fail_ready_check(now, id, &[], SearchEnd::Interrupted);
@@ -204,6 +223,7 @@ impl Leader {
         let limit = RECORDS_PER_PRUNING;
         self.journal.write(Change::ForgetFeed { before: now - feed_retention, limit });
         self.journal.write(Change::ForgetResults { before: now - history_retention, limit });
+        self.journal.write(Change::ForgetLogs);
         self.lookups.forget_old_changes();
     }
 
@@ -225,7 +245,10 @@ impl Leader {
         }
         let receipts = self.backend_tickets.issue_receipts(now).map(Change::PutReceipts);
         let changes = self.players.take_changes().into_iter().chain(self.parties.take_changes());
-        changes.chain(receipts).for_each(|change| self.journal.write(change));
+        changes
+            .chain(self.rooms.take_changes())
+            .chain(receipts)
+            .for_each(|change| self.journal.write(change));
     }
 
     pub(crate) fn committed(&mut self) {
@@ -250,6 +273,7 @@ impl Leader {
         vec![
             ("players", self.players.len()),
             ("parties, codes and invitations", self.parties.len()),
+            ("rooms and their members", self.rooms.len()),
             ("tickets", self.tickets.len()),
             ("progress reports", self.tickets.progress_reports()),
             ("ready checks", self.ready_checks.len()),

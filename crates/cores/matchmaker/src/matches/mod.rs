@@ -3,10 +3,8 @@
 mod absences;
 mod backfill;
 mod mirrors;
-mod plan;
 mod roll_call;
 mod running;
 
-pub(crate) use backfill::vacancies;
-pub(crate) use plan::MatchPlan;
+pub(crate) use backfill::{free_places, open_roles};
 pub(crate) use running::{Consequence, Matches};

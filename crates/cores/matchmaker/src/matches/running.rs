@@ -4,10 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use muster_game::Team;
 use muster_mirror::MirrorId;
-use muster_model::{Departure, Hosting, MatchSpec, Peer};
-use muster_records::MatchRecord;
+use muster_model::{Departure, Hosting, MatchSpec, Peer, PropertyMap};
+use muster_records::{MatchCode, MatchRecord, PlayEnd};
 use muster_types::{MatchId, PlayerId, ServerName, Time};
+use rand::Rng;
+
+use crate::codes::unused_code;
 
 /// Only the records are stored. A new leader learns the rest again.
 #[derive(Default)]
@@ -18,6 +22,7 @@ pub(crate) struct Matches {
     pub(super) consequences: Vec<(MatchId, Consequence)>,
     /// Play is over in these matches, and the backend may give their results until these times.
     undecided: BTreeMap<MatchId, Time>,
+    codes: BTreeMap<String, MatchId>,
     leases: BTreeMap<MatchId, Lease>,
     /// These players may return until these times. If they do not, it counts as these departures.
     pub(super) absences: BTreeMap<(MatchId, PlayerId), (Time, Departure)>,
@@ -68,7 +73,11 @@ impl Matches {
     /// Counts what is kept beside the records.
     pub(crate) fn bookkeeping(&self) -> usize {
         let timers = self.undecided.len() + self.leases.len() + self.absences.len();
-        timers + self.unsaved.len() + self.complaints.len() + self.roll_call.unconfirmed.len()
+        timers
+            + self.codes.len()
+            + self.unsaved.len()
+            + self.complaints.len()
+            + self.roll_call.unconfirmed.len()
     }
 
     pub(crate) fn get(&self, id: MatchId) -> Option<&MatchRecord> {
@@ -89,6 +98,7 @@ impl Matches {
             self.leases
                 .insert(id, Lease { length: server.lease, renewed: now, tokens_issued: now });
         }
+        self.codes.extend(record.codes.iter().map(|code| (code.text.clone(), id)));
         self.all.insert(id, record);
     }
 
@@ -96,7 +106,39 @@ impl Matches {
         self.undecided.remove(&id);
         self.leases.remove(&id);
         self.roll_call.unconfirmed.remove(&id);
-        self.all.remove(&id)
+        let record = self.all.remove(&id)?;
+        record.codes.iter().for_each(|code| _ = self.codes.remove(&code.text));
+        Some(record)
+    }
+
+    /// Gives a code's match, and its team unless it is for spectators.
+    pub(crate) fn with_code(&self, text: &str) -> Option<(&MatchRecord, Option<Team>)> {
+        let record = self.get(*self.codes.get(text)?)?;
+        Some((record, record.codes.iter().find(|code| code.text == text)?.team))
+    }
+
+    /// Gives the code that leads into a team, or to the spectators. It is made if need be.
+    pub(crate) fn share_code(
+        &mut self,
+        id: MatchId,
+        team: Option<Team>,
+        rng: &mut impl Rng,
+    ) -> String {
+        let Some(record) = self.all.get_mut(&id) else { return String::new() };
+        if let Some(code) = record.codes.iter().find(|code| code.team == team) {
+            return code.text.clone();
+        }
+        let text = unused_code(rng, |code| self.codes.contains_key(code));
+        record.codes.push(MatchCode { text: text.clone(), team });
+        self.codes.insert(text.clone(), id);
+        self.unsaved.insert(id);
+        text
+    }
+
+    pub(crate) fn set_properties(&mut self, id: MatchId, backend: PropertyMap) {
+        if let Some(spec) = self.spec_mut(id) {
+            spec.properties.backend = backend;
+        }
     }
 
     /// Gives a match's spec to be changed. It is stored and announced with the next commit.
@@ -120,10 +162,19 @@ impl Matches {
         self.undecided.contains_key(&id)
     }
 
-    /// Play is over, and the backend has a deadline to give the result.
-    pub(crate) fn await_backend(&mut self, id: MatchId, until: Time) {
+    /// Play is over, and the backend has a deadline to give the result. Gives the record that the caller
+    /// must store, unless an earlier leader has.
+    pub(crate) fn await_backend(
+        &mut self,
+        id: MatchId,
+        until: Time,
+        end: PlayEnd,
+    ) -> Option<MatchRecord> {
         self.undecided.insert(id, until);
         self.consequences.push((id, Consequence::PlacesChanged));
+        let record = self.all.get_mut(&id).filter(|record| record.play_end.is_none())?;
+        record.play_end = Some(end.into());
+        Some(record.clone())
     }
 
     pub(crate) fn undecided_for_too_long(&self, now: Time) -> Vec<MatchId> {

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use muster_game::{Action, JudgedSlot, Phase, Scene, Seat, Snapshot};
-use muster_model::play::{Frame, History, PlayItem, Resync, ResyncCause};
+use muster_model::play::{Frame, History, Join, PlayItem, Resync, ResyncCause};
 use muster_model::{LatePolicy, SyncMode};
 use muster_types::Demand;
 
@@ -112,6 +112,11 @@ impl HostedMatch {
         self.audiences.values_mut().for_each(|audience| audience.held_back.clear());
         self.last_slot = None;
         self.show(ResyncCause::TakenBack, |_| true);
+        for seat in Vec::from_iter(self.players.keys().copied()) {
+            self.replay_messages(seat, &Join::default());
+        }
+        self.film(None);
+        self.restart_log();
     }
 
     /// Sends some of the players the state as it is now.
@@ -154,7 +159,15 @@ impl HostedMatch {
                 .after(checkpoint.as_ref().map(|checkpoint| checkpoint.slot).unwrap_or_default());
             History { checkpoint, slots: since.unwrap_or_else(|| archive.all()) }
         });
-        Resync { cause, snapshot, phase, judged: judged(scene, seat), history, held: None }
+        Resync {
+            cause,
+            snapshot,
+            phase,
+            host: scene.host(),
+            judged: judged(scene, seat),
+            history,
+            held: None,
+        }
     }
 }
 

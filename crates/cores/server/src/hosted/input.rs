@@ -46,13 +46,19 @@ impl HostedMatch {
         {
             return;
         }
-        let (welcomed, allowed) = (current.joining.is_none(), player.allowance.spend(now));
+        let welcomed = current.joining.is_none();
+        // Messages between players are held to the budget of bytes alone.
+        let allowed =
+            matches!(message, PlayMessage::Messages { .. }) || player.allowance.spend(now);
         let refused = match message {
             PlayMessage::Left => return self.vacate(now, seat),
             PlayMessage::Unreadable(cause) => Err(Refusal::Invalid(cause)),
             _ if !welcomed => Err(Refusal::Invalid("wait for the welcome".into())),
             PlayMessage::Inputs { first_sequence, inputs } => {
                 self.take_inputs(now, (seat, stream), first_sequence, inputs, allowed)
+            }
+            PlayMessage::Messages { first_sequence, messages } => {
+                self.take_messages(now, seat, first_sequence, messages)
             }
             // Dropping one of these in silence would leave the client waiting.
             _ if !allowed => Err(OVER_ALLOWANCE),
@@ -85,7 +91,7 @@ impl HostedMatch {
         let Some(scene) = self.mirror.scene().filter(|scene| scene.is_opaque()) else {
             return Err(Refusal::Invalid("checkpoint: this game keeps its own state".into()));
         };
-        if checkpoint.state.len() > limits::MAX_CHECKPOINT_BYTES {
+        if checkpoint.state.len() > limits::MAX_BYTES {
             return Err(Refusal::Invalid("checkpoint: at most 64 KiB".into()));
         }
         let held = self.mirror.archive().checkpoint_of(checkpoint.seat).map(|held| held.slot);
@@ -112,7 +118,11 @@ impl HostedMatch {
         let fit = limits::fit(inputs.iter().map(|input| input.payload.len()));
         let end = first.checked_add(inputs.len() as u32).filter(|_| fit);
         let end = end.ok_or_else(|| Refusal::Invalid(limits::RULE.into()))?;
-        if !allowed || self.is_flood(now, seat, &inputs) {
+        let bytes = inputs.iter().map(|input| input.payload.len()).sum();
+        let mut has_budget = || {
+            self.players.get_mut(&seat).is_some_and(|own| own.allowance.spend_budget(now, bytes))
+        };
+        if !allowed || !has_budget() || self.is_flood(now, seat, &inputs) {
             let dropped = PlayItem::Dropped(first..=end - 1, Dropped::OverAllowance);
             self.effects.push_back(Effect::Send(vec![stream], dropped));
             return Ok(());
@@ -138,7 +148,7 @@ impl HostedMatch {
     fn is_flood(&mut self, now: Time, seat: Seat, inputs: &[Stamped]) -> bool {
         let lengths = inputs.iter().map(|input| input.payload.len());
         let player = self.players.get_mut(&seat);
-        player.is_some_and(|player| !player.allowance.spend_bytes(now, lengths))
+        player.is_some_and(|player| !player.allowance.is_ordinary(now, lengths))
             && self.mirror.is_flooded_by(seat)
     }
 

@@ -3,7 +3,11 @@
 mod allowance;
 mod audience;
 mod broadcast;
+mod gallery;
+mod host;
 mod input;
+mod log;
+mod messages;
 mod roster;
 mod status;
 mod streams;
@@ -17,10 +21,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_game::{Event, JudgedSlot, Phase, Registry, Seat};
-use muster_mirror::{Batch, Mirror, MirrorId};
+use muster_mirror::{Batch, Message, Mirror, MirrorId};
 use muster_model::play::PlayItem;
 use muster_model::{
-    Address, Departure, LatePolicy, Machine, MatchReport, MatchSpec, Refusal, StreamId, SyncMode,
+    Address, Departure, LatePolicy, LogPart, Machine, MatchReport, MatchSpec, Refusal, StreamId,
+    SyncMode,
 };
 use muster_types::{Demand, GameName, MatchId, Slot, Time};
 pub use roster::Roster;
@@ -28,6 +33,9 @@ use serde::Deserialize;
 pub use status::{Counters, MirrorStatus, Summary};
 
 use self::audience::Audience;
+use self::gallery::Gallery;
+use self::log::LogWriter;
+use self::messages::Receipt;
 use self::roster::Player;
 use self::status::StatusTracker;
 
@@ -43,6 +51,8 @@ const DEAFENING_STALL: Duration = Duration::from_secs(1);
 pub struct Settings {
     /// A player of full demand may send this many. Lower demands get their fraction of it.
     pub messages_per_second: NonZeroU32,
+    /// The same goes for the bytes of a player's inputs and messages.
+    pub bytes_per_second: NonZeroU32,
     /// A peer that is unreachable for this long is reported to the leader.
     #[serde(with = "humantime_serde")]
     pub silence_limit: Duration,
@@ -60,6 +70,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             messages_per_second: const { NonZeroU32::new(30).expect("30 is not zero") },
+            bytes_per_second: const { NonZeroU32::new(128 << 10).expect("it is not zero") },
             silence_limit: Duration::from_millis(2500),
             stall_limit: Duration::from_secs(30),
             replay_window: Duration::from_secs(20),
@@ -79,6 +90,8 @@ pub enum Effect {
     Left(Seat),
     /// This goes to [`GameServer::take_mirror_status`](crate::GameServer::take_mirror_status).
     MirrorStatus(MirrorStatus),
+    /// This goes to [`GameServer::upload_log`](crate::GameServer::upload_log).
+    Log(LogPart),
     /// This goes to [`GameServer::conclude`](crate::GameServer::conclude). It comes at most once.
     Ended(MatchReport),
 }
@@ -106,6 +119,11 @@ pub struct HostedMatch {
     audiences: BTreeMap<Demand, Audience>,
     /// In `realtime`, these inputs have arrived since the effects were last drained.
     arrivals: Vec<(Slot, Event)>,
+    /// These unreliable messages go to the peers before the effects are drained.
+    unsent: Vec<Message>,
+    receipts: VecDeque<Receipt>,
+    gallery: Gallery,
+    log: LogWriter,
     /// This mirror last came out of a stall of its own at this time.
     recovered: Time,
     /// The mirror is next expected to wake at this time.
@@ -158,6 +176,10 @@ impl HostedMatch {
             joining: false,
             audiences: BTreeMap::new(),
             arrivals: Vec::new(),
+            unsent: Vec::new(),
+            receipts: VecDeque::new(),
+            gallery: Gallery::default(),
+            log: LogWriter::default(),
             recovered: now,
             last_slot: None,
             statuses: StatusTracker::new(now),
@@ -165,6 +187,8 @@ impl HostedMatch {
             effects: VecDeque::new(),
         };
         hosted.revise(now, roster);
+        // This calls the game too.
+        catch_unwind(AssertUnwindSafe(|| hosted.film(None))).map_err(|_| CannotHost::Panicked)?;
         Ok(hosted)
     }
 
@@ -183,8 +207,11 @@ impl HostedMatch {
     }
 
     /// Takes a batch from another mirror.
-    pub fn relay(&mut self, now: Time, batch: Batch) {
+    pub fn relay(&mut self, now: Time, mut batch: Batch) {
         self.notice_stall(now);
+        if !self.mirror.membership().is_removed(batch.from) {
+            std::mem::take(&mut batch.unreliable).into_iter().for_each(|own| self.pass_on(own));
+        }
         let forwards = self.forwards_at_once();
         let received = self.mirror.receive(now, batch, |slot, event| {
             self.arrivals.extend(forwards.then(|| (slot, event.clone())));
@@ -224,7 +251,9 @@ impl HostedMatch {
     }
 
     fn send_batches(&mut self, now: Time) {
+        let unreliable = std::mem::take(&mut self.unsent);
         for batch in self.mirror.batches(now) {
+            let batch = Batch { unreliable: unreliable.clone(), ..batch };
             let address = self.spec.mirrors.peer(batch.to).map(|peer| peer.address.clone());
             self.effects.extend(address.map(|address| Effect::Relay(address, batch.into())));
         }
@@ -240,6 +269,9 @@ impl HostedMatch {
         while let Some(slot) = self.mirror.confirm(now) {
             progressed = now;
             self.name_leavers(&slot);
+            self.deliver_messages();
+            self.film(Some(&slot));
+            self.write_log(&slot);
             if slot.phase == Phase::Final {
                 self.last_slot = Some(slot);
             } else {
@@ -247,13 +279,16 @@ impl HostedMatch {
             }
         }
         self.run_ahead(ended);
+        self.send_receipts();
+        self.send_log(false);
         let has_stalled = now.since(progressed) >= self.settings.stall_limit;
         // A mirror that hears its peers and is not heard comes to an end that they never do.
         if let Some(slot) =
-            self.last_slot.take_if(|_| self.mirror.peers_have_caught_up() || has_stalled)
+            self.last_slot.take_if(|last| last.slot <= self.mirror.agreed_slot() || has_stalled)
             && let Some(report) = self.report(now)
         {
             self.broadcast(slot);
+            self.send_log(true);
             self.end(report, None);
             return Stage::Lingering { until: now + LINGER };
         }
@@ -312,6 +347,8 @@ impl Machine for HostedMatch {
                 self.run(now, ended, progressed, wind_up_by)
             }
             Stage::Lingering { until } if now >= until => Stage::Done,
+            // Spectators have yet to fetch what was held back.
+            stage @ Stage::Lingering { .. } if self.gallery.was_visited => stage,
             // A last batch tells the peers what they are waiting for in their turn.
             Stage::Lingering { .. } if ended > 0 && self.mirror.peers_are_served() => Stage::Done,
             stage => stage,
@@ -327,6 +364,9 @@ impl Machine for HostedMatch {
             if self.mirror.has_unsent() {
                 self.send_batches(now);
             }
+        }
+        if !self.unsent.is_empty() {
+            self.send_batches(now);
         }
         self.effects.pop_front()
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use muster_game::{Action, Event, JudgedSlot, Scene, Seat};
 use muster_mirror::{Entry, RoundTrip};
-use muster_model::{Departure, MatchSpec, Refusal, StreamId};
+use muster_model::{Departure, MatchSpec, Refusal, SeatSpec, StreamId};
 use muster_types::{Demand, Slot, Time};
 
 use super::allowance::Allowance;
@@ -38,6 +38,7 @@ pub(super) struct Player {
     /// These name the last input that was put into a slot here, and that slot.
     pub(super) last_sequence: u32,
     pub(super) last_slot: Slot,
+    pub(super) last_message: u32,
     /// The client last reported that what it showed was this far from the truth.
     pub(super) prediction_error: Option<f32>,
     /// This is when the last ping that they echoed was sent, or else when they got the seat here.
@@ -48,6 +49,10 @@ pub(super) struct Player {
 }
 
 impl Player {
+    pub(super) fn is_reachable(&self, now: Time) -> bool {
+        now.since(self.reachable_at) < ECHO_LIMIT
+    }
+
     /// Returns the stream, once it follows the match.
     pub(super) fn welcomed(&self) -> Option<StreamId> {
         self.stream.as_ref().filter(|stream| stream.joining.is_none()).map(|stream| stream.id)
@@ -93,10 +98,11 @@ impl HostedMatch {
         self.players.entry(seat).or_insert_with(|| Player {
             demand,
             stream: None,
-            allowance: Allowance::new(now, self.settings.messages_per_second, demand),
+            allowance: Allowance::new(now, &self.settings, demand),
             round_trip: RoundTrip::default(),
             last_sequence: 0,
             last_slot: Slot(0),
+            last_message: 0,
             prediction_error: None,
             reachable_at: now,
             next_checkpoint: now,
@@ -134,9 +140,8 @@ impl HostedMatch {
     pub(super) fn is_deserted(&self, now: Time, scene: &Scene) -> bool {
         let Some(me) = self.spec.mirrors.peer(self.me) else { return true };
         let is_missed = |seat: Seat| {
-            let is_reachable = |player: &Player| now.since(player.reachable_at) < ECHO_LIMIT;
             scene.player(seat).is_some_and(|seen| !seen.presence.is_gone() && seen.report.is_none())
-                && !self.players.get(&seat).is_some_and(is_reachable)
+                && !self.players.get(&seat).is_some_and(|player| player.is_reachable(now))
         };
         let mut own = self.spec.seats_on(&me.name).map(|(seat, _)| seat).peekable();
         own.peek().is_none() || own.any(is_missed)
@@ -182,8 +187,14 @@ impl HostedMatch {
             Departure::Left => Event { seat, action: Action::Left },
             Departure::Lost => Event { seat, action: Action::Absent },
         });
+        let is_untold = |&(seat, occupant): &(Seat, &SeatSpec)| {
+            occupant.replaces_bot && scene.player(seat).is_some_and(|own| !own.replaces_bot)
+        };
+        let replacers = Seat::all().zip(&self.spec.seats).filter(is_untold);
+        let replaced =
+            Vec::from_iter(replacers.map(|(seat, _)| Event { seat, action: Action::ReplacedBot }));
         let slot = self.present_slot(now);
-        for event in joined.into_iter().chain(left) {
+        for event in joined.into_iter().chain(replaced).chain(left) {
             self.mirror.submit(slot, Entry::Play(event));
         }
     }

@@ -84,6 +84,7 @@ impl HostedMatch {
         (self.statuses.next, self.statuses.count) =
             (now.max(self.statuses.next + INTERVAL), self.statuses.count + 1);
         self.bring_up_to_date(now);
+        self.replace_missing_host(now);
         self.measure_reach();
         if self.statuses.count.is_multiple_of(STATUSES_PER_PING) {
             self.ping_all(now);

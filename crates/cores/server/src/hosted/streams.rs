@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use muster_game::{Scene, Seat, StateHash};
-use muster_model::play::{Frame, Ping, PlayItem, Resume, ResyncCause, Welcome};
+use muster_model::play::{Frame, Join, Ping, PlayItem, Resume, ResyncCause, Welcome};
 use muster_model::{Refusal, StreamId};
 use muster_types::Time;
 
@@ -22,7 +22,7 @@ const SLOTS_PER_REPLAYED_FRAME: usize = 20;
 pub(super) struct Stream {
     pub(super) id: StreamId,
     /// This is set until the welcome.
-    pub(super) joining: Option<Joining>,
+    pub(super) joining: Option<Join>,
     /// These are the times at which the pings without an echo were sent.
     unanswered: VecDeque<Time>,
     /// In a mode that sends states, this is the last that the stream has been given.
@@ -31,7 +31,7 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    fn new(id: StreamId, joining: Joining) -> Self {
+    fn new(id: StreamId, joining: Join) -> Self {
         let unanswered = VecDeque::new();
         Self { id, joining: Some(joining), unanswered, last_state: None, takes_differences: false }
     }
@@ -49,12 +49,6 @@ impl Stream {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(super) enum Joining {
-    Afresh,
-    From(Resume),
-}
-
 impl HostedMatch {
     /// Gives a seat its play stream, in place of any older one.
     pub fn join(
@@ -62,14 +56,13 @@ impl HostedMatch {
         now: Time,
         seat: Seat,
         stream: StreamId,
-        resume: Option<Resume>,
+        joining: Join,
     ) -> Result<(), Refusal> {
         let player = self.players.get_mut(&seat).ok_or_else(|| Refusal::no_such("match"))?;
         // A snapshot is an update too, so joining again and again gains nothing over the demand.
         if !player.allowance.spend(now) {
             return Err(OVER_ALLOWANCE);
         }
-        let joining = resume.map_or(Joining::Afresh, Joining::From);
         let older = player.stream.replace(Stream::new(stream, joining));
         self.effects.extend(older.map(|older| Effect::Close(older.id, Some(Refusal::Superseded))));
         self.joining = true;
@@ -93,11 +86,11 @@ impl HostedMatch {
         let can_show = |scene: &&Scene| seat.index() < scene.seats() && scene.verdict().is_none();
         let Some(scene) = self.mirror.scene().filter(can_show) else { return };
         let Some(player) = self.players.get(&seat) else { return };
-        let Some(Stream { id, joining: Some(joining), .. }) = player.stream else { return };
-        let (resync, confirmed) = match joining {
-            Joining::Afresh => (Some(ResyncCause::Joined), Vec::new()),
-            Joining::From(resume) if self.is_behind(now, scene, resume) => return,
-            Joining::From(resume) => match self.mirror.archive().after(resume.slot) {
+        let Some(Stream { id, joining: Some(ref joining), .. }) = player.stream else { return };
+        let (resync, confirmed) = match joining.resume {
+            None => (Some(ResyncCause::Joined), Vec::new()),
+            Some(resume) if self.is_behind(now, scene, resume) => return,
+            Some(resume) => match self.mirror.archive().after(resume.slot) {
                 _ if self.disowns(scene, resume) => (Some(ResyncCause::TakenBack), Vec::new()),
                 _ if self.sends_states() => (Some(ResyncCause::Timed), Vec::new()),
                 None => (Some(ResyncCause::Gap), Vec::new()),
@@ -109,6 +102,9 @@ impl HostedMatch {
             mirror: self.me,
             last_sequence: player.last_sequence.max(judged(scene, seat)),
             message_interval: player.allowance.interval(),
+            bytes_per_second: player.allowance.bytes_per_second,
+            last_message: player.last_message.max(self.mirror.mailboxes().last_sequence(seat)),
+            has_missed_messages: self.has_missed_messages(seat, joining, scene),
             resync: resync.map(|cause| self.resync(scene, &OnceCell::new(), seat, cause)),
         };
         let state = welcome.resync.as_ref().filter(|_| self.sends_states());
@@ -120,13 +116,14 @@ impl HostedMatch {
         // The slots that the audience holds back are in this player's snapshot or replay already.
         self.send_frame(player.demand);
         self.effects.push_back(Effect::Send(vec![id], PlayItem::Welcome(welcome.into())));
-        for frame in replay.chain([ahead]).filter(|frame| *frame != Frame::default()) {
-            self.effects.push_back(Effect::Send(vec![id], PlayItem::Frame(frame)));
-        }
         if let Some(stream) = self.players.get_mut(&seat).and_then(|player| player.stream.as_mut())
         {
-            stream.joining = None;
             stream.last_state = state;
+            let had = stream.joining.take().unwrap_or_default();
+            self.replay_messages(seat, &had);
+        }
+        for frame in replay.chain([ahead]).filter(|frame| *frame != Frame::default()) {
+            self.effects.push_back(Effect::Send(vec![id], PlayItem::Frame(frame)));
         }
         self.ping(now, seat, self.mirror.sync_delay());
     }

@@ -1,8 +1,8 @@
 use bytes::Bytes;
 use muster_arena::{Arena, Order, Vector};
-use muster_game::{Action, JudgedSlot, Team};
+use muster_game::{Action, JudgedSlot, Recipient, Team};
 use muster_model::play::{
-    Dropped, Frame, History, PlayItem, PlayMessage, Resume, Resync, ResyncCause, Stamped,
+    Dropped, Frame, History, Join, PlayItem, PlayMessage, Resume, Resync, ResyncCause, Stamped,
 };
 use muster_model::{Peer, Properties, Relay, SeatSpec};
 use muster_types::{Generation, Incarnation, ModeName, PlayerId, Rating, ServerName, TicketId};
@@ -48,6 +48,7 @@ fn mirrored(
         properties: Properties::default(),
         ticket_properties: Properties::default(),
         backfilled: false,
+        replaces_bot: false,
         whereabouts: Default::default(),
     };
     let spec = MatchSpec {
@@ -66,6 +67,8 @@ fn mirrored(
         relay,
         mirrors: servers.iter().map(peer).collect(),
         revision: 0,
+        first_host: 0,
+        is_unrated: true,
     };
     let present = Seat::all().zip(demands.iter().map(|it| it.parse().unwrap())).collect();
     let roster = Roster { spec: spec.into(), present, absent: Vec::new() };
@@ -78,7 +81,7 @@ fn mirrored(
     )
     .unwrap();
     for seat in Seat::all().take(demands.len()) {
-        hosted.join(Time::ZERO, seat, StreamId(seat.0.into()), None).unwrap();
+        hosted.join(Time::ZERO, seat, StreamId(seat.0.into()), Join::default()).unwrap();
     }
     hosted.effects.clear();
     hosted
@@ -164,7 +167,8 @@ fn a_player_may_send_in_proportion_to_the_demand_and_is_told_of_the_rest() {
 #[test]
 fn joining_again_and_echoing_no_ping_spend_the_allowance_too() {
     let mut hosted = solo("0.1");
-    let joins = (2..100).filter(|&it| hosted.join(Time::ZERO, Seat(0), StreamId(it), None).is_ok());
+    let joins = (2..100)
+        .filter(|&it| hosted.join(Time::ZERO, Seat(0), StreamId(it), Join::default()).is_ok());
     assert_eq!(joins.count(), 6);
 
     let mut hosted = solo("0.1");
@@ -187,11 +191,20 @@ fn a_message_past_the_bounds_closes_the_stream_and_reaches_no_slot() {
         first_sequence,
         inputs: vec![Stamped { payload: vec![0; bytes].into(), stamp: None }; count],
     };
+    let messages = |first_sequence, to, bytes| PlayMessage::Messages {
+        first_sequence,
+        messages: vec![(to, vec![0; bytes].into())],
+    };
     for message in [
         inputs(1, 0, 1),
         inputs(1, 33, 1),
-        inputs(1, 1, 1025),
-        inputs(1, 5, 1000),
+        inputs(1, 1, 65_537),
+        inputs(1, 5, 14_000),
+        messages(Some(1), Recipient::Others, 65_537),
+        messages(Some(0), Recipient::Others, 1),
+        messages(Some(1), Recipient::Seat(Seat(1)), 1),
+        messages(None, Recipient::Team(Team(1)), 1),
+        messages(None, Recipient::Host, 901),
         inputs(u32::MAX, 2, 1),
         PlayMessage::Report { ranks: vec![1, 2] },
         PlayMessage::Checkpoint { slot: Slot(0), state: vec![0; 65_537].into() },
@@ -200,7 +213,7 @@ fn a_message_past_the_bounds_closes_the_stream_and_reaches_no_slot() {
         hosted.receive(Time::ZERO, Seat(0), STREAM, message);
         let closed = hosted.effects.pop_front();
         assert!(matches!(closed, Some(Effect::Close(STREAM, Some(Refusal::Invalid(_))))));
-        hosted.join(Time::ZERO, Seat(0), StreamId(2), None).unwrap();
+        hosted.join(Time::ZERO, Seat(0), StreamId(2), Join::default()).unwrap();
         let items = hosted.run_to(at(50));
         assert!(frames(&items).map(|frame| frame.confirmed[0].events.len()).eq([0]));
     }
@@ -210,7 +223,7 @@ fn a_message_past_the_bounds_closes_the_stream_and_reaches_no_slot() {
 fn a_new_stream_replaces_the_old_and_no_stream_speaks_for_another_seat() {
     let mut hosted = hosted(Relay::default(), &["1", "1"]);
     hosted.receive(Time::ZERO, Seat(0), STREAM, input(7, None));
-    hosted.join(Time::ZERO, Seat(0), StreamId(2), None).unwrap();
+    hosted.join(Time::ZERO, Seat(0), StreamId(2), Join::default()).unwrap();
     assert_eq!(hosted.effects.pop_front(), Some(Effect::Close(STREAM, Some(Refusal::Superseded))));
     hosted.receive(Time::ZERO, Seat(0), STREAM, input(8, None));
     hosted.receive(Time::ZERO, Seat(1), StreamId(2), input(9, None));
@@ -315,7 +328,9 @@ fn welcome_after_a_minute(
         }
     }
     hosted.detach(Seat(0), STREAM);
-    hosted.join(at(60_000), Seat(0), StreamId(2), resume(&hosted)).unwrap();
+    hosted
+        .join(at(60_000), Seat(0), StreamId(2), Join { resume: resume(&hosted), ..Join::default() })
+        .unwrap();
     let items = hosted.run_to(at(60_000));
     let PlayItem::Welcome(welcome) = &items[0] else { panic!("{items:?}") };
     (welcome.resync.clone(), frames(&items).map(|frame| frame.confirmed.len()).sum())

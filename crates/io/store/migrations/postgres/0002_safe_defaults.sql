@@ -31,3 +31,14 @@ CREATE TABLE set_aside (
 );
 
 ALTER TABLE servers ADD COLUMN quic TEXT;
+
+CREATE TABLE rooms (id BIGINT PRIMARY KEY, record TEXT NOT NULL);
+
+CREATE TABLE match_logs (
+    match_id   BIGINT NOT NULL,
+    first_slot BIGINT NOT NULL,
+    expires_at BIGINT NOT NULL,
+    content    BYTEA NOT NULL,
+    PRIMARY KEY (match_id, first_slot)
+);
+CREATE INDEX match_logs_by_expiry ON match_logs (expires_at);

@@ -41,3 +41,15 @@ CREATE TABLE set_aside (
 
 -- A JSON document with the URL for QUIC, and the hashes of the server's own certificates.
 ALTER TABLE servers ADD COLUMN quic TEXT;
+
+CREATE TABLE rooms (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
+CREATE TABLE match_logs (
+    match_id   INTEGER NOT NULL,
+    first_slot INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL,
+    -- Some slots, as an encoded `muster.v1.MatchLog`.
+    content    BLOB NOT NULL,
+    PRIMARY KEY (match_id, first_slot)
+) STRICT;
+CREATE INDEX match_logs_by_expiry ON match_logs (expires_at);

@@ -5,17 +5,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_model::{Correction, MatchResult};
+use muster_model::{Correction, LogPart, MatchResult};
 use muster_records::judging::Scoresheet;
 use muster_records::{
-    Change, MatchRecord, MemberRecord, NewRating, PartyRecord, Receipts, StoreError, StoreResult,
-    TicketRecord,
+    Change, MatchRecord, MemberRecord, NewRating, PartyRecord, Receipts, RoomRecord, StoreError,
+    StoreResult, TicketRecord,
 };
-use muster_types::{Epoch, MatchId, PlayerId};
+use muster_types::{Epoch, MatchId, PlayerId, Timestamp};
 
 use super::feed::{self, Addition};
-use super::lobby::{Edits, MEMBERS, PARTIES, RECEIPTS, RUNNING, TICKETS};
-use super::{players, results};
+use super::lobby::{Edits, MEMBERS, PARTIES, RECEIPTS, ROOMS, RUNNING, TICKETS};
+use super::{logs, players, results};
 use crate::sql::Transaction;
 
 pub(super) fn commit(
@@ -34,6 +34,7 @@ pub(super) fn commit(
                 db.write("UPDATE players SET penalty_until = ?2 WHERE id = ?1", (player, until));
             }
             Change::ForgetResults { before, limit } => results::forget(db, before, limit)?,
+            Change::ForgetLogs => logs::forget_expired(db),
             Change::ForgetFeed { before, limit } => feed::forget(db, before, limit)?,
             _ => {}
         }
@@ -45,6 +46,7 @@ pub(super) fn commit(
 struct Draft<'a> {
     members: Edits<'a, MemberRecord>,
     parties: Edits<'a, PartyRecord>,
+    rooms: Edits<'a, RoomRecord>,
     tickets: Edits<'a, TicketRecord>,
     matches: Edits<'a, MatchRecord>,
     receipts: Edits<'a, Receipts>,
@@ -60,6 +62,7 @@ struct Draft<'a> {
     results: Vec<(&'a MatchResult, Option<&'a Scoresheet>)>,
     corrections: Vec<(&'a Correction, &'a Scoresheet)>,
     ratings: Vec<&'a NewRating>,
+    logs: Vec<(&'a LogPart, Timestamp)>,
     feed: Vec<Addition<'a>>,
 }
 
@@ -97,6 +100,13 @@ impl<'a> Draft<'a> {
             Change::DropMember(player) => _ = self.members.insert(player.0, None),
             Change::PutParty(party) => _ = self.parties.insert(party.id.0, Some(party)),
             Change::DropParty(id) => _ = self.parties.insert(id.0, None),
+            Change::PutRoom(room) => _ = self.rooms.insert(room.id.0, Some(room)),
+            Change::DropRoom(id) => _ = self.rooms.insert(id.0, None),
+            Change::EndPlay(record) => {
+                self.matches.insert(record.spec.id.0, Some(record));
+                self.feed.push(Addition::Match(record));
+            }
+            Change::AppendLog { part, expires_at } => self.logs.push((part, *expires_at)),
             Change::OpenTicket(ticket) => {
                 for &player in ticket.players.keys() {
                     if self.engaged.contains_key(&player) {
@@ -130,7 +140,10 @@ impl<'a> Draft<'a> {
             Change::PutReceipts(receipts) => _ = self.receipts.insert(receipts.id, Some(receipts)),
             Change::DropReceipts(id) => _ = self.receipts.insert(*id, None),
             Change::SetRatings(ratings) => self.ratings.extend(ratings),
-            Change::Penalize { .. } | Change::ForgetResults { .. } | Change::ForgetFeed { .. } => {}
+            Change::Penalize { .. }
+            | Change::ForgetResults { .. }
+            | Change::ForgetFeed { .. }
+            | Change::ForgetLogs => {}
         }
         Ok(())
     }
@@ -172,11 +185,13 @@ impl<'a> Draft<'a> {
     fn write(self, db: &mut Transaction<'_>, feed_end: u64) -> StoreResult<()> {
         MEMBERS.edit(db, &self.members);
         PARTIES.edit(db, &self.parties);
+        ROOMS.edit(db, &self.rooms);
         TICKETS.edit(db, &self.tickets);
         RUNNING.edit(db, &self.matches);
         RECEIPTS.edit(db, &self.receipts);
         db.write_each("DELETE FROM engagements WHERE engaged_in IN ({rows})", &self.closed);
         db.write_each("INSERT INTO engagements (player, engaged_in) VALUES {rows}", &self.engaged);
+        logs::append(db, &self.logs);
         feed::append(db, feed_end, &self.feed);
 
         let seated =

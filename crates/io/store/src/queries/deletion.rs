@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use muster_records::{
-    DELETED_PLAYER, MatchRecord, MemberRecord, PartyRecord, Receipts, StoreResult, TicketRecord,
+    DELETED_PLAYER, MatchRecord, MemberRecord, PartyRecord, Receipts, RoomRecord, StoreResult,
+    TicketRecord,
 };
 use muster_types::{MatchId, PlayerId};
 
 use super::feed;
-use super::lobby::{MEMBERS, PARTIES, RECEIPTS, RUNNING, TICKETS};
+use super::lobby::{MEMBERS, PARTIES, RECEIPTS, ROOMS, RUNNING, TICKETS};
 use crate::sql::Transaction;
 
 pub(super) fn delete(db: &mut Transaction<'_>, players: &[PlayerId]) -> StoreResult<Vec<PlayerId>> {
@@ -24,6 +25,8 @@ pub(super) fn delete(db: &mut Transaction<'_>, players: &[PlayerId]) -> StoreRes
     let sql = "SELECT DISTINCT match_id FROM result_players WHERE player IN ({rows})";
     let played: Vec<MatchId> = db.rows_for(sql, &deleted)?;
     feed::remove_players(db, &played, &|player| deleted.contains(&player))?;
+    // Inputs may hold what a player has written.
+    db.write_each("DELETE FROM match_logs WHERE match_id IN ({rows})", &played);
     const { assert!(DELETED_PLAYER.0 == 0) };
     for sql in [
         "DELETE FROM players WHERE id IN ({rows})",
@@ -36,6 +39,7 @@ pub(super) fn delete(db: &mut Transaction<'_>, players: &[PlayerId]) -> StoreRes
     }
     MEMBERS.remove_players::<MemberRecord>(db, &deleted)?;
     PARTIES.remove_players::<PartyRecord>(db, &deleted)?;
+    ROOMS.remove_players::<RoomRecord>(db, &deleted)?;
     TICKETS.remove_players::<TicketRecord>(db, &deleted)?;
     RUNNING.remove_players::<MatchRecord>(db, &deleted)?;
     RECEIPTS.remove_players::<Receipts>(db, &deleted)?;

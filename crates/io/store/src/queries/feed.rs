@@ -12,7 +12,7 @@ const CORRECTION: &str = "correction";
 
 /// A result and a correction are read from their own tables.
 pub(super) enum Addition<'a> {
-    /// The match has new seats.
+    /// The match has new seats, or its play is over.
     Match(&'a MatchRecord),
     Result(MatchId),
     Correction(MatchId),

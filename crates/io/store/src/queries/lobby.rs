@@ -44,6 +44,7 @@ macro_rules! table {
 
 pub(super) const MEMBERS: Table = table!("members");
 pub(super) const PARTIES: Table = table!("parties");
+pub(super) const ROOMS: Table = table!("rooms");
 pub(super) const TICKETS: Table = Table { engages: true, ..table!("tickets") };
 pub(super) const RUNNING: Table = Table { engages: true, ..table!("running_matches") };
 pub(super) const RECEIPTS: Table = table!("receipts");
@@ -131,6 +132,7 @@ pub(super) fn load(db: &mut Transaction<'_>) -> StoreResult<Lobby> {
     Ok(Lobby {
         members: members.into_iter().map(with_profile).collect(),
         parties: PARTIES.all(db)?,
+        rooms: ROOMS.all(db)?,
         tickets: TICKETS.all(db)?,
         matches: RUNNING.all(db)?,
     })

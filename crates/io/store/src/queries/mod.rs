@@ -6,6 +6,7 @@ mod deletion;
 mod feed;
 mod fleet;
 mod lobby;
+mod logs;
 mod players;
 mod results;
 mod set_aside;
@@ -14,14 +15,14 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_admission::Priority;
-use muster_model::{Listing, MatchResult};
+use muster_model::{Listing, LogPart, MatchResult};
 use muster_records::judging::Scoresheet;
 use muster_records::{
     Account, Advance, Ban, Candidate, Change, Directory, FeedPage, Identity, LeaseClaim,
     LinkedIdentity, Lobby, MatchRecord, NewRating, Newcomer, PlayerRecord, Receipts, Setting,
     Store, StoreResult, Totals, Versioned,
 };
-use muster_types::{Epoch, MatchId, PlayerId, Timestamp};
+use muster_types::{Epoch, MatchId, PlayerId, Slot, Timestamp};
 
 use crate::sql::{Document, IfReadable, Plain, Transaction};
 
@@ -209,6 +210,10 @@ impl Store for Transaction<'_> {
         limit: usize,
     ) -> StoreResult<Vec<MatchResult>> {
         results::history(self, player, before, limit)
+    }
+
+    fn log_parts(&mut self, id: MatchId, from: Slot, limit: usize) -> StoreResult<Vec<LogPart>> {
+        logs::read(self, id, from, limit)
     }
 
     fn totals(&mut self) -> StoreResult<Totals> {

@@ -12,6 +12,7 @@ on_every_store!(
     a_failed_commit_changes_nothing,
     a_match_changes_ratings_once,
     history_is_paged_and_forgotten,
+    a_log_keeps_each_part_once_and_goes_when_it_expires_or_a_player_is_deleted,
     a_result_is_corrected_once_and_the_feed_tells_both,
     the_feed_resumes_and_owns_up_to_what_it_forgot,
     random_commits_end_as_they_do_in_the_model,
@@ -24,16 +25,23 @@ async fn the_lobby_comes_back_as_it_was_stored(mut subject: Subject) {
     let party = PartyRecord { id: PartyId(3), members: vec![BOB], invited, code: None };
     let mut changes = vec![Change::PutMember(member.clone()), Change::PutParty(party.clone())];
     changes.extend([ticket(11, ANN), ticket(12, BOB)].map(Change::OpenTicket));
+    changes.push(Change::PutRoom(room()));
     subject.commit(changes).await.unwrap();
     let expected = Lobby {
         members: vec![(member, PlayerRecord::default())],
         parties: vec![party],
+        rooms: vec![room()],
         tickets: vec![ticket(11, ANN), ticket(12, BOB)],
         matches: Vec::new(),
     };
     assert_eq!(subject.ok(|store| store.lobby()).await, expected);
 
-    let changes = [Change::DropMember(BOB), Change::DropParty(PartyId(3)), claiming(10)];
+    let changes = [
+        Change::DropMember(BOB),
+        Change::DropParty(PartyId(3)),
+        Change::DropRoom(room().id),
+        claiming(10),
+    ];
     subject.commit(changes).await.unwrap();
     let expected = Lobby { matches: vec![duel(10)], ..Lobby::default() };
     assert_eq!(subject.ok(|store| store.lobby()).await, expected);
@@ -200,4 +208,34 @@ async fn random_commits_end_as_they_do_in_the_model(mut subject: Subject) {
     assert!(id >= 50, "too few matches were played to tell");
     let everything = |store: &mut dyn Store| Ok((store.lobby()?, store.feed(0, 999)?));
     assert_eq!(subject.ok(everything).await, model.ok(everything).await);
+}
+
+async fn a_log_keeps_each_part_once_and_goes_when_it_expires_or_a_player_is_deleted(
+    mut subject: Subject,
+) {
+    subject.populate().await;
+    subject.play(10).await;
+    let part = |id, first, content: &'static str| LogPart {
+        id: MatchId(id),
+        first: Slot(first),
+        content: content.into(),
+    };
+    let append = |part, expiry| Change::AppendLog { part, expires_at: Timestamp(expiry) };
+    let changes = [
+        append(part(10, 1, "one"), i64::MAX),
+        append(part(10, 9, "\0two"), i64::MAX),
+        append(part(10, 1, "again"), i64::MAX),
+        append(part(20, 1, "expired"), -1),
+        append(part(20, 9, "with it"), i64::MAX),
+        Change::ForgetLogs,
+    ];
+    subject.commit(changes).await.unwrap();
+    let read = |id, from, limit| {
+        move |store: &mut dyn Store| store.log_parts(MatchId(id), Slot(from), limit)
+    };
+    assert_eq!(subject.ok(read(10, 0, 1)).await, [part(10, 1, "one")]);
+    assert_eq!(subject.ok(read(10, 2, 9)).await, [part(10, 9, "\0two")]);
+    assert_eq!(subject.ok(read(20, 0, 9)).await, []);
+    subject.ok(|store| store.delete_accounts(&[ANN])).await;
+    assert_eq!(subject.ok(read(10, 0, 9)).await, []);
 }

@@ -19,7 +19,14 @@ pub(crate) fn peer(address: &str) -> Peer {
 pub(crate) fn ticket(id: u64, player: PlayerId) -> TicketRecord {
     let search = Search { modes: vec![ModeName::from_static("duel")], ..Search::default() };
     let players = [(player, PlayerOptions::default())].into();
-    TicketRecord { id: TicketId(id), players, search, since: Timestamp(5), backend: None }
+    TicketRecord {
+        id: TicketId(id),
+        players,
+        search,
+        since: Timestamp(5),
+        backend: None,
+        is_arranged: false,
+    }
 }
 
 /// Makes the match of the two tickets whose ids follow its own.
@@ -35,6 +42,7 @@ pub(crate) fn duel(id: u64) -> MatchRecord {
         properties: Properties::default(),
         ticket_properties: Properties::default(),
         backfilled: false,
+        replaces_bot: false,
         whereabouts: Default::default(),
     };
     let spec = Arc::new(MatchSpec {
@@ -53,6 +61,8 @@ pub(crate) fn duel(id: u64) -> MatchRecord {
         relay: Default::default(),
         mirrors: [peer("a")].into_iter().collect(),
         revision: 0,
+        first_host: 0,
+        is_unrated: false,
     });
     let vacancies = Some(Box::default());
     MatchRecord {
@@ -63,6 +73,8 @@ pub(crate) fn duel(id: u64) -> MatchRecord {
         migration: Default::default(),
         terms: Default::default(),
         stranded: Default::default(),
+        codes: Vec::new(),
+        play_end: None,
     }
 }
 
@@ -110,5 +122,23 @@ pub(crate) fn member(player: PlayerId) -> MemberRecord {
         options: PlayerOptions::default(),
         last_search: Some((TicketId(5), SearchEnd::TimedOut)),
         is_away: false,
+        watching: None,
+    }
+}
+
+pub(crate) fn room() -> RoomRecord {
+    RoomRecord {
+        id: RoomId(4),
+        code: "ABCD2345".into(),
+        mode: ModeName::from_static("duel"),
+        is_listed: true,
+        map: Some("valley".into()),
+        properties: Default::default(),
+        attributes: Default::default(),
+        members: vec![RoomMember { player: BOB, team: Some(Team(1)), is_ready: true }],
+        teams: vec![RoomTeam { places: 1, bots: 1 }, RoomTeam { places: 1, bots: 0 }],
+        barred: vec![ANN],
+        filling_since: Some(Timestamp(7)),
+        playing: None,
     }
 }

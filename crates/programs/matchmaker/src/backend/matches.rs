@@ -2,8 +2,9 @@ use muster_matchmaker_core::backend::{Access, MatchState};
 use muster_messages::backend::v1 as pb;
 use muster_messages::backend::v1::get_match_response::State;
 use muster_model::Refusal;
-use muster_model::wire::{millis, parse};
+use muster_model::wire::{convert, millis, parse};
 use muster_net::Request;
+use muster_types::Slot;
 
 use super::{Backend, requests, views};
 use crate::seal;
@@ -99,6 +100,45 @@ impl Backend {
         let stored = (self.matchmaker)
             .ask(move |machine, now, reply| machine.report_result(now, &access, report, reply));
         Ok(pb::ReportResultResponse { result: Some(views::result(stored.await?)) })
+    }
+
+    pub(super) async fn set_match_properties(
+        &self,
+        request: Request<pb::SetMatchPropertiesRequest>,
+    ) -> Result<pb::SetMatchPropertiesResponse, Refusal> {
+        let (access, request) = self.open(request)?;
+        let id = parse("match_id", &request.match_id)?;
+        let changes = convert("properties", request.properties)?;
+        (self.matchmaker)
+            .ask(move |machine, now, reply| {
+                machine.set_properties(now, &access, id, &changes, reply)
+            })
+            .await?;
+        Ok(pb::SetMatchPropertiesResponse {})
+    }
+
+    pub(super) async fn add_spectator(
+        &self,
+        request: Request<pb::AddSpectatorRequest>,
+    ) -> Result<pb::AddSpectatorResponse, Refusal> {
+        let (access, request) = self.open(request)?;
+        let id = parse("match_id", &request.match_id)?;
+        let player = requests::player("player", request.player)?;
+        let token = (self.matchmaker)
+            .ask(move |machine, now, reply| machine.add_spectator(now, &access, id, player, reply));
+        Ok(pb::AddSpectatorResponse { token: token.await?.unwrap_or_default() })
+    }
+
+    pub(super) async fn get_match_log(
+        &self,
+        request: Request<pb::GetMatchLogRequest>,
+    ) -> Result<pb::GetMatchLogResponse, Refusal> {
+        let (access, request) = self.open(request)?;
+        let id = parse("match_id", &request.match_id)?;
+        let from = Slot(request.from_slot);
+        let page = (self.matchmaker)
+            .ask(move |machine, now, reply| machine.read_log(now, &access, id, from, reply));
+        Ok(pb::GetMatchLogResponse { page: Some(page.await?) })
     }
 
     pub(super) async fn get_join_key(

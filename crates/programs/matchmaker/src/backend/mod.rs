@@ -29,6 +29,7 @@ impl Backend {
             .guarded_by(&self.key)
             .unary(Self::create_ticket)
             .unary(Self::create_tickets)
+            .unary(Self::create_match)
             .unary(Self::get_ticket)
             .streaming(Self::watch_tickets)
             .unary(Self::cancel_ticket)
@@ -48,6 +49,9 @@ impl Backend {
             .unary(Self::request_backfill)
             .unary(Self::cancel_backfill)
             .unary(Self::report_result)
+            .unary(Self::set_match_properties)
+            .unary(Self::add_spectator)
+            .unary(Self::get_match_log)
             .unary(Self::get_join_key);
         routes.with(guarded).with(matches)
     }

@@ -3,13 +3,14 @@
 use muster_game::{Ending, Verdict};
 use muster_matching::{Rules, Skill};
 use muster_matchmaker_core::backend::{
-    Entrant, Import, MAX_BATCH, PlayerRef, Report, TicketRequest,
+    Entrant, GivenTeam, Import, MAX_BATCH, MatchRequest, PlayerRef, Report, TicketRequest,
 };
 use muster_messages::backend::v1::{self as pb, player_ref};
 use muster_messages::v1;
-use muster_model::wire::{Wire, convert, invalid, parse, present, round_trips};
-use muster_model::{PlayerOptions, Refusal};
+use muster_model::wire::{Wire, convert, invalid, parse, present, round_trips, unless_empty};
+use muster_model::{PlayerOptions, Refusal, Search};
 use muster_records::{Identity, PoolRating};
+use muster_types::ModeName;
 use prost::Message;
 use sha2::{Digest, Sha256};
 
@@ -35,8 +36,7 @@ fn players(field: &str, players: Vec<pb::PlayerRef>) -> Result<Vec<PlayerRef>, R
 }
 
 pub(super) fn order(request: pb::CreateTicketRequest) -> Result<TicketRequest, Refusal> {
-    // Maps are kept in order, so equal requests have equal encodings.
-    let digest = Sha256::digest(request.encode_to_vec());
+    let fingerprint = fingerprint(&request);
     let pb::CreateTicketRequest {
         studio_ticket_id,
         players,
@@ -52,10 +52,41 @@ pub(super) fn order(request: pb::CreateTicketRequest) -> Result<TicketRequest, R
         v1::FindMatchRequest { modes, attributes, properties, max_window, no_widening, maps };
     Ok(TicketRequest {
         name: studio_ticket_id.into(),
-        fingerprint: u64::from_be_bytes(std::array::from_fn(|index| digest[index])),
+        fingerprint,
         players: players.into_iter().map(entrant).collect::<Result<_, _>>()?,
         search: muster_model::wire::search(search)?,
         is_test: test,
+    })
+}
+
+/// Maps are kept in order, so equal requests have equal encodings.
+fn fingerprint(request: &impl Message) -> u64 {
+    let digest = Sha256::digest(request.encode_to_vec());
+    u64::from_be_bytes(std::array::from_fn(|index| digest[index]))
+}
+
+pub(super) fn given_match(request: pb::CreateMatchRequest) -> Result<MatchRequest, Refusal> {
+    let fingerprint = fingerprint(&request);
+    let mode: ModeName = parse("mode", &request.mode)?;
+    let team = |pb::GivenTeam { studio_ticket_id, players, bots }| {
+        let ticket = TicketRequest {
+            name: studio_ticket_id.into(),
+            fingerprint,
+            players: players.into_iter().map(entrant).collect::<Result<_, _>>()?,
+            search: Search { modes: vec![mode.clone()], ..Search::default() },
+            is_test: false,
+        };
+        Ok(GivenTeam { ticket: Some(ticket).filter(|own| !own.players.is_empty()), bots })
+    };
+    Ok(MatchRequest {
+        teams: batch("teams", request.teams)?
+            .into_iter()
+            .map(team)
+            .collect::<Result<_, Refusal>>()?,
+        map: unless_empty(request.map),
+        properties: convert("properties", request.properties)?,
+        is_rated: request.rated,
+        mode,
     })
 }
 

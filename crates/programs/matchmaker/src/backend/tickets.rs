@@ -47,6 +47,18 @@ impl Backend {
         Ok(pb::CreateTicketsResponse { outcomes })
     }
 
+    pub(super) async fn create_match(
+        &self,
+        request: pb::CreateMatchRequest,
+    ) -> Result<pb::CreateMatchResponse, Refusal> {
+        let request = requests::given_match(request)?;
+        let tickets =
+            self.matchmaker.ask(|machine, now, reply| machine.create_match(now, request, reply));
+        Ok(pb::CreateMatchResponse {
+            tickets: tickets.await?.into_iter().map(views::ticket).collect(),
+        })
+    }
+
     pub(super) async fn get_ticket(
         &self,
         request: pb::GetTicketRequest,

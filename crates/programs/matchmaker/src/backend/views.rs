@@ -7,6 +7,7 @@ use muster_messages::backend::v1 as pb;
 use muster_messages::backend::v1::ticket::Stage;
 use muster_model::wire::{Wire, millis};
 use muster_model::{PlayerResult, SeatSpec};
+use muster_records::PlayEnd;
 
 pub(super) fn ticket(TicketView { name, players, stage }: TicketView) -> pb::Ticket {
     let player = |TicketPlayer { id, studio_id, join_token }| pb::TicketPlayer {
@@ -45,7 +46,7 @@ fn ticket_stage(stage: TicketStage) -> Stage {
     }
 }
 
-pub(super) fn running(MatchView { spec, address, seats }: MatchView) -> pb::Match {
+pub(super) fn running(MatchView { spec, address, seats, play_end }: MatchView) -> pb::Match {
     let seat = |(seat, view): (&SeatSpec, SeatView)| pb::Seat {
         player_id: seat.player.to_string(),
         studio_id: view.studio_id.unwrap_or_default(),
@@ -58,6 +59,7 @@ pub(super) fn running(MatchView { spec, address, seats }: MatchView) -> pb::Matc
         ticket_properties: Some(seat.ticket_properties.to_wire()),
         backfilled: seat.backfilled,
         left: view.left,
+        replaces_bot: seat.replaces_bot,
     };
     pb::Match {
         id: spec.id.to_string(),
@@ -69,6 +71,18 @@ pub(super) fn running(MatchView { spec, address, seats }: MatchView) -> pb::Matc
         bots_per_team: spec.bots.clone(),
         properties: Some(spec.properties.to_wire()),
         address: address.unwrap_or_default(),
+        rated: !spec.is_unrated,
+        play_end: play_end.map(|end| end_of_play(*end)),
+    }
+}
+
+fn end_of_play(PlayEnd { ending, ranks, reports, leavers }: PlayEnd) -> pb::PlayEnd {
+    let report = |(seat, ranks): (u16, _)| pb::SeatReport { seat: seat.into(), ranks };
+    pb::PlayEnd {
+        ending: ending.to_wire().into(),
+        ranks,
+        reports: reports.into_iter().map(report).collect(),
+        leavers: leavers.into_iter().map(u32::from).collect(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The commands that call a running cluster's admin service.
 
 pub(crate) mod controls;
+pub(crate) mod logs;
 pub(crate) mod players;
 pub(crate) mod status;
 

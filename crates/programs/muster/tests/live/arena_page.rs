@@ -149,3 +149,49 @@ fn a_person_sees_their_place_in_the_queue_and_searches_once_a_seat_is_free() {
         page.shows("home");
     });
 }
+
+#[test]
+#[ignore = "needs Chromium"]
+fn friends_play_in_a_room_and_again_in_a_rematch_while_a_third_watches() {
+    heavily(async {
+        let folder = Folder::new();
+        let up = folder.up("--match-length 12s", "");
+        let mut host = open(&format!("{}/play?mode=arena-1v1", up.gateway), DESKTOP);
+        host.click("open-room");
+        let link = host.until("document.getElementById('room-link').value");
+        let [mut guest, mut spectator] = [PHONE, DESKTOP].map(|screen| {
+            let mut page = open(link.as_str().unwrap(), screen);
+            page.click("visit");
+            page.shows("room");
+            page
+        });
+        host.reads("room-status", "Watching: Player");
+        host.click("start");
+        host.reads("notice", "is not ready");
+        guest.click("ready");
+        host.reads("members-1", "ready");
+        host.click("start");
+
+        open_panel(&mut spectator);
+        spectator.reads("time", "0:0[1-6]");
+        assert_eq!(spectator.text("state"), "same as the server's");
+        spectator.shows("result");
+        host.click("rematch");
+        guest.reads("rematch", "Rematch: 1 of 2");
+        guest.click("rematch");
+        spectator.shows("match");
+        spectator.click("stop-watching");
+        spectator.shows("room");
+        spectator.click("leave-room");
+        spectator.shows("home");
+
+        host.click("share");
+        let link = host.until("document.getElementById('watch-link').value");
+        spectator.call("Page.navigate", json!({ "url": link }));
+        spectator.click("visit");
+        spectator.shows("match");
+        host.click("back");
+        host.shows("room");
+        assert!([host, guest, spectator].iter().all(|page| page.complaints.is_empty()));
+    });
+}

@@ -104,7 +104,7 @@ pub(crate) fn matchmaker(folder: &Folder, config: &str) -> (Process, Studio) {
     (process, studio)
 }
 
-fn named(studio_id: &str) -> Option<pb::PlayerRef> {
+pub(crate) fn named(studio_id: &str) -> Option<pb::PlayerRef> {
     Some(pb::PlayerRef { id: Some(player_ref::Id::StudioId(studio_id.into())) })
 }
 

@@ -74,6 +74,17 @@ impl Player {
         }
     }
 
+    /// Skips updates until `pick` takes one.
+    pub(crate) async fn next<T>(&mut self, mut pick: impl FnMut(Update) -> Option<T>) -> T {
+        loop {
+            if let Some(picked) =
+                pick(self.play().next().await.unwrap().expect("the match goes on"))
+            {
+                return picked;
+            }
+        }
+    }
+
     /// Reports that the own team has won, or that the other has.
     pub(crate) fn report(&mut self, has_won: bool) {
         let ranks = if has_won == (self.team() == 0) { vec![1, 2] } else { vec![2, 1] };

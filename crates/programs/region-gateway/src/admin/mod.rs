@@ -16,6 +16,7 @@ pub(crate) fn routes(node: &Arc<Node>, secret: &Secret) -> Routes {
         .guarded_by(secret)
         .unary(status::describe)
         .unary(status::explain_search)
+        .unary(status::match_log)
         .unary(players::find)
         .unary(players::set_priority)
         .unary(players::kick)

@@ -6,7 +6,9 @@ use muster_messages::admin::v1 as pb;
 use muster_messages::cluster::v1 as cluster;
 use muster_model::wire::{millis, parse, required};
 use muster_model::{Listing, Refusal, VersionedLoad};
+use muster_records::log_page;
 use muster_types::PlayerId;
+use muster_types::Slot;
 
 use crate::Node;
 
@@ -80,4 +82,13 @@ impl Node {
             self.ask_leader(cluster::GetActivityRequest {}).await?;
         Ok(pb::MatchmakerStatus { tickets_searching, matches_running })
     }
+}
+
+pub(super) async fn match_log(
+    service: &Node,
+    request: pb::GetMatchLogRequest,
+) -> Result<pb::GetMatchLogResponse, Refusal> {
+    let id = parse("match_id", &request.match_id)?;
+    let page = service.shared.transact(move |store| log_page(store, id, Slot(request.from_slot)));
+    Ok(pb::GetMatchLogResponse { page: Some(page.await??) })
 }

@@ -9,6 +9,7 @@ mod sender;
 #[cfg(test)]
 mod tests;
 
+use std::collections::VecDeque;
 use std::time::Duration;
 
 use muster_types::Time;
@@ -26,6 +27,8 @@ const HEADER_BYTES: usize = 22;
 /// A side sends no new message while this many, or this many bytes, are unacknowledged.
 const WINDOW: usize = 1024;
 const WINDOW_BYTES: usize = 256 << 10;
+/// Past this many unreliable messages in either direction, more are dropped.
+const UNRELIABLE_KEPT: usize = 256;
 /// This is a little more than the usual slot, so that a steady flow needs no packets but its own.
 const STEADY_PAUSE: Duration = Duration::from_millis(60);
 /// A message that is part of no steady flow is repeated after this long.
@@ -45,6 +48,9 @@ pub enum Transmit {
 pub struct Channel {
     sender: Sender,
     receiver: Receiver,
+    /// These are sent once, and taken at once.
+    unreliable_out: VecDeque<Bytes>,
+    unreliable_in: VecDeque<Bytes>,
     /// A datagram is sent at this time, even if it has nothing new.
     next_datagram: Time,
     /// Repeats come this far apart, which doubles while nothing is new.
@@ -59,6 +65,8 @@ impl Channel {
         Self {
             sender: Sender::default(),
             receiver: Receiver::new(WINDOW_BYTES + largest_message),
+            unreliable_out: VecDeque::new(),
+            unreliable_in: VecDeque::new(),
             next_datagram: now + KEEPALIVE,
             pause: KEEPALIVE,
             pushed: None,
@@ -81,6 +89,13 @@ impl Channel {
         self.sender.push(now, message);
     }
 
+    /// Sends a message once, outside the order. One that fits no datagram is dropped.
+    pub fn push_unreliable(&mut self, message: Bytes) {
+        let fits = HEADER_BYTES + message.len() + 3 <= LARGEST_DATAGRAM;
+        self.unreliable_out
+            .extend((fits && self.unreliable_out.len() < UNRELIABLE_KEPT).then_some(message));
+    }
+
     /// Pushes a client's first message, and gives the packet that opens the stream with it.
     pub fn open(&mut self, now: Time, message: Bytes) -> Bytes {
         let message = self.sender.push_on_stream(now, message);
@@ -89,10 +104,12 @@ impl Channel {
 
     /// Takes a packet, whichever way it came. An error means that the other side breaks the rules.
     pub fn receive(&mut self, now: Time, packet: Bytes) -> Result<(), Error> {
-        let v1::Packet { acknowledged, first_held, messages } =
+        let v1::Packet { acknowledged, first_held, messages, unreliable } =
             v1::Packet::decode(packet).map_err(|_| broken("it cannot be decoded"))?;
         self.heard = now;
         self.sender.acknowledge(acknowledged, first_held)?;
+        let room = UNRELIABLE_KEPT - self.unreliable_in.len();
+        self.unreliable_in.extend(unreliable.into_iter().take(room));
         for message in messages {
             let is_new = self.receiver.hold(message)?;
             let has_gap = is_new && self.receiver.first_beyond_gap().is_some();
@@ -104,12 +121,16 @@ impl Channel {
 
     /// Gives the next message in order. Only this acknowledges it, so a slow reader holds the sender up.
     pub fn take(&mut self) -> Option<Bytes> {
-        self.receiver.take()
+        self.receiver.take().or_else(|| self.unreliable_in.pop_front())
     }
 
     pub fn poll_transmit(&mut self, now: Time) -> Option<Transmit> {
         if let Some(message) = self.sender.next_for_stream() {
             return Some(Transmit::Stream(self.packet(vec![message])));
+        }
+        if let Some(message) = self.unreliable_out.pop_front() {
+            let packet = v1::Packet { unreliable: vec![message], ..self.header() };
+            return Some(Transmit::Datagram(packet.encode_to_vec().into()));
         }
         if now < self.next_datagram && !self.sender.has_new() {
             return None;
@@ -138,10 +159,13 @@ impl Channel {
         self.sender.oldest().map_or(self.heard, |pushed| self.heard.min(pushed + round_trip))
     }
 
-    fn packet(&self, messages: Vec<v1::NumberedMessage>) -> Bytes {
+    fn header(&self) -> v1::Packet {
         let first_held = self.receiver.first_beyond_gap().unwrap_or_default();
-        let packet = v1::Packet { acknowledged: self.receiver.taken(), first_held, messages };
-        packet.encode_to_vec().into()
+        v1::Packet { acknowledged: self.receiver.taken(), first_held, ..Default::default() }
+    }
+
+    fn packet(&self, messages: Vec<v1::NumberedMessage>) -> Bytes {
+        v1::Packet { messages, ..self.header() }.encode_to_vec().into()
     }
 }
 

@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use muster_messages::cluster::v1::reserve_request::Wish as WireMode;
 use muster_messages::cluster::v1::{self as pb, eject_request, notice};
-use muster_types::{Epoch, Incarnation, MatchId, PlayerId, Shares};
+use muster_types::{Epoch, Incarnation, MatchId, PlayerId, Shares, Slot};
 
-use super::{Wire, convert, from_all, invalid, micros, parse, present, readable, required, to_all};
+use super::{
+    Wire, convert, from_all, invalid, micros, parse, present, readable, required, texts, to_all,
+};
 use crate::calls::{
     ClusterInfo, Delivery, Destination, Ejection, Notice, Orders, Reservation, Reserve,
     ReserveMode, Transfer,
 };
-use crate::{Address, Refusal, SessionId, View};
+use crate::{Address, LogPart, Refusal, SessionId, View};
 
 impl Wire for ClusterInfo {
     type Message = pb::ReportResponse;
@@ -218,22 +220,48 @@ impl Wire for (SessionId, View) {
     type Message = pb::View;
 
     fn to_wire(&self) -> pb::View {
-        let (session, View { party, search, result, away }) = self;
-        let result = result.as_deref().map(Wire::to_wire);
-        let (party, search) = (Some(party.to_wire()), Some(search.to_wire()));
-        pb::View { session: Some(session.to_wire()), party, search, result, away: *away }
+        let (session, view) = self;
+        pb::View {
+            session: Some(session.to_wire()),
+            party: Some(view.party.to_wire()),
+            search: Some(view.search.to_wire()),
+            result: view.result.as_deref().map(Wire::to_wire),
+            away: view.away,
+            room: view.room.as_deref().cloned(),
+            rematch: view.rematch.as_deref().cloned(),
+            watching: view.watching.as_deref().cloned(),
+            watched_mirrors: texts(&view.watched_mirrors),
+        }
     }
 
     fn from_wire(view: pb::View) -> Result<Self, Refusal> {
-        let pb::View { session, party, search, result, away } = view;
-        let result = result.map(Wire::from_wire).transpose()?.map(Arc::new);
-        let view = View {
-            party: required("party", party)?,
-            search: required("search", search)?,
-            result,
-            away,
+        let read = View {
+            party: required("party", view.party)?,
+            search: required("search", view.search)?,
+            result: view.result.map(Wire::from_wire).transpose()?.map(Arc::new),
+            away: view.away,
+            room: view.room.map(Box::new),
+            rematch: view.rematch.map(Box::new),
+            watching: view.watching.map(Box::new),
+            watched_mirrors: view.watched_mirrors.iter().map(|own| Address::new(own)).collect(),
         };
-        Ok((required("session", session)?, view))
+        Ok((required("session", view.session)?, read))
+    }
+}
+
+impl Wire for LogPart {
+    type Message = pb::append_logs_request::Part;
+
+    fn to_wire(&self) -> Self::Message {
+        Self::Message {
+            r#match: self.id.0,
+            first_slot: self.first.0,
+            content: self.content.clone(),
+        }
+    }
+
+    fn from_wire(part: Self::Message) -> Result<Self, Refusal> {
+        Ok(Self { id: MatchId(part.r#match), first: Slot(part.first_slot), content: part.content })
     }
 }
 

@@ -1,21 +1,20 @@
 //! What players ask of the matchmaker, through their game server.
 
 use std::collections::BTreeMap;
-
-use muster_types::Attribute;
 use std::time::Duration;
 
+use muster_matching::Attributes;
 use muster_messages::cluster::v1 as pb;
 use muster_messages::cluster::v1::command_request::Command as Request;
 use muster_messages::cluster::v1::command_response::Outcome;
 use muster_messages::v1;
-use muster_types::{PartyId, TicketId};
+use muster_types::{Attribute, PartyId, TicketId};
 use prost::Message;
 
-use super::{Wire, convert, millis, parse, parse_all, present, required, round_trips};
+use super::{Wire, convert, millis, parse, parse_all, present, required, rooms, round_trips};
 use crate::calls::PlayerCommand;
 use crate::lobby::check_texts;
-use crate::{Command, CommandOutcome, PlayerOptions, Refusal, Search};
+use crate::{Command, CommandOutcome, PlayerOptions, Refusal, RoomCommand, Search};
 
 /// A lobby call as its player sent it. A game server checks it, and passes it on as it is.
 #[derive(Debug, Clone, PartialEq)]
@@ -39,16 +38,47 @@ impl LobbyRequest {
                 accept: answer.accept,
             },
             Request::ShareCode(_) => Command::ShareCode,
-            Request::JoinParty(join) => {
-                check_texts("code", std::iter::once(&join.code), 1)?;
-                Command::JoinParty(join.code.clone())
-            }
+            Request::JoinParty(join) => Command::JoinParty(code(&join.code)?),
             Request::LeaveParty(_) => Command::LeaveParty,
             Request::RemoveMember(remove) => {
                 Command::RemoveMember(parse("player_id", &remove.player_id)?)
             }
+            Request::OpenRoom(open) => Command::Room(rooms::open(open.clone())?),
+            Request::JoinRoom(join) => Command::Room(rooms::join(join.clone())?),
+            Request::ListRooms(list) => Command::Room(rooms::list(list.clone())?),
+            Request::LeaveRoom(_) => Command::Room(RoomCommand::Leave),
+            Request::PickTeam(pick) => Command::Room(rooms::pick_team(pick.clone())?),
+            Request::SetReady(set) => Command::Room(RoomCommand::SetReady(set.ready)),
+            Request::UpdateRoom(update) => Command::Room(rooms::update(update.clone())?),
+            Request::RemoveFromRoom(remove) => {
+                Command::Room(RoomCommand::Remove(parse("player_id", &remove.player_id)?))
+            }
+            Request::StartRoom(start) => Command::Room(RoomCommand::Start { fills: start.fill }),
+            Request::AnswerRematch(answer) => Command::AnswerRematch {
+                id: parse("match_id", &answer.match_id)?,
+                accept: answer.accept,
+            },
+            Request::StayTogether(stay) => {
+                Command::StayTogether(parse("match_id", &stay.match_id)?)
+            }
+            Request::ShareMatch(share) => Command::ShareMatch { is_for_spectators: share.spectate },
+            Request::JoinMatch(join) => Command::JoinMatch(code(&join.code)?),
+            Request::StopWatching(_) => Command::StopWatching,
         })
     }
+}
+
+/// People type codes, so neither case nor the spaces around one matter.
+pub(super) fn code(text: &String) -> Result<String, Refusal> {
+    check_texts("code", std::iter::once(text), 1).map(|()| text.trim().to_ascii_uppercase())
+}
+
+pub(super) fn search_attributes(
+    given: BTreeMap<String, v1::AttributeValues>,
+) -> Result<Attributes, Refusal> {
+    let attributes = given.into_iter().map(|(name, own)| (name, own.values.into_iter().collect()));
+    let search = Search { attributes: attributes.collect(), ..Search::default() };
+    search.check_bounds().map(|()| search.attributes)
 }
 
 fn player_options(request: v1::SetPlayerOptionsRequest) -> Result<PlayerOptions, Refusal> {
@@ -80,13 +110,10 @@ pub fn attributes(
 }
 
 pub fn search(request: v1::FindMatchRequest) -> Result<Search, Refusal> {
-    let attributes = request.attributes.into_iter();
     let search = Search {
         modes: parse_all("modes", &request.modes)?,
         maps: request.maps.into_iter().collect(),
-        attributes: attributes
-            .map(|(name, own)| (name, own.values.into_iter().collect()))
-            .collect(),
+        attributes: search_attributes(request.attributes)?,
         properties: convert("properties", request.properties)?,
         max_window: request.max_window,
         no_widening: request.no_widening,
@@ -98,10 +125,11 @@ pub fn search(request: v1::FindMatchRequest) -> Result<Search, Refusal> {
 pub fn lobby_response(outcome: CommandOutcome) -> Vec<u8> {
     match outcome {
         CommandOutcome::Done => Vec::new(),
+        CommandOutcome::Response(response) => response.into(),
         CommandOutcome::Ticket(id) => {
             v1::FindMatchResponse { ticket_id: id.to_string() }.encode_to_vec()
         }
-        // A `JoinPartyResponse` has the same one field.
+        // A `JoinPartyResponse` and a `StayTogetherResponse` have the same one field.
         CommandOutcome::Party(id) => {
             v1::CreatePartyResponse { party_id: id.to_string() }.encode_to_vec()
         }
@@ -142,6 +170,7 @@ impl Wire for CommandOutcome {
     fn to_wire(&self) -> pb::CommandResponse {
         let outcome = match self {
             Self::Done => None,
+            Self::Response(response) => Some(Outcome::Response(response.clone())),
             Self::Ticket(id) => Some(Outcome::Ticket(id.0)),
             Self::Party(id) => Some(Outcome::Party(id.0)),
             Self::Code { code, expires_in } => {
@@ -155,6 +184,7 @@ impl Wire for CommandOutcome {
     fn from_wire(response: pb::CommandResponse) -> Result<Self, Refusal> {
         Ok(match response.outcome {
             None => Self::Done,
+            Some(Outcome::Response(response)) => Self::Response(response),
             Some(Outcome::Ticket(id)) => Self::Ticket(TicketId(id)),
             Some(Outcome::Party(id)) => Self::Party(PartyId(id)),
             Some(Outcome::Code(v1::ShareCodeResponse { code, expires_in_ms })) => {

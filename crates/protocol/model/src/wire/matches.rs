@@ -45,6 +45,9 @@ pub fn public_match(spec: &MatchSpec) -> v1::Match {
         bots_per_team: spec.bots.clone(),
         sync: spec.relay.sync.to_wire().into(),
         late_events: spec.relay.late_events.to_wire().into(),
+        rated: !spec.is_unrated,
+        first_host: spec.first_host.into(),
+        spectator_delay_slots: spec.relay.spectator_delay,
     }
 }
 
@@ -74,6 +77,7 @@ impl Wire for SeatSpec {
             properties: Some(self.properties.to_wire()),
             ticket_properties: Some(self.ticket_properties.to_wire()),
             backfilled: self.backfilled,
+            replaces_bot: self.replaces_bot,
         };
         (seat, (self.generation, self.whereabouts.clone()).to_wire())
     }
@@ -92,6 +96,7 @@ impl Wire for SeatSpec {
             properties: required("properties", seat.properties)?,
             ticket_properties: required("ticket_properties", seat.ticket_properties)?,
             backfilled: seat.backfilled,
+            replaces_bot: seat.replaces_bot,
         })
     }
 }
@@ -109,6 +114,7 @@ impl Wire for MatchSpec {
             rollback_window_us: micros(self.relay.rollback_window),
             max_input_delay_us: micros(self.relay.max_input_delay),
             timed_interval_us: micros(self.relay.timed_interval),
+            keeps_log: self.relay.keeps_log,
         }
     }
 
@@ -127,7 +133,11 @@ impl Wire for MatchSpec {
                 rollback_window: Duration::from_micros(hosted.rollback_window_us),
                 max_input_delay: Duration::from_micros(hosted.max_input_delay_us),
                 timed_interval: Duration::from_micros(hosted.timed_interval_us),
+                spectator_delay: public.spectator_delay_slots,
+                keeps_log: hosted.keeps_log,
             },
+            is_unrated: !public.rated,
+            first_host: convert("first_host", public.first_host)?,
             id: parse("id", &public.id)?,
             mode: parse("mode", &public.mode)?,
             game: parse("game", &public.game)?,

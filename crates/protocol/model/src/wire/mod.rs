@@ -8,6 +8,7 @@ mod mirrors;
 mod play;
 mod refusal;
 mod relay;
+mod rooms;
 mod views;
 
 use std::fmt::Display;
@@ -16,7 +17,7 @@ use std::time::Duration;
 
 pub use commands::{LobbyRequest, attributes, lobby_response, search};
 pub use matches::{client_pass, public_match};
-pub use play::{play_join, play_message, play_response};
+pub use play::{log_part, play_join, play_message, play_response, watch_request, watch_response};
 pub use relay::Addressed;
 pub use views::{round_trips, session_item};
 
@@ -75,7 +76,7 @@ pub fn readable<T: Wire>(field: &'static str, messages: Vec<T::Message>) -> Vec<
         .collect()
 }
 
-fn texts<'a>(values: impl IntoIterator<Item = &'a (impl ToString + 'a)>) -> Vec<String> {
+pub fn texts<'a>(values: impl IntoIterator<Item = &'a (impl ToString + 'a)>) -> Vec<String> {
     values.into_iter().map(ToString::to_string).collect()
 }
 
@@ -88,6 +89,6 @@ pub fn micros(duration: Duration) -> u64 {
 }
 
 /// The protocol writes a missing name as an empty one.
-fn unless_empty(text: String) -> Option<String> {
+pub fn unless_empty(text: String) -> Option<String> {
     (!text.is_empty()).then_some(text)
 }

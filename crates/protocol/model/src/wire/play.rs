@@ -1,5 +1,6 @@
 //! What passes on a play stream.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,23 +11,79 @@ use muster_mirror::Checkpoint;
 use muster_types::{MatchId, Slot, Time};
 use prost::Message;
 
-use super::{Wire, convert, micros};
-use crate::Refusal;
+use super::{Wire, convert, micros, millis};
 use crate::play::{
-    Dropped, History, PlayItem, PlayMessage, Resume, Resync, ResyncCause, Stamped, Welcome,
+    Dropped, Footage, History, Join, PlayItem, PlayMessage, Resume, Resync, ResyncCause, Stamped,
+    Welcome,
 };
 use crate::wire::{invalid, parse};
+use crate::{LogPart, MatchSpec, Refusal};
 
 fn resume(v1::Resume { slot, state_hash, mirror }: v1::Resume) -> Result<Resume, Refusal> {
     Ok(Resume { slot: Slot(slot), hash: StateHash(state_hash), mirror: Wire::from_wire(mirror)? })
 }
 
 /// Reads the first request of a play stream.
-pub fn play_join(request: v1::PlayRequest) -> Result<(MatchId, Option<Resume>), Refusal> {
+pub fn play_join(request: v1::PlayRequest) -> Result<(MatchId, Join), Refusal> {
     let Some(v1::play_request::Kind::Join(join)) = request.kind else {
         return Err(invalid("join", "must be the first request, within 10 s"));
     };
-    Ok((parse("match_id", &join.match_id)?, join.resume.map(resume).transpose()?))
+    let resume = join.resume.map(resume).transpose()?;
+    Ok((
+        parse("match_id", &join.match_id)?,
+        Join { resume, last_messages: by_seat(join.last_messages)? },
+    ))
+}
+
+pub(super) fn by_seat(numbers: BTreeMap<u32, u32>) -> Result<BTreeMap<Seat, u32>, Refusal> {
+    numbers
+        .into_iter()
+        .map(|(seat, number)| Ok((Seat(convert("last_messages", seat)?), number)))
+        .collect()
+}
+
+pub fn watch_request(request: &v1::WatchRequest) -> Result<(MatchId, Option<Slot>), Refusal> {
+    Ok((parse("match_id", &request.match_id)?, request.after_slot.map(Slot)))
+}
+
+pub fn watch_response(Footage { items, is_over }: Footage) -> Bytes {
+    let items = items.into_iter().map(play_response).collect();
+    v1::WatchResponse { items, over: is_over }.encode_to_vec().into()
+}
+
+/// Encodes some slots of a match's log. The first part has the start too.
+pub fn log_part(spec: &MatchSpec, part: &[Arc<JudgedSlot>]) -> LogPart {
+    let first = part.first().map(|slot| slot.slot).unwrap_or_default();
+    let start = (first == Slot(1)).then(|| spec.setup()).map(|setup| v1::LogStart {
+        match_id: spec.id.to_string(),
+        game: spec.game.to_string(),
+        seed: spec.seed,
+        team_count: spec.teams.into(),
+        seat_teams: muster_messages::team_numbers(&setup.seats),
+        bots_per_team: setup.bots,
+        length_slots: spec.length_slots,
+        slot_ms: millis(spec.slot) as u32,
+    });
+    let content = v1::MatchLog { start, slots: slots(part) }.encode_to_vec().into();
+    LogPart { id: spec.id, first, content }
+}
+
+fn sent_messages(first_sequence: Option<u32>, sent: &[v1::SentMessage]) -> PlayMessage {
+    let read =
+        |message: &v1::SentMessage| message.recipient().map(|to| (to, detached(&message.payload)));
+    match sent.iter().map(read).collect() {
+        Ok(messages) => PlayMessage::Messages { first_sequence, messages },
+        Err(_) => PlayMessage::Unreadable("messages: there is no such seat or team".into()),
+    }
+}
+
+fn received(messages: impl IntoIterator<Item = muster_mirror::Message>) -> v1::ReceivedMessages {
+    let each = |muster_mirror::Message { from, sequence, payload, .. }| v1::ReceivedMessage {
+        from_seat: from.0.into(),
+        sequence,
+        payload,
+    };
+    v1::ReceivedMessages { messages: messages.into_iter().map(each).collect() }
 }
 
 /// Returns `None` for a second join, which means nothing, or a kind that only a newer client knows.
@@ -44,6 +101,8 @@ pub fn play_message(request: v1::PlayRequest) -> Option<PlayMessage> {
                 .collect();
             PlayMessage::Inputs { first_sequence, inputs }
         }
+        Kind::Messages(sent) => sent_messages(Some(sent.first_sequence), &sent.messages),
+        Kind::Unreliable(sent) => sent_messages(None, &sent.messages),
         Kind::Report(v1::Report { ranks }) => PlayMessage::Report { ranks },
         Kind::Left(_) => PlayMessage::Left,
         Kind::StateHeld(_) => PlayMessage::StateHeld,
@@ -91,6 +150,9 @@ pub fn play_response(item: PlayItem) -> v1::PlayResponse {
                 cause: cause.into(),
             })
         }
+        PlayItem::Messages(messages) => Kind::Messages(received(messages)),
+        PlayItem::Unreliable(message) => Kind::Unreliable(received([message])),
+        PlayItem::MessagesTaken(last) => Kind::MessagesTaken(last),
         PlayItem::Ping(ping) => Kind::Ping(v1::Ping {
             token: ping.sent_at.as_micros(),
             match_time_us: micros(ping.match_time),
@@ -115,11 +177,14 @@ fn welcome(welcome: Welcome) -> v1::Welcome {
         mirror: welcome.mirror.to_wire(),
         last_sequence: welcome.last_sequence,
         message_interval_us: short_micros(welcome.message_interval),
+        bytes_per_second: welcome.bytes_per_second,
+        last_message: welcome.last_message,
+        messages_missed: welcome.has_missed_messages,
         snapshot: welcome.resync.map(resync),
     }
 }
 
-fn resync(Resync { cause, snapshot, phase, judged, history, held }: Resync) -> v1::Snapshot {
+fn resync(Resync { cause, snapshot, phase, host, judged, history, held }: Resync) -> v1::Snapshot {
     let cause = match cause {
         ResyncCause::Joined => snapshot::Cause::Joined,
         ResyncCause::Gap => snapshot::Cause::Gap,
@@ -138,6 +203,7 @@ fn resync(Resync { cause, snapshot, phase, judged, history, held }: Resync) -> v
         difference,
         state_hash: snapshot.hash.0,
         judged_sequence: judged,
+        host: host.0.into(),
         history: history.as_ref().map(Wire::to_wire),
     }
 }

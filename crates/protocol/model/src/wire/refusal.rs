@@ -41,6 +41,9 @@ impl From<&Refusal> for Error {
             Refusal::TooSoon { .. } => Reason::TooSoon,
             Refusal::RecentLoginRequired => Reason::RecentLoginRequired,
             Refusal::LastIdentity => Reason::LastIdentity,
+            Refusal::NoPlace(_) => Reason::NoPlace,
+            Refusal::NotReady(_) => Reason::NotReady,
+            Refusal::NotInThisMode(_) => Reason::NotInThisMode,
         };
         Self::new(reason, refusal).retrying_after(refusal.retry_after())
     }
@@ -82,6 +85,9 @@ impl From<Error> for Refusal {
             Reason::TooSoon => Refusal::TooSoon { message, retry_after },
             Reason::RecentLoginRequired => Refusal::RecentLoginRequired,
             Reason::LastIdentity => Refusal::LastIdentity,
+            Reason::NoPlace => Refusal::NoPlace(message),
+            Reason::NotReady => Refusal::NotReady(message),
+            Reason::NotInThisMode => Refusal::NotInThisMode(message),
         }
     }
 }

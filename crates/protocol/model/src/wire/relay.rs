@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use muster_game::{Action, Attendance, Event, Player, Presence, SavedScene, StateHash, Team};
+use bytes::Bytes;
+
+use muster_game::{Action, Attendance, Event, Player, Presence, SavedScene, Seat, StateHash, Team};
 use muster_messages::cluster::v1::{self as pb, entry, handover};
-use muster_messages::v1::Report;
-use muster_mirror::{Batch, Entry, Excerpt, Handover, Progress, Timing};
+use muster_messages::v1::{Report, SentMessage};
+use muster_mirror::{Batch, Entry, Excerpt, Handover, Mailboxes, Message, Progress, Timing};
 use muster_types::{MatchId, Slot, Time};
 
-use super::play::detached;
+use super::play::{by_seat, detached};
 use super::{Wire, convert, from_all, invalid, micros, present, required, to_all};
 use crate::Refusal;
 use crate::play::History;
@@ -35,6 +37,7 @@ impl Wire for Addressed {
                 .map(|(of, log)| (of.to_wire(), log.to_wire()))
                 .collect(),
             wants_state: batch.wants_state,
+            unreliable: to_all(&batch.unreliable),
             handover: batch.handover.as_ref().map(|handover| handover.to_wire().into()),
         }
     }
@@ -50,6 +53,7 @@ impl Wire for Addressed {
             timing: required("timing", batch.timing)?,
             remnants: batch.remnants.into_iter().map(remnant).collect::<Result<_, Refusal>>()?,
             wants_state: batch.wants_state,
+            unreliable: from_all(batch.unreliable)?,
             handover: batch
                 .handover
                 .map(|state| Wire::from_wire(*state).map(Box::new))
@@ -84,6 +88,7 @@ impl Wire for (Slot, Entry) {
         let kind = match &self.1 {
             Entry::Play(event) => entry::Kind::Event(event.clone().into()),
             Entry::Checkpoint(checkpoint) => entry::Kind::Checkpoint(checkpoint.to_wire()),
+            Entry::Message(message) => entry::Kind::Message(message.to_wire()),
             Entry::Admit(mirrors) => entry::Kind::Admit((*mirrors).into()),
         };
         pb::Entry { slot: self.0.0, kind: Some(kind) }
@@ -99,10 +104,45 @@ impl Wire for (Slot, Entry) {
                 Entry::Play(event)
             }
             entry::Kind::Checkpoint(checkpoint) => Entry::Checkpoint(Wire::from_wire(checkpoint)?),
+            entry::Kind::Message(message) => Entry::Message(Wire::from_wire(message)?),
             entry::Kind::Admit(mirrors) => Entry::Admit(convert("admit", mirrors)?),
         };
         Ok((Slot(slot), entry))
     }
+}
+
+impl Wire for Message {
+    type Message = pb::PlayerMessage;
+
+    fn to_wire(&self) -> pb::PlayerMessage {
+        let message = Some(SentMessage::new(self.to, self.payload.clone()));
+        pb::PlayerMessage { from: self.from.0.into(), sequence: self.sequence, message }
+    }
+
+    fn from_wire(
+        pb::PlayerMessage { from, sequence, message }: Self::Message,
+    ) -> Result<Self, Refusal> {
+        let message = present("message", message)?;
+        let to = message.recipient().map_err(|cause| invalid("message", cause))?;
+        Ok(Self {
+            from: Seat(convert("from", from)?),
+            sequence,
+            to,
+            payload: detached(&message.payload),
+        })
+    }
+}
+
+fn slotted_message(slot: Slot, message: Message) -> pb::Entry {
+    (slot, Entry::Message(message)).to_wire()
+}
+
+fn slotted_messages(entries: Vec<pb::Entry>) -> Result<Vec<(Slot, Message)>, Refusal> {
+    let read = |entry| match Wire::from_wire(entry)? {
+        (slot, Entry::Message(message)) => Ok((slot, message)),
+        _ => Err(invalid("messages", "an entry is no message")),
+    };
+    entries.into_iter().map(read).collect()
 }
 
 impl Wire for Progress {
@@ -157,8 +197,24 @@ impl Wire for Handover {
     type Message = pb::Handover;
 
     fn to_wire(&self) -> pb::Handover {
-        let pb::Attendance { played_slots, players, reports } = self.scene.attendance.to_wire();
+        let pb::Attendance { played_slots, players, reports, host } =
+            self.scene.attendance.to_wire();
+        let mailboxes = &self.mailboxes;
+        let lost = |(&to, &slot)| {
+            slotted_message(slot, Message { from: Seat(0), sequence: 0, to, payload: Bytes::new() })
+        };
         pb::Handover {
+            host,
+            messages: mailboxes
+                .kept()
+                .into_iter()
+                .map(|(slot, own)| slotted_message(*slot, own.clone()))
+                .collect(),
+            last_messages: mailboxes
+                .last_sequences()
+                .map(|(seat, last)| (seat.0.into(), last))
+                .collect(),
+            lost_messages: mailboxes.lost().iter().map(lost).collect(),
             slot: self.scene.slot.0,
             played_slots,
             players,
@@ -172,14 +228,18 @@ impl Wire for Handover {
     }
 
     fn from_wire(handover: pb::Handover) -> Result<Self, Refusal> {
-        let pb::Handover { slot, played_slots, players, reports, game, .. } = handover;
-        let attendance = Wire::from_wire(pb::Attendance { played_slots, players, reports })?;
+        let pb::Handover { slot, played_slots, players, reports, game, host, .. } = handover;
+        let attendance = Wire::from_wire(pb::Attendance { played_slots, players, reports, host })?;
+        let lost =
+            slotted_messages(handover.lost_messages)?.into_iter().map(|(slot, own)| (own.to, slot));
+        let kept = slotted_messages(handover.messages)?;
         let History { slots, .. } = required("archive", handover.archive)?;
         Ok(Self {
             scene: SavedScene { slot: Slot(slot), attendance, game },
             admitted: convert("admitted", handover.admitted)?,
             logs: from_all(handover.logs)?,
             checkpoints: from_all(handover.checkpoints)?,
+            mailboxes: Mailboxes::new(by_seat(handover.last_messages)?, kept, lost.collect()),
             slots,
         })
     }
@@ -190,12 +250,18 @@ impl Wire for Attendance {
 
     fn to_wire(&self) -> pb::Attendance {
         let reports = self.reports.iter().map(|ranks| Report { ranks: ranks.clone() }).collect();
-        pb::Attendance { played_slots: self.played, players: to_all(&self.players), reports }
+        pb::Attendance {
+            played_slots: self.played,
+            players: to_all(&self.players),
+            reports,
+            host: self.host.0.into(),
+        }
     }
 
     fn from_wire(attendance: pb::Attendance) -> Result<Self, Refusal> {
         Ok(Self {
             played: attendance.played_slots,
+            host: Seat(convert("host", attendance.host)?),
             players: from_all(attendance.players)?,
             reports: attendance.reports.into_iter().map(|report| report.ranks).collect(),
         })
@@ -224,6 +290,7 @@ impl Wire for Player {
             reported_at: self.reported_at,
             gone_at: self.gone_at,
             report: self.report.map(u32::from),
+            replaces_bot: self.replaces_bot,
         }
     }
 
@@ -245,6 +312,7 @@ impl Wire for Player {
             arrived_at: (!player.never_arrived).then_some(player.arrived_at),
             reported_at: player.reported_at,
             gone_at: player.gone_at,
+            replaces_bot: player.replaces_bot,
             report: player.report.map(|place| convert("report", place)).transpose()?,
         })
     }

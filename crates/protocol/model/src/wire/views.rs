@@ -52,6 +52,9 @@ fn state(state: &SessionState) -> v1::SessionState {
         r#match: state.playing.as_deref().map(public_match),
         events_missed: state.events_missed,
         last_event: state.last_event,
+        room: state.view.room.as_deref().cloned(),
+        rematch: state.view.rematch.as_deref().cloned(),
+        watching: state.view.watching.as_deref().cloned(),
     }
 }
 
@@ -65,6 +68,9 @@ fn event(event: &SessionEvent) -> Kind {
         SessionEvent::MatchFound(spec) => Kind::MatchFound(public_match(spec)),
         SessionEvent::MatchChanged(spec) => Kind::MatchChanged(public_match(spec)),
         SessionEvent::MatchEnded(result) => Kind::MatchEnded(result.to_wire()),
+        SessionEvent::Room(room) => Kind::Room(*room.clone()),
+        SessionEvent::Rematch(rematch) => Kind::Rematch(*rematch.clone()),
+        SessionEvent::Watching(watching) => Kind::Watching(*watching.clone()),
         SessionEvent::IdleWarning(remaining) => {
             Kind::IdleWarning(v1::IdleWarning { remaining_ms: millis(*remaining) })
         }

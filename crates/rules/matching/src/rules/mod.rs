@@ -150,6 +150,16 @@ impl Rules {
         }
     }
 
+    /// Gives the greatest size of each of a match's teams.
+    pub fn team_sizes(&self) -> Vec<usize> {
+        match &self.teams {
+            TeamList::Alike(count) => vec![self.team_size; *count],
+            TeamList::Named(teams) => {
+                teams.iter().flat_map(|own| vec![own.largest(); own.count]).collect()
+            }
+        }
+    }
+
     /// Returns the number of players in a full match.
     pub fn seats(&self) -> usize {
         match &self.teams {

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use muster_types::Time;
+use muster_types::{Slot, Time};
 
 use super::Mirror;
 use crate::log::Log;
@@ -91,12 +91,11 @@ impl Mirror {
         !self.is_alone() && self.peers.values().all(stands_alone)
     }
 
-    /// Says whether no peer that has the match's state is behind this mirror. Until then, the slots that
-    /// only this one has confirmed would be lost if it were removed.
-    pub fn peers_have_caught_up(&self) -> bool {
-        let ours = self.scene.as_ref().map(|scene| scene.slot());
-        let mut theirs = self.peers.values().filter_map(|peer| peer.progress.confirmed);
-        theirs.all(|confirmed| Some(confirmed) >= ours)
+    /// Returns the last slot that every mirror with the match's state has confirmed. Later ones would be
+    /// lost if this mirror were removed.
+    pub fn agreed_slot(&self) -> Slot {
+        let ours = self.scene.as_ref().map(|scene| scene.slot()).unwrap_or_default();
+        self.peers.values().filter_map(|peer| peer.progress.confirmed).fold(ours, Slot::min)
     }
 
     /// Says whether every peer has confirmed as far as this mirror has.

@@ -48,6 +48,7 @@ impl Mirror {
             progress,
             timing: Timing { sent_at: now, echo: peer.echo(now), elapsed, reach, delay },
             wants_state,
+            unreliable: Vec::new(),
             handover: if peer.is_due_a_handover(now) { self.handover_for(to) } else { None },
         })
     }

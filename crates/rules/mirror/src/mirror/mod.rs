@@ -16,12 +16,14 @@ use crate::clock::SlotClock;
 use crate::foresight::Foresight;
 use crate::log::Log;
 use crate::peer::{Hashes, Peer};
-use crate::{Archive, Entry, Membership, MirrorId, Settings, order};
+use crate::{Archive, Entry, Mailboxes, Membership, Message, MirrorId, Settings, order};
 
 /// States are compared after every so many slots.
 const COMPARED_EVERY: u32 = 4;
 /// In a stall, provisional play stops this many slots past the window of a rollback.
 const FARTHEST_AHEAD: u32 = 20;
+/// The mailboxes may take this many times as much memory as the archive.
+const MAILBOX_SHARE: usize = 4;
 
 /// One server's copy of a match.
 ///
@@ -52,6 +54,9 @@ pub struct Mirror {
     /// This is the state after the confirmed slots. Only a founder has one before a peer hands it over.
     scene: Option<Scene>,
     archive: Archive,
+    mailboxes: Mailboxes,
+    /// The last confirmed slot has taken these messages.
+    delivered: Vec<Message>,
     foresight: Foresight,
     hashes: Hashes,
     /// This mirror takes this peer's state when its own has been outvoted.
@@ -87,6 +92,8 @@ impl Mirror {
             forgotten: Slot(0),
             peers: BTreeMap::new(),
             archive: Archive::default(),
+            mailboxes: Mailboxes::default(),
+            delivered: Vec::new(),
             foresight: Foresight::default(),
             hashes: Hashes::default(),
             healer: None,
@@ -108,6 +115,15 @@ impl Mirror {
 
     pub fn archive(&self) -> &Archive {
         &self.archive
+    }
+
+    pub fn mailboxes(&self) -> &Mailboxes {
+        &self.mailboxes
+    }
+
+    /// Returns the messages that the last confirmed slot has taken.
+    pub fn delivered(&self) -> &[Message] {
+        &self.delivered
     }
 
     /// Counts the entries of all the logs that are in memory.
@@ -166,10 +182,15 @@ impl Mirror {
             return None;
         }
         let slot = Arc::new(scene.step(order::events_of(logs, self.settings.seed, number)));
+        self.delivered.clear();
         for entry in logs.iter().flat_map(|log| log.in_slot(number)) {
             match entry {
                 Entry::Play(_) => {}
                 Entry::Checkpoint(checkpoint) => self.archive.offer(checkpoint, &self.settings),
+                Entry::Message(message) => {
+                    let bound = MAILBOX_SHARE * self.settings.archive_bytes;
+                    self.delivered.extend(self.mailboxes.take(message, scene, bound));
+                }
                 Entry::Admit(count) => self.admitted = self.admitted.max(*count),
             }
         }

@@ -42,13 +42,14 @@ impl Mirror {
             admitted: self.admitted,
             logs: self.logs.iter().map(Log::whole).collect(),
             checkpoints: self.archive.checkpoints().cloned().collect(),
+            mailboxes: self.mailboxes.clone(),
             slots: self.archive.all(),
         }))
     }
 
     /// Says whether the handover was wanted, and good.
     pub(super) fn take_over(&mut self, now: Time, from: MirrorId, handover: Handover) -> bool {
-        let Handover { scene, admitted, logs, checkpoints, slots } = handover;
+        let Handover { scene, admitted, logs, checkpoints, mailboxes, slots } = handover;
         let wanted = self.scene.is_none() || self.healer == Some(from);
         let usable = wanted && scene.slot >= self.forgotten && usize::from(admitted) <= logs.len();
         let Some(Ok(resumed)) = usable.then(|| self.script.resume(&scene)) else { return false };
@@ -58,6 +59,7 @@ impl Mirror {
         }
         self.logs[self.me.index()].close_through(scene.slot);
         self.archive = Archive::new(scene.slot, slots, checkpoints);
+        self.mailboxes = mailboxes;
         (self.scene, self.admitted, self.forgotten) = (Some(resumed), admitted, scene.slot);
         (self.hashes, self.healer) = (Hashes::default(), None);
         self.foresight.reset();

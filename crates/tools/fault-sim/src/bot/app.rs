@@ -9,7 +9,7 @@ use muster_types::Time;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::lobby::Lobby;
+use super::lobby::{Lobby, request};
 use super::person::{Mood, Person, Told};
 use super::play::Playing;
 
@@ -19,6 +19,7 @@ pub(super) struct App {
     is_admitted: bool,
     lobby: Lobby,
     playing: Option<Playing>,
+    watching: Option<Playing>,
     /// It holds the ids of the matches that have been found, and of those that have ended.
     found: BTreeSet<String>,
     ended: BTreeSet<String>,
@@ -39,7 +40,16 @@ impl App {
         let device = Credentials::guest(format!("a simulated device, number {}", person.number));
         let stage = Stage::LoggingIn(client.log_in(device));
         let (lobby, found, ended) = Default::default();
-        Self { client, stage, is_admitted: false, lobby, playing: None, found, ended }
+        Self {
+            client,
+            stage,
+            is_admitted: false,
+            lobby,
+            playing: None,
+            watching: None,
+            found,
+            ended,
+        }
     }
 
     pub(super) fn describe(&self) -> String {
@@ -49,7 +59,10 @@ impl App {
 
     pub(super) fn act(&mut self, now: Time, person: &mut Person) {
         let Stage::InSession(session) = self.stage else { return };
-        let has_had_enough = self.ended.len() > person.number % 2 && self.playing.is_none();
+        self.watching.take_if(|watching| watching.has_ended());
+        let is_busy =
+            self.playing.is_some() || self.watching.is_some() || self.lobby.friends.has_plans();
+        let has_had_enough = self.ended.len() > person.number % 2 && !is_busy;
         if person.mood == Mood::Finished || has_had_enough || person.has_whim(0.004) {
             let leave = self.client.call_in(session, v1::LeaveRequest::METHOD, Default::default());
             self.stage = Stage::Leaving(leave);
@@ -57,6 +70,15 @@ impl App {
             self.client.session(session).expect("the session is held").reconnect();
         } else if let Some(playing) = &mut self.playing {
             playing.act(now, &mut self.client, person);
+            if person.has_whim(0.1) {
+                let share =
+                    v1::ShareMatchRequest { spectate: playing.found.rated || person.has_whim(0.3) };
+                self.lobby.call(&mut self.client, session, request(&share));
+            }
+        } else if self.watching.is_some() {
+            if person.mood == Mood::Steady || person.has_whim(0.03) {
+                self.lobby.call(&mut self.client, session, request(&v1::StopWatchingRequest {}));
+            }
         } else if self.is_admitted {
             self.lobby.act(&mut self.client, session, person);
         }
@@ -94,9 +116,9 @@ impl App {
     }
 
     fn follow(&mut self, session: Id, person: &mut Person) -> Result<bool, Error> {
-        let Self { client, lobby, playing, .. } = self;
-        if playing.as_mut().is_some_and(|playing| playing.take_update(client, person.seed))
-            || lobby.take_answer(client)
+        let Self { client, lobby, playing, watching, .. } = self;
+        if playing.iter_mut().chain(watching).any(|playing| playing.take_update(client, person))
+            || lobby.take_answer(client, person)
         {
             return Ok(true);
         }
@@ -109,6 +131,9 @@ impl App {
             Event::Admitted => self.is_admitted = true,
             Event::Party(party) => lobby.party = party,
             Event::Search(search) => lobby.hear(search, person),
+            Event::Room(room) => lobby.friends.room = room,
+            Event::Rematch(rematch) => lobby.friends.rematch = rematch,
+            Event::Watching(watching) => self.watch(session, watching, person),
             Event::MatchFound(found) => self.enter(session, found, person),
             Event::MatchEnded(result) => self.take_result(result, person),
             _ => {}
@@ -121,12 +146,20 @@ impl App {
         assert!(is_new, "seed {}: match {} is found twice", person.seed, found.id);
         person.told.push(Told::Match(found.id.parse().expect("a match's id")));
         self.lobby.close_search();
+        self.lobby.friends.note_match(&found, person);
         if let Some(earlier) = self.playing.take() {
             earlier.release(&mut self.client);
         }
         let play =
             self.client.join(session, &found, person.datagrams).expect("the session is held");
-        self.playing = Some(Playing::new(play, found, person.mood == Mood::Steady));
+        self.playing = Some(Playing::new(play, found, person));
+    }
+
+    fn watch(&mut self, session: Id, watching: v1::Watching, person: &mut Person) {
+        self.watching.take().into_iter().for_each(|earlier| earlier.release(&mut self.client));
+        let Some(found) = watching.r#match.filter(|_| watching.token.is_empty()) else { return };
+        let play = self.client.watch(session, &found).expect("the session is held");
+        self.watching = Some(Playing::new(play, found, person));
     }
 
     fn take_result(&mut self, result: v1::MatchResult, person: &mut Person) {
@@ -140,7 +173,12 @@ impl App {
             });
             person.has_got_through |= playing.counts && has_played;
             playing.release(&mut self.client);
-        } else {
+            self.lobby.friends.last_match = Some(result.match_id.clone());
+        } else if result
+            .players
+            .iter()
+            .any(|own| person.account.is_some_and(|me| own.player_id == me.to_string()))
+        {
             // A match can end before the player has heard of it.
             self.lobby.close_search();
         }

@@ -11,6 +11,7 @@ use prost::Message;
 use rand::RngExt;
 use rand::seq::IteratorRandom;
 
+use super::friends::{Decision, Friends};
 use super::person::{DEDICATED_MODE, HOSTED_MODES, Person, Told};
 
 const LONGEST_SEARCH_MILLIS: u64 = 5000;
@@ -18,6 +19,7 @@ const LONGEST_SEARCH_MILLIS: u64 = 5000;
 #[derive(Debug, Default)]
 pub(super) struct Lobby {
     pub(super) party: v1::PartyState,
+    pub(super) friends: Friends,
     search: Option<Stage>,
     /// It holds the newest ticket that has been heard of, and the newest that is over. Their ids rise.
     opened: Option<TicketId>,
@@ -26,9 +28,9 @@ pub(super) struct Lobby {
     call: Option<(Id, &'static str)>,
 }
 
-type Request = (&'static str, Vec<u8>);
+pub(super) type Request = (&'static str, Vec<u8>);
 
-fn request<R: Rpc>(request: &R) -> Request {
+pub(super) fn request<R: Rpc>(request: &R) -> Request {
     (R::METHOD, request.encode_to_vec())
 }
 
@@ -39,6 +41,7 @@ fn ticket(id: &str) -> Option<TicketId> {
 impl Lobby {
     pub(super) fn start_over(&mut self, state: v1::SessionState, person: &mut Person) {
         *self = Self { party: state.party.unwrap_or_default(), call: self.call, ..Self::default() };
+        self.friends.room = state.room.unwrap_or_default();
         self.hear(state.search.unwrap_or_default(), person);
     }
 
@@ -66,7 +69,7 @@ impl Lobby {
     }
 
     /// Says whether there was an answer to take.
-    pub(super) fn take_answer(&mut self, client: &mut Client) -> bool {
+    pub(super) fn take_answer(&mut self, client: &mut Client, person: &mut Person) -> bool {
         let Some((id, method)) = self.call else { return false };
         let Some(answer) = client.take_answer(id) else { return false };
         tracing::debug!(method, ?answer);
@@ -77,17 +80,24 @@ impl Lobby {
                 self.opened = self.opened.max(ticket(&response.ticket_id));
             }
             Ok(_) if method == v1::CancelSearchRequest::METHOD => self.close_search(),
-            _ => {}
+            Ok(response) => self.friends.take_answer(method, &response, person),
+            Err(_) => {}
         }
         true
     }
 
     pub(super) fn act(&mut self, client: &mut Client, session: Id, person: &mut Person) {
-        if self.call.is_none()
-            && let Some((method, request)) = self.next_request(person)
-        {
-            self.call = Some((client.call_in(session, method, request.into()), method));
-        }
+        let is_free = self.call.is_none() && self.opened <= self.closed;
+        let request = match is_free.then(|| self.friends.decide(person)).flatten() {
+            Some(Decision::Call(request)) => Some(request),
+            Some(Decision::Wait) => None,
+            None => self.next_request(person),
+        };
+        request.into_iter().for_each(|request| self.call(client, session, request));
+    }
+
+    pub(super) fn call(&mut self, client: &mut Client, session: Id, (method, request): Request) {
+        self.call.get_or_insert_with(|| (client.call_in(session, method, request.into()), method));
     }
 
     fn next_request(&self, person: &mut Person) -> Option<Request> {

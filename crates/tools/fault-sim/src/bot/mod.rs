@@ -1,9 +1,11 @@
 //! A player in a storm: a small game on the real client core, and a person who uses it.
 //!
-//! It logs in, queues, forms parties, searches, plays and leaves. Resuming, retrying and moving are
+//! It logs in, queues, forms parties and rooms, searches, plays, watches and leaves. Resuming, retrying and moving are
 //! all left to the core.
 
 mod app;
+mod friends;
+mod letters;
 mod lobby;
 mod person;
 mod play;
@@ -19,7 +21,7 @@ use muster_types::Time;
 use rand::RngExt;
 
 use self::app::App;
-pub(crate) use self::person::{DEDICATED_MODE, HOSTED_MODES, Mood, Person, Told};
+pub(crate) use self::person::{DEDICATED_MODE, HOSTED_MODES, Mood, Person, Seen, Told};
 
 /// A person decides something this often.
 const TICK_MILLIS: std::ops::Range<u64> = 200..700;

@@ -28,6 +28,8 @@ pub(crate) enum Told {
         first: PlayerId,
         given: PlayerId,
     },
+    /// This code leads to a match, and the player gives it to all the others.
+    Code(String),
     Match(MatchId),
     Result(v1::MatchResult),
 }
@@ -46,6 +48,16 @@ pub(crate) struct Person {
     /// The player has played a match to its end since they became steady.
     pub(crate) has_got_through: bool,
     pub(crate) told: Vec<Told>,
+    pub(crate) match_code: Option<String>,
+    pub(crate) seen: Seen,
+}
+
+/// This counts what a player has had, to show that a storm has tried it.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Seen {
+    pub(crate) messages: u64,
+    pub(crate) watched_slots: u64,
+    pub(crate) rematches: u64,
 }
 
 impl Person {

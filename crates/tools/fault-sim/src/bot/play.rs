@@ -1,15 +1,16 @@
-//! A bot in a match: it follows the slots with its own copy of the game, and sends inputs.
+//! A bot in a match: it follows the slots with its own copy of the game, and plays or watches.
 
 use std::fmt;
 
 use muster_arena::{Walker, choose_command};
 use muster_client_core::{Client, Follower, Id, Joined, Play, Update};
-use muster_game::Action;
+use muster_game::{Action, Seat};
 use muster_messages::v1;
 use muster_types::{Slot, Time};
 use rand::RngExt;
 
-use super::person::Person;
+use super::letters::Letters;
+use super::person::{Mood, Person};
 use crate::games::games;
 
 pub(super) struct Playing {
@@ -23,6 +24,7 @@ pub(super) struct Playing {
     /// The last of the player's own inputs that a slot has held.
     last_input: u32,
     has_reported: bool,
+    letters: Letters,
 }
 
 impl fmt::Debug for Playing {
@@ -32,9 +34,23 @@ impl fmt::Debug for Playing {
 }
 
 impl Playing {
-    pub(super) fn new(play: Id, found: v1::Match, counts: bool) -> Self {
+    pub(super) fn new(play: Id, found: v1::Match, person: &mut Person) -> Self {
+        let (counts, letters) = (person.mood == Mood::Steady, Letters::new(person));
         let (follower, confirmed, last_input, has_reported) = Default::default();
-        Self { found, counts, play: Some(play), follower, confirmed, last_input, has_reported }
+        Self {
+            found,
+            counts,
+            play: Some(play),
+            follower,
+            confirmed,
+            last_input,
+            has_reported,
+            letters,
+        }
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.play.is_none()
     }
 
     pub(super) fn release(self, client: &mut Client) {
@@ -42,11 +58,11 @@ impl Playing {
     }
 
     /// Says whether there was an update to take.
-    pub(super) fn take_update(&mut self, client: &mut Client, seed: u64) -> bool {
+    pub(super) fn take_update(&mut self, client: &mut Client, person: &mut Person) -> bool {
         let Some(play) = self.play.and_then(|play| client.play(play)) else { return false };
         match play.next_update() {
             None => return false,
-            Some(Ok(Some(update))) => self.apply(play, &update, seed),
+            Some(Ok(Some(update))) => self.apply(play, &update, person),
             Some(end) => {
                 tracing::info!(?end, "the play ends");
                 self.play.take().into_iter().for_each(|play| client.release(play));
@@ -55,7 +71,8 @@ impl Playing {
         true
     }
 
-    fn apply(&mut self, play: &mut Play, update: &Update, seed: u64) {
+    fn apply(&mut self, play: &mut Play, update: &Update, person: &mut Person) {
+        let seed = person.seed;
         let follower = self.follower.get_or_insert_with(|| {
             let Update::Reset(reset) = update else {
                 panic!("seed {seed}: a play begins with {update:?}")
@@ -79,6 +96,7 @@ impl Playing {
                 );
                 assert!(follower.is_in_step(), "seed {seed}: invariant 3: a client is out of step");
                 self.confirmed = slot.slot;
+                person.seen.watched_slots += u64::from(play.seat() == Seat::SPECTATOR);
                 for own in slot.events.iter().filter(|judged| judged.event.seat == play.seat()) {
                     if let Action::Input { sequence, .. } = own.event.action {
                         assert!(
@@ -89,6 +107,13 @@ impl Playing {
                     }
                 }
             }
+            Update::Message(message) => {
+                self.letters.check(message, play.seat(), &self.found, seed);
+                person.seen.messages += 1;
+            }
+            Update::MessagesMissed => {
+                panic!("seed {seed}: invariant 7: so few messages are all kept")
+            }
             _ => {}
         }
     }
@@ -97,6 +122,7 @@ impl Playing {
         let play = self.play.and_then(|play| client.play(play));
         let (Some(play), Some(follower)) = (play, &self.follower) else { return };
         let (replica, seat) = (follower.confirmed(), play.seat());
+        self.letters.send(play, person);
         let payload = match replica.game() {
             _ if person.has_whim(0.004) => return play.leave(),
             _ if replica.played() == 0 || self.has_reported => return,

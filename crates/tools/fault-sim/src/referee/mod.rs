@@ -7,15 +7,17 @@ use std::collections::BTreeMap;
 
 pub(crate) use histories::Histories;
 use muster_admission::Load;
-use muster_messages::v1;
+use muster_messages::{ReplayError, replay, v1};
 use muster_model::wire::Wire;
 use muster_model::{Grant, HeldCounts, SessionId};
 use muster_records::{MemoryStore, Store};
 use muster_server_core::GameServer;
 use muster_server_core::hosted::HostedMatch;
-use muster_types::{MatchId, PlayerId, Shares};
+use muster_types::{MatchId, PlayerId, Shares, Slot};
+use prost::Message;
 pub(crate) use records::Records;
 
+use crate::games::games;
 use crate::process::{place_of, server_name};
 
 /// No collection may hold more than this for each player.
@@ -116,6 +118,20 @@ impl Referee {
             "seed {}: invariant 2: a player is in match {id}, which is not stored",
             self.seed
         );
+    }
+
+    /// Says whether a match's log is whole. One that is must lead to the hashes that the players had.
+    pub(crate) fn check_log(&self, store: &mut MemoryStore, id: MatchId) -> bool {
+        let parts = store.log_parts(id, Slot(0), usize::MAX).expect("the model never fails");
+        let content = Vec::from_iter(parts.into_iter().map(|part| part.content)).concat();
+        let log = v1::MatchLog::decode(&content[..]).expect("the parts are a log");
+        let outcome = replay(&log, &games(), |_, _| {});
+        assert!(
+            !matches!(outcome, Err(ReplayError::Differs(_))),
+            "seed {}: invariant 3: the log of {id} differs",
+            self.seed
+        );
+        outcome.is_ok()
     }
 
     pub(crate) fn check_result(&self, store: &mut MemoryStore, told: &v1::MatchResult) {

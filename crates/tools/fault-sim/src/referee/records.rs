@@ -12,6 +12,7 @@ pub(crate) struct Records {
     /// The store's feed has been checked up to this position.
     position: u64,
     pub(crate) formed: BTreeSet<MatchId>,
+    pub(crate) unrated: BTreeSet<MatchId>,
     pub(crate) results: BTreeMap<MatchId, MatchResult>,
     /// It holds the first results of the matches that have been corrected.
     pub(crate) corrected: BTreeMap<MatchId, MatchResult>,
@@ -23,6 +24,13 @@ fn check_engagements(seed: u64, lobby: &Lobby) {
     let searching = lobby.tickets.iter().flat_map(|ticket| ticket.players.keys());
     let playing =
         lobby.matches.iter().flat_map(|record| &record.spec.seats).map(|seat| &seat.player);
+    let mut in_rooms = BTreeSet::new();
+    for member in lobby.rooms.iter().flat_map(|room| &room.members) {
+        assert!(
+            in_rooms.insert(member.player),
+            "seed {seed}: invariant 2: {member:?} is in two rooms"
+        );
+    }
     let mut engaged = BTreeSet::new();
     for player in searching.chain(playing) {
         assert!(
@@ -39,7 +47,10 @@ impl Records {
         self.position = feed.last;
         for (_, entry) in feed.entries {
             match entry {
-                FeedEntry::Match(record) => _ = self.formed.insert(record.spec.id),
+                FeedEntry::Match(record) => {
+                    self.formed.insert(record.spec.id);
+                    self.unrated.extend(record.spec.is_unrated.then_some(record.spec.id));
+                }
                 FeedEntry::Result(result) => self.take_result(seed, result),
                 FeedEntry::Correction(result) => self.take_correction(seed, result),
             }
@@ -66,7 +77,11 @@ impl Records {
 
     fn follow_ratings(&mut self, seed: u64, result: &MatchResult) {
         let id = result.id;
-        for rated in result.players.iter().filter(|seat| seat.outcome.counts()) {
+        for rated in result
+            .players
+            .iter()
+            .filter(|seat| seat.outcome.counts() && !self.unrated.contains(&id))
+        {
             let (rating, matches) =
                 self.ratings.entry(rated.player).or_insert((Rating::INITIAL, 0));
             assert_eq!(

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use muster_arena::{Walker, choose_command};
 use muster_game::{Action, Phase, Prediction, Replica, Snapshot};
 use muster_model::MatchSpec;
-use muster_model::play::{Dropped, Frame, PlayItem, PlayMessage, Resume, Resync, Stamped, Welcome};
+use muster_model::play::{
+    Dropped, Frame, Join, PlayItem, PlayMessage, Resume, Resync, Stamped, Welcome,
+};
 use muster_server_core::GameServer;
 use muster_types::Slot;
 
@@ -41,7 +43,8 @@ impl World {
             },
         };
         let resume = self[player].playing.insert(playing).resume;
-        self.on_mirror(server, id, |hosted, now| hosted.join(now, seat, stream, resume));
+        let had = Join { resume, ..Join::default() };
+        self.on_mirror(server, id, |hosted, now| hosted.join(now, seat, stream, had));
     }
 
     fn hang_up(&mut self, player: Player) -> Option<Playing> {
@@ -68,7 +71,10 @@ impl World {
                 self.say(player, PlayMessage::Echo { sent_at, prediction_error, paused });
             }
             PlayItem::Dropped(_, cause) => assert_ne!(cause, Dropped::Late, "no input is stamped"),
-            PlayItem::Early(_) => {}
+            PlayItem::Early(_)
+            | PlayItem::Messages(_)
+            | PlayItem::Unreliable(_)
+            | PlayItem::MessagesTaken(_) => {}
         }
     }
 

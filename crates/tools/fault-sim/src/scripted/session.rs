@@ -169,7 +169,10 @@ impl World {
         match event {
             SessionEvent::Queue(queue) => client.position = Some(queue.position),
             SessionEvent::Admitted => (client.admitted, client.position) = (true, None),
-            SessionEvent::IdleWarning(_) => {}
+            SessionEvent::IdleWarning(_)
+            | SessionEvent::Room(_)
+            | SessionEvent::Rematch(_)
+            | SessionEvent::Watching(_) => {}
             SessionEvent::Party(party) => client.party = party,
             SessionEvent::Search(search) => client.search = search,
             SessionEvent::MatchChanged(spec) => client.current_match = Some(spec),

@@ -64,8 +64,8 @@ fn dedicated_mode(rng: &mut ChaCha8Rng) -> Mode {
         allocation_timeout: seconds(8),
         ..Dedicated::default()
     };
-    let Mode { matching, dodge_penalty, .. } = mode(rng, 1);
-    Mode { dedicated: Some(dedicated), matching, dodge_penalty, ..Mode::default() }
+    let Mode { matching, dodge_penalty, spectators, .. } = mode(rng, 1);
+    Mode { dedicated: Some(dedicated), matching, dodge_penalty, spectators, ..Mode::default() }
 }
 
 fn mode(rng: &mut ChaCha8Rng, team_size: usize) -> Mode {
@@ -91,6 +91,9 @@ fn mode(rng: &mut ChaCha8Rng, team_size: usize) -> Mode {
         late_events: pick(rng, &[LatePolicy::Discard, LatePolicy::Rollback]),
         placement: pick(rng, &[Policy::Mirror, Policy::Auto, Policy::Gather]),
         rejoin_window: seconds(pick(rng, &[5, 15])),
+        spectators: pick(rng, &[0, 1, 4, 4]),
+        spectator_delay: Some(seconds(pick(rng, &[0, 2]))),
+        log_retention: Some(Duration::from_hours(1)),
         matching: Rules {
             team_size,
             backfill,

@@ -13,7 +13,7 @@ use rand_chacha::ChaCha8Rng;
 
 use super::region;
 use super::studio::BACKEND_PLAYERS;
-use crate::bot::{Bot, DEDICATED_MODE, Mood, Person};
+use crate::bot::{Bot, DEDICATED_MODE, Mood, Person, Seen};
 use crate::process::{Process, server_name};
 use crate::referee::{Records, Referee};
 use crate::world::World;
@@ -34,6 +34,14 @@ pub struct Tally {
     pub finished: u64,
     /// This many of those were on dedicated servers.
     pub dedicated: u64,
+    /// This many were of rooms, or rematches.
+    pub unrated: u64,
+    /// This many have a whole log, which was played again.
+    pub replayed: u64,
+    /// These count each player who had one.
+    pub rematches: u64,
+    pub messages: u64,
+    pub watched_slots: u64,
     pub aborted: u64,
     /// This counts the aborts that a late result replaced.
     pub corrected: u64,
@@ -51,6 +59,11 @@ impl AddAssign for Tally {
         self.faults += more.faults;
         self.finished += more.finished;
         self.dedicated += more.dedicated;
+        self.unrated += more.unrated;
+        self.replayed += more.replayed;
+        self.rematches += more.rematches;
+        self.messages += more.messages;
+        self.watched_slots += more.watched_slots;
         self.aborted += more.aborted;
         self.corrected += more.corrected;
         self.mirrors_removed += more.mirrors_removed;
@@ -117,7 +130,7 @@ impl Run {
     fn tally(mut self, faults: u64) -> Tally {
         let seed = self.world.blueprint.seed;
         let referee = self.world.referee.take().expect("a storm has a referee");
-        let Records { formed, results, corrected, .. } = &referee.records;
+        let Records { formed, unrated, results, corrected, .. } = &referee.records;
         assert!(
             formed.iter().eq(results.keys()),
             "seed {seed}: invariant 4: a match has no result"
@@ -129,16 +142,23 @@ impl Run {
         let verdicts = || results.values().map(|result| &result.verdict);
         let finished = verdicts().filter(|verdict| !verdict.ranks.is_empty()).count() as u64;
         assert!(finished > 0, "seed {seed}: no match finished");
+        let ranked = || results.values().filter(|result| !result.verdict.ranks.is_empty());
+        let replayed = ranked()
+            .filter(|result| referee.check_log(&mut self.world.store, result.id))
+            .count() as u64;
+        let bots = || self.world.bots.iter().flat_map(|process| &process.machine);
+        let seen = |count: fn(Seen) -> u64| bots().map(|bot| count(bot.person.seen)).sum();
         Tally {
+            unrated: ranked().filter(|result| unrated.contains(&result.id)).count() as u64,
+            replayed,
+            rematches: seen(|seen| seen.rematches),
+            messages: seen(|seen| seen.messages),
+            watched_slots: seen(|seen| seen.watched_slots),
             steps: self.steps,
             faults,
             finished,
-            dedicated: results
-                .values()
-                .filter(|result| {
-                    result.mode.as_str() == DEDICATED_MODE && !result.verdict.ranks.is_empty()
-                })
-                .count() as u64,
+            dedicated: ranked().filter(|result| result.mode.as_str() == DEDICATED_MODE).count()
+                as u64,
             aborted: verdicts().filter(|verdict| verdict.ending == Ending::Aborted).count() as u64,
             corrected: corrected.len() as u64,
             mirrors_removed: self.world.histories.removed.len() as u64,
@@ -163,6 +183,8 @@ impl World {
             friends: Default::default(),
             has_got_through: false,
             told: Vec::new(),
+            match_code: None,
+            seen: Seen::default(),
         };
         let (clock, now) = self.new_clock();
         self.bots.push(Process::default());
@@ -182,7 +204,7 @@ impl World {
         Some(format!("invariant 5: {who} never got through a match"))
     }
 
-    /// Once all have left, no share, session, ticket, party or match may remain anywhere.
+    /// Once all have left, no share, session, ticket, party, room or match may remain anywhere.
     fn what_is_held(&mut self) -> Option<String> {
         let gateways = self
             .gateways

@@ -9,6 +9,9 @@ fn the_invariants_hold_through_storms_and_the_cluster_recovers() {
     assert!((1..tally.finished).contains(&tally.dedicated), "{tally:?}");
     assert!(tally.aborted > 0 && tally.mirrors_removed > 0, "the faults did no harm: {tally:?}");
     assert!((1..tally.quic_joins).contains(&tally.fallbacks), "{tally:?}");
+    let tried =
+        [tally.unrated, tally.replayed, tally.rematches, tally.messages, tally.watched_slots];
+    assert!(!tried.contains(&0), "{tally:?}");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use muster_messages::v1::{self, inputs_dropped, snapshot};
 use muster_types::{Slot, Time};
 
 use super::outbox::Outbox;
-use super::update::{Reset, Update};
+use super::update::{Message, Reset, Update, Updates};
 
 /// At most this many of the newest slots that two streams both bring are compared.
 const MAX_OVERLAP: usize = 1024;
@@ -31,8 +31,9 @@ pub(super) struct Progress {
     has_history: bool,
     /// This is the present stream's last state, once it has been acknowledged.
     held_state: Option<Bytes>,
-    /// The game has yet to take these.
-    updates: VecDeque<Update>,
+    /// This holds each sender's last reliable message.
+    last_messages: BTreeMap<Seat, u32>,
+    updates: Updates,
 }
 
 /// The slots that an older stream has brought since a newer one was asked for. Its mirror may have
@@ -104,15 +105,32 @@ impl Progress {
             Kind::InputsDropped(dropped) => {
                 let sequences = dropped.first_sequence..=dropped.last_sequence;
                 outbox.forget(&sequences);
-                self.updates.push_back(match dropped.cause() {
+                self.updates.push(match dropped.cause() {
                     inputs_dropped::Cause::Late => Update::Late(sequences),
                     _ => Update::Dropped(sequences),
                 });
             }
             Kind::Ping(ping) => outbox.echo(now, &ping, self.take_pause()),
+            Kind::Messages(received) | Kind::Unreliable(received) => self.deliver(received),
+            Kind::MessagesTaken(sequence) => outbox.messages.settle(sequence),
             Kind::Welcome(_) => {}
         }
         Ok(())
+    }
+
+    pub(super) fn last_messages(&self) -> impl Iterator<Item = (u32, u32)> {
+        self.last_messages.iter().map(|(seat, &sequence)| (seat.0.into(), sequence))
+    }
+
+    fn deliver(&mut self, received: v1::ReceivedMessages) {
+        for v1::ReceivedMessage { from_seat, sequence, payload } in received.messages {
+            let from = Seat(from_seat as u16);
+            let last = self.last_messages.entry(from).or_default();
+            if sequence == 0 || sequence > *last {
+                *last = sequence.max(*last);
+                self.updates.push(Update::Message(Message { from, payload, sequence }));
+            }
+        }
     }
 
     /// Says whether the game's state is on the clients, as its snapshots show.
@@ -121,7 +139,7 @@ impl Progress {
     }
 
     pub(super) fn tell(&mut self, update: Update) {
-        self.updates.push_back(update);
+        self.updates.push(update);
     }
 
     pub(super) fn unread(&self) -> usize {
@@ -129,7 +147,7 @@ impl Progress {
     }
 
     pub(super) fn next_update(&mut self) -> Option<Update> {
-        self.updates.pop_front()
+        self.updates.pop()
     }
 
     fn frame(&mut self, now: Time, frame: v1::Frame, outbox: &mut Outbox) -> Result<(), Setback> {
@@ -143,7 +161,7 @@ impl Progress {
         }
         for slot in frame.provisional.into_iter().map(JudgedSlot::from) {
             if self.is_news(slot.slot) {
-                self.updates.push_back(Update::Provisional(slot));
+                self.updates.push(Update::Provisional(slot));
             }
         }
         Ok(())
@@ -170,8 +188,8 @@ impl Progress {
             }
             slots.push_back(slot.clone());
         }
-        self.updates.extend(outbox.settle(&slot).into_iter().map(Update::Late));
-        self.updates.push_back(Update::Confirmed(slot));
+        outbox.settle(&slot).into_iter().for_each(|late| self.updates.push(Update::Late(late)));
+        self.updates.push(Update::Confirmed(slot));
     }
 
     pub(super) fn reset(
@@ -200,7 +218,7 @@ impl Progress {
         if reset.cause == snapshot::Cause::TakenBack {
             outbox.declare_again();
         }
-        self.updates.push_back(Update::Reset(reset.into()));
+        self.updates.push(Update::Reset(reset.into()));
         Ok(())
     }
 
@@ -212,7 +230,7 @@ impl Progress {
             let shown = self.early.entry(event.seat).or_default();
             if event.seat != own && is_news && sequence > *shown {
                 *shown = sequence;
-                self.updates.push_back(Update::Early(Slot(slot), event));
+                self.updates.push(Update::Early(Slot(slot), event));
             }
         }
     }

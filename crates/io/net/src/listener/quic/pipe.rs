@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures_util::{SinkExt, StreamExt};
 use muster_messages::Error;
 use muster_messages::channel::{Channel, Transmit};
-use muster_messages::socket::LARGEST_REQUEST;
+use muster_messages::socket::{LARGEST_REQUEST, is_unreliable};
 use muster_process::{instant_of, now};
 use muster_quic::{PacketReader, PacketWriter, read_packets, write_packets};
 use tokio::time::{Sleep, sleep_until};
@@ -110,7 +110,11 @@ impl Pipe for QuicPipe {
     }
 
     fn send(&mut self, message: Bytes) -> Result<(), Error> {
-        self.channel.push(now(), message);
+        if is_unreliable(&message) {
+            self.channel.push_unreliable(message);
+        } else {
+            self.channel.push(now(), message);
+        }
         Ok(())
     }
 

@@ -199,7 +199,7 @@ fn searching() -> TicketRecord {
         no_widening: true,
     };
     let (players, backend) = ([(CAT, options())].into(), Some(backend_ticket()));
-    TicketRecord { id: TicketId(90), players, search, since: THEN, backend }
+    TicketRecord { id: TicketId(90), players, search, since: THEN, backend, is_arranged: false }
 }
 
 fn migration() -> Migration {
@@ -218,6 +218,8 @@ fn running() -> MatchRecord {
         rollback_window: Duration::from_millis(300),
         max_input_delay: Duration::from_millis(80),
         timed_interval: Duration::from_millis(500),
+        keeps_log: false,
+        spectator_delay: None,
     };
     spec.mirrors.all.push(MirrorSpec { peer: peer("b"), removed: true });
     for (seat, gone) in spec.seats.iter_mut().zip([Departure::Left, Departure::Lost]) {
@@ -228,6 +230,8 @@ fn running() -> MatchRecord {
     }
     MatchRecord {
         spec: spec.into(),
+        codes: Vec::new(),
+        play_end: None,
         vacancies: Some(Box::new(Vacancies {
             left: [ANN].into(),
             open: vec![(ANN, THEN)],

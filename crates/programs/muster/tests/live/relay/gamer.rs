@@ -144,7 +144,7 @@ fn note(seen: &mut Seen, play: &Play, before: Slot, update: Update) {
         Update::Early(..) => seen.early += 1,
         Update::Late(sequences) => seen.late.extend(sequences),
         Update::Paused(_) => seen.pauses += 1,
-        Update::Resumed => {}
+        Update::Resumed | Update::Host(_) => {}
         other => panic!("{other:?}"),
     }
 }

@@ -207,7 +207,7 @@ fn on_every_transport_a_client_that_does_not_read_is_cut_off_and_its_opponent_pl
             session.message().await.unwrap();
             idler.server.tell("MatchmakingService/FindMatch", search).await;
             let match_id = idler.await_state(|state| state.r#match).await.id;
-            let join = play_request::Kind::Join(v1::Join { match_id, resume: None });
+            let join = play_request::Kind::Join(v1::Join { match_id, ..Default::default() });
             let requests = stream::iter([encoded(v1::PlayRequest { kind: Some(join) })])
                 .chain(stream::pending());
             pairs.push((

@@ -87,7 +87,7 @@ fn in_timed_each_seat_gets_its_own_view_each_slot_and_only_differences_once_it_a
 
         let (requests, sent) = mpsc::unbounded_channel();
         let send = |kind| requests.send(encoded(v1::PlayRequest { kind: Some(kind) })).unwrap();
-        send(play_request::Kind::Join(v1::Join { match_id, resume: None }));
+        send(play_request::Kind::Join(v1::Join { match_id, ..Default::default() }));
         let responses =
             bob.server.open("PlayService/Play", UnboundedReceiverStream::new(sent)).await;
         let mut states = responses.unwrap().0.filter_map(|response| {

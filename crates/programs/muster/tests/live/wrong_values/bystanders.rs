@@ -67,7 +67,7 @@ impl Bystanders {
 
     /// Shows that their match still takes its players, and has them all leave.
     pub(super) async fn disperse(&self) {
-        let join = v1::Join { match_id: self.match_id.clone(), resume: None };
+        let join = v1::Join { match_id: self.match_id.clone(), ..Default::default() };
         let scene =
             by_first([self.players[2].clone()], play_message(play_request::Kind::Join(join)));
         let call = Call::over(crate::socket::Way::Grpc)

@@ -6,6 +6,7 @@
 
 mod bystanders;
 mod changes;
+mod friends;
 mod scene;
 mod valid;
 mod world;

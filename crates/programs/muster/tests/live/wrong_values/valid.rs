@@ -21,6 +21,10 @@ impl World {
             "AuthService" | "GatewayService" | "ProfileService" => self.at_gateway(call).await,
             "SessionService" | "MatchmakingService" => self.in_session(method).await,
             "PartyService" => self.in_party(method).await,
+            "RoomService" => self.in_room(method).await,
+            "FriendsService" => self.with_friends(method).await,
+            "PlayService" if method == "Watch" => self.with_friends(method).await,
+            "MatchService" if method == "GetMatchLog" => self.after_logged_match().await,
             "PlayService" if method == "Play" => self.in_play(call.kind).await,
             "MatchService" => self.in_dedicated_match(method).await,
             "TicketService" | "PlayerService" | "FeedService" => self.at_backend(method).await,
@@ -135,7 +139,7 @@ impl World {
     async fn in_play(&self, kind: Option<&str>) -> Option<Scene> {
         let is_opaque = matches!(kind, Some("report" | "checkpoint"));
         let (match_id, players) = self.duel(if is_opaque { "opaque" } else { "duel" }).await;
-        let join = play_message(Kind::Join(v1::Join { match_id, resume: None }));
+        let join = play_message(Kind::Join(v1::Join { match_id, ..Default::default() }));
         let request = play_message(match kind? {
             "join" => return Some(by_first(players, join)),
             "loaded" => Kind::Loaded(v1::Loaded {}),
@@ -148,6 +152,8 @@ impl World {
             "left" => Kind::Left(v1::Left {}),
             "echo" => Kind::Echo(v1::Echo::default()),
             "state_held" => Kind::StateHeld(v1::StateHeld {}),
+            "messages" => Kind::Messages(messages(1)),
+            "unreliable" => Kind::Unreliable(messages(0)),
             "checkpoint" => {
                 Kind::Checkpoint(v1::Checkpoint { slot: 0, state: "so".into(), seat: 0 })
             }
@@ -171,6 +177,16 @@ impl World {
                 leavers: vec![player],
                 ..Default::default()
             }),
+            "SetMatchProperties" => {
+                encoded(pb::SetMatchPropertiesRequest { match_id, properties: properties() })
+            }
+            "AddSpectator" => {
+                let player = Some(named(&self.ticket("away", &self.name()).await));
+                return Some(by_studio(
+                    &self.backend,
+                    encoded(pb::AddSpectatorRequest { match_id, player }),
+                ));
+            }
             "GetJoinKey" => Bytes::new(),
             _ => return None,
         };
@@ -183,6 +199,21 @@ impl World {
             "CreateTicket" => encoded(picky_ticket(&self.name())),
             "CreateTickets" => {
                 encoded(pb::CreateTicketsRequest { tickets: vec![picky_ticket(&self.name())] })
+            }
+            "CreateMatch" => {
+                let pb::CreateTicketRequest { studio_ticket_id, players, properties, .. } =
+                    picky_ticket(&self.name());
+                let teams = vec![
+                    pb::GivenTeam { studio_ticket_id, players, bots: 0 },
+                    pb::GivenTeam { bots: 1, ..Default::default() },
+                ];
+                encoded(pb::CreateMatchRequest {
+                    mode: "picky".into(),
+                    teams,
+                    map: "valley".into(),
+                    properties,
+                    rated: false,
+                })
             }
             "GetTicket" => encoded(pb::GetTicketRequest { studio_ticket_id: searching().await }),
             "WatchTickets" => {
@@ -236,7 +267,7 @@ pub(super) fn by_first(players: impl Into<Vec<Player>>, request: Bytes) -> Scene
     Scene { listener: Listener::GameServer, caller, request, after: None, players }
 }
 
-fn by_studio(caller: &Caller, request: Bytes) -> Scene {
+pub(super) fn by_studio(caller: &Caller, request: Bytes) -> Scene {
     let (caller, players) = (caller.clone(), Vec::new());
     Scene { listener: Listener::Backend, caller, request, after: None, players }
 }
@@ -245,11 +276,17 @@ fn named(studio_id: &str) -> pb::PlayerRef {
     pb::PlayerRef { id: Some(player_ref::Id::StudioId(studio_id.into())) }
 }
 
+fn messages(first_sequence: u32) -> v1::SentMessages {
+    let message =
+        v1::SentMessage { to: Some(v1::sent_message::To::Seat(1)), payload: "hello".into() };
+    v1::SentMessages { first_sequence, messages: vec![message] }
+}
+
 fn round_trips() -> BTreeMap<String, u32> {
     [("game-1".into(), 20), ("game-2".into(), 30)].into()
 }
 
-fn properties() -> BTreeMap<String, String> {
+pub(super) fn properties() -> BTreeMap<String, String> {
     [("hero".into(), "archer".into())].into()
 }
 

@@ -1,16 +1,16 @@
 //! The players whom the leader deals with, whether a session or the backend speaks for them.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
-use std::time::Duration;
+mod after_match;
+mod last_result;
 
-use muster_model::{MatchResult, Peer, PlayerOptions, Refusal, SearchEnd, SessionId};
+use std::collections::BTreeSet;
+
+use muster_model::{Peer, PlayerOptions, Refusal, SearchEnd, SessionId};
 use muster_records::{Change, MemberRecord, PlayerRecord};
-use muster_types::{Demand, Generation, MatchId, PlayerId, TicketId, Time};
+use muster_types::{Demand, MatchId, PlayerId, TicketId};
 use rustc_hash::FxHashMap;
 
-/// For this long after a match, a new session of one of its players is told the result.
-const RESULT_KEPT: Duration = Duration::from_mins(2);
+pub(crate) use self::last_result::{LastResult, Played, Vote};
 
 /// One field holds this, so a player cannot be in two tickets or matches.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +37,7 @@ impl Engagement {
 #[derive(Default)]
 pub(crate) struct Players {
     all: FxHashMap<PlayerId, Player>,
+    spectators: BTreeSet<(MatchId, PlayerId)>,
     /// These players' sessions have changed since they were last stored.
     unsaved: BTreeSet<PlayerId>,
     /// These players are due a new view.
@@ -64,23 +65,7 @@ pub(crate) struct Session {
     pub(crate) has_ended: bool,
     /// The last command sets this. Until the first, placement counts a full share.
     pub(crate) demand: Demand,
-    last_result: Option<LastResult>,
-}
-
-/// A result that a player may have missed by changing sessions just as their match ended.
-pub(crate) struct LastResult {
-    pub(crate) result: Arc<MatchResult>,
-    pub(crate) ended: Time,
-    /// This session's own server tells it the result.
-    pub(crate) told_to: Option<Generation>,
-}
-
-impl Session {
-    pub(crate) fn missed_result(&self, now: Time) -> Option<Arc<MatchResult>> {
-        let last = self.last_result.as_ref()?;
-        let is_missed = last.told_to != Some(self.record.session.generation);
-        (is_missed && now.since(last.ended) < RESULT_KEPT).then(|| last.result.clone())
-    }
+    pub(crate) last_result: Option<LastResult>,
 }
 
 impl Player {
@@ -91,7 +76,7 @@ impl Player {
 
 impl Players {
     pub(crate) fn len(&self) -> usize {
-        self.all.len()
+        self.all.len() + self.spectators.len()
     }
 
     pub(crate) fn profile(&self, id: PlayerId) -> Option<&PlayerRecord> {
@@ -160,6 +145,7 @@ impl Players {
     /// Restores a session that is already stored.
     pub(crate) fn restore_session(&mut self, record: MemberRecord, profile: PlayerRecord) {
         let id = record.session.player;
+        self.spectators.extend(record.watching.map(|watching| (watching, id)));
         let player = self.register(id, profile);
         if player.engagement.is_free() {
             player.engagement = Engagement::Free { last_search: record.last_search };
@@ -171,7 +157,14 @@ impl Players {
 
     pub(crate) fn add_session(&mut self, session: SessionId, server: Peer, profile: PlayerRecord) {
         let options = PlayerOptions::default();
-        let record = MemberRecord { session, server, options, last_search: None, is_away: false };
+        let record = MemberRecord {
+            session,
+            server,
+            options,
+            last_search: None,
+            is_away: false,
+            watching: None,
+        };
         self.restore_session(record, profile);
         self.unsaved.insert(session.player);
     }
@@ -201,20 +194,45 @@ impl Players {
         self.session_mut(id).into_iter().for_each(|session| session.demand = demand);
     }
 
-    pub(crate) fn keep_result(&mut self, id: PlayerId, result: LastResult) {
-        if let Some(session) = self.session_mut(id) {
-            session.last_result = Some(result);
+    pub(crate) fn watched_by(&self, id: PlayerId) -> Option<MatchId> {
+        self.session(id)?.record.watching
+    }
+
+    pub(crate) fn spectators_of(&self, id: MatchId) -> Vec<PlayerId> {
+        let own = self.spectators.range((id, PlayerId(0))..=(id, PlayerId(u64::MAX)));
+        own.map(|&(_, player)| player).collect()
+    }
+
+    pub(crate) fn spectators(&self) -> impl Iterator<Item = (MatchId, PlayerId)> {
+        self.spectators.iter().copied()
+    }
+
+    pub(crate) fn watch(&mut self, id: PlayerId, watching: Option<MatchId>) {
+        let before = self.watched_by(id);
+        if before != watching && self.session(id).is_some() {
+            before.into_iter().for_each(|before| _ = self.spectators.remove(&(before, id)));
+            self.spectators.extend(watching.map(|watching| (watching, id)));
+            self.change_session(id, |session| session.record.watching = watching);
         }
+    }
+
+    pub(crate) fn refresh_spectators(&mut self, id: MatchId) {
+        self.outdated.extend(self.spectators_of(id));
     }
 
     /// Gives the backend's ticket that changes along with the player, if they are in one.
     pub(crate) fn engage(&mut self, id: PlayerId, engagement: Engagement) -> Option<TicketId> {
+        if !self.is_backend_only(id) {
+            self.forget_result(id);
+        }
+        if let Engagement::Playing(_) = engagement {
+            self.watch(id, None);
+        }
         let player = self.all.get_mut(&id)?;
         player.engagement = engagement;
         if !player.is_backend_only()
             && let Some(session) = &mut player.session
         {
-            session.last_result = None;
             let last_search = match engagement {
                 Engagement::Free { last_search } => last_search,
                 _ => None,
@@ -235,6 +253,8 @@ impl Players {
     }
 
     pub(crate) fn end_session(&mut self, id: PlayerId) {
+        self.forget_result(id);
+        self.watch(id, None);
         self.session_mut(id).into_iter().for_each(|session| session.has_ended = true);
     }
 

@@ -37,6 +37,8 @@ pub struct Scene {
     game: Box<dyn Game>,
     attendance: Attendance,
     teams: u16,
+    /// Each team began with this many bots.
+    bots: Vec<u32>,
     slot: Slot,
     loading_until: Slot,
     length: u32,
@@ -49,8 +51,9 @@ impl Scene {
         let players = setup.seats.iter().map(|&team| Player::new(team, 0)).collect();
         Self {
             game,
-            attendance: Attendance { players, ..Attendance::default() },
+            attendance: Attendance { players, host: setup.host, ..Attendance::default() },
             teams: setup.teams,
+            bots: setup.bots.clone(),
             slot: Slot(0),
             loading_until,
             length: setup.length,
@@ -78,7 +81,13 @@ impl Scene {
         let loading = self.attendance.played == 0
             && self.slot <= self.loading_until
             && self.players().any(|player| player.presence == Presence::Loading);
-        let events = events.into_iter().filter_map(|event| self.judge(event, loading)).collect();
+        let mut events =
+            Vec::from_iter(events.into_iter().filter_map(|event| self.judge(event, loading)));
+        if self.player(self.host()).is_some_and(|host| host.presence.is_gone()) {
+            let successor = self.successors().next();
+            let event = successor.map(|seat| Event { seat, action: Action::BecameHost });
+            events.extend(event.and_then(|event| self.judge(event, loading)));
+        }
         let phase = if loading { Phase::Loading } else { self.advance() };
         JudgedSlot { slot: self.slot, phase, events, hash: self.game.hash() }
     }
@@ -92,9 +101,20 @@ impl Scene {
         let mut player = *self.player(seat)?;
         let outcome = match &mut event.action {
             Action::Joined { .. } => Ok(()),
+            Action::ReplacedBot if player.replaces_bot => return None,
+            Action::ReplacedBot => {
+                player.replaces_bot = true;
+                self.game.replace_bot(seat);
+                Ok(())
+            }
             _ if player.presence.is_gone() => return None,
             Action::Loaded if player.presence != Presence::Loading => return None,
             Action::Input { sequence, .. } if *sequence <= player.last_sequence => return None,
+            Action::BecameHost if seat == self.host() || !self.is_opaque() => return None,
+            Action::BecameHost => {
+                self.attendance.host = seat;
+                Ok(())
+            }
             Action::Loaded => {
                 player.arrive(played);
                 Ok(())
@@ -160,7 +180,13 @@ impl Scene {
             Presence::Absent => player.report.is_none(),
             Presence::Loaded | Presence::Reported | Presence::Finished => false,
         };
-        let remaining = self.teams_with(|player| !is_out(player));
+        let mut remaining = self.teams_with(|player| !is_out(player));
+        // Bots play on for their team, for as long as they have anyone to play with or against.
+        if remaining.contains(&true) {
+            for (team, remains) in (0..).map(Team).zip(&mut remaining) {
+                *remains |= self.has_bots(team);
+            }
+        }
         let opponents = || self.players().filter(|player| !remaining[player.team.index()]);
         let count = remaining.iter().filter(|&&remains| remains).count();
         if count > 1 || opponents().next().is_none() {
@@ -189,6 +215,31 @@ impl Scene {
         let awaits_no_show = self.players().any(|player| player.presence == Presence::Loading);
         (awaits_no_show && heard.iter().filter(|&&is_heard| is_heard).count() > 1)
             .then(|| Verdict::unranked(Ending::Disputed))
+    }
+
+    fn has_bots(&self, team: Team) -> bool {
+        let founded_with = self.bots.get(team.index()).copied().unwrap_or_default() as usize;
+        let replaced = || self.players().filter(|own| own.team == team && own.replaces_bot).count();
+        founded_with > 0 && founded_with > replaced()
+    }
+
+    /// Returns the seat that is host, in a game whose state is on the clients.
+    pub fn host(&self) -> Seat {
+        self.attendance.host
+    }
+
+    /// Yields the seats that could take over from the host, in turn, those that have loaded first.
+    #[doc(hidden)]
+    pub fn successors(&self) -> impl Iterator<Item = Seat> {
+        let after = self.host().index() + 1;
+        let in_turn = (after..self.seats()).chain(0..after - 1).map(|seat| Seat(seat as u16));
+        let with = move |presences: &'static [Presence]| {
+            let has_it = move |&seat: &Seat| {
+                self.player(seat).is_some_and(|own| presences.contains(&own.presence))
+            };
+            in_turn.clone().filter(has_it)
+        };
+        with(&[Presence::Loaded, Presence::Reported]).chain(with(&[Presence::Loading]))
     }
 
     fn players(&self) -> impl Iterator<Item = &Player> {
@@ -255,9 +306,17 @@ impl Scene {
         self.snapshot_with(self.game.snapshot(), self.game.hash())
     }
 
-    /// Returns a snapshot with the game's [view](Game::view) for a seat, if it has one.
+    /// Returns a snapshot with the game's [view](Game::view) for a seat, or for a [spectator](Seat::SPECTATOR),
+    /// if it has one.
     pub fn view(&self, seat: Seat) -> Option<Snapshot> {
-        Some(self.snapshot_with(self.game.view(seat)?, StateHash::WITHHELD))
+        let view = match seat {
+            // The whole state would show a spectator what the game hides from its players.
+            Seat::SPECTATOR => {
+                self.game.spectator_view().or_else(|| self.game.view(Seat(0)).map(|_| Vec::new()))
+            }
+            seat => self.game.view(seat),
+        };
+        Some(self.snapshot_with(view?, StateHash::WITHHELD))
     }
 
     fn snapshot_with(&self, game: Vec<u8>, hash: StateHash) -> Snapshot {
@@ -267,124 +326,4 @@ impl Scene {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::{Passthrough, Replica};
-
-    fn setup() -> Setup {
-        Setup { seats: vec![Team(0), Team(1)], teams: 2, seed: 0, length: 100 }
-    }
-
-    fn scene() -> Scene {
-        Scene::new(Box::new(Passthrough::new(&setup())), &setup(), Slot(3))
-    }
-
-    fn started() -> Scene {
-        let mut scene = scene();
-        scene.step([by(0, Action::Loaded), by(1, Action::Loaded)]);
-        scene
-    }
-
-    fn by(seat: u16, action: Action) -> Event {
-        Event { seat: Seat(seat), action }
-    }
-
-    fn input(seat: u16, sequence: u32) -> Event {
-        by(seat, Action::Input { sequence, payload: Bytes::from_static(b"x") })
-    }
-
-    #[test]
-    fn play_starts_when_all_have_loaded() {
-        assert_eq!(started().step([]).phase, Phase::Playing);
-    }
-
-    #[test]
-    fn play_starts_at_the_deadline_without_a_slow_loader() {
-        let setup = Setup { seats: vec![Team(0), Team(1), Team(1)], ..setup() };
-        let mut scene = Scene::new(Box::new(Passthrough::new(&setup)), &setup, Slot(3));
-        let phases =
-            [(); 4].map(|()| scene.step([0, 1].map(|seat| by(seat, Action::Loaded))).phase);
-        assert_eq!(phases, [Phase::Loading, Phase::Loading, Phase::Loading, Phase::Playing]);
-    }
-
-    #[test]
-    fn a_match_ends_at_the_deadline_when_a_whole_team_is_missing() {
-        let mut scene = scene();
-        let phases = [(); 4].map(|()| scene.step([by(0, Action::Loaded)]).phase);
-        assert_eq!(phases, [Phase::Loading, Phase::Loading, Phase::Loading, Phase::Final]);
-        assert_eq!(scene.verdict(), Some(&Verdict { ending: Ending::Forfeit, ranks: vec![1, 2] }));
-    }
-
-    #[test]
-    fn one_whose_opponent_left_while_loading_wins_without_loading() {
-        let mut scene = scene();
-        while scene.step([by(0, Action::Left)]).phase != Phase::Final {}
-        assert_eq!(scene.verdict(), Some(&Verdict { ending: Ending::Forfeit, ranks: vec![2, 1] }));
-    }
-
-    #[test]
-    fn an_input_while_loading_is_rejected_and_its_bytes_go_no_further() {
-        let emptied = by(0, Action::Input { sequence: 1, payload: Bytes::new() });
-        assert_eq!(
-            scene().step([input(0, 1)]).events,
-            [Judged { event: emptied, accepted: false }]
-        );
-    }
-
-    #[test]
-    fn a_repeated_input_and_an_unknown_seat_are_dropped() {
-        let slot = started().step([input(0, 1), input(0, 1), input(7, 1), input(1, 1)]);
-        let events: Vec<_> = slot.events.into_iter().map(|judged| judged.event).collect();
-        assert_eq!(events, [input(0, 1), input(1, 1)]);
-    }
-
-    #[test]
-    fn the_last_team_present_wins_by_forfeit() {
-        let mut scene = started();
-        assert_eq!(scene.step([by(0, Action::Left)]).phase, Phase::Final);
-        assert_eq!(scene.verdict(), Some(&Verdict { ending: Ending::Forfeit, ranks: vec![2, 1] }));
-        assert_eq!(scene.leavers(), [Seat(0)]);
-    }
-
-    #[test]
-    fn one_who_reports_and_then_goes_wins_nothing_by_it() {
-        for opponent_leaves in [false, true] {
-            let mut scene = started();
-            scene.step([by(0, Action::Report { ranks: vec![0, 7] }), by(0, Action::Left)]);
-            while scene.step(opponent_leaves.then(|| by(1, Action::Left))).phase != Phase::Final {}
-            assert_eq!(scene.verdict(), Some(&Verdict::unranked(Ending::Disputed)));
-            assert_eq!(scene.attendance().reports, [[1, 2]]);
-        }
-    }
-
-    #[test]
-    fn a_match_that_everyone_leaves_is_unranked() {
-        let mut scene = started();
-        scene.step([by(0, Action::Left), by(1, Action::Left)]);
-        assert_eq!(scene.verdict(), Some(&Verdict::unranked(Ending::Abandoned)));
-    }
-
-    #[test]
-    fn newcomers_join_in_any_order_and_play_does_not_wait_for_them() {
-        let mut scene = started();
-        scene.step([]);
-        let joined =
-            |seats: &[u16]| Action::Joined { seats: seats.iter().copied().map(Team).collect() };
-        scene.step([by(3, joined(&[0, 1, 0, 1])), by(2, joined(&[0, 1, 0])), by(0, Action::Left)]);
-        let slot = scene.step([input(2, 1)]);
-        assert_eq!((scene.seats(), slot.phase, slot.events[0].accepted), (4, Phase::Playing, true));
-    }
-
-    #[test]
-    fn a_replica_follows_from_a_snapshot_and_notices_a_missed_slot() {
-        let mut scene = started();
-        scene.step([input(0, 1)]);
-        let game = Box::new(Passthrough::new(&setup()));
-        let mut replica = Replica::new(game, &scene.snapshot()).unwrap();
-        let slot = scene.step([input(1, 1)]);
-        assert_eq!(replica.follow(&slot), slot.hash);
-        scene.step([input(1, 2)]);
-        let slot = scene.step([input(0, 2)]);
-        assert_ne!(replica.follow(&slot), slot.hash);
-    }
-}
+mod tests;
