@@ -9,9 +9,10 @@ use muster_types::Time;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::lobby::{Lobby, request};
+use super::lobby::Lobby;
 use super::person::{Mood, Person, Told};
 use super::play::Playing;
+use super::request::request;
 
 pub(super) struct App {
     pub(super) client: Client,

@@ -5,8 +5,8 @@ use prost::Message;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::lobby::{Request, request};
 use super::person::{DEDICATED_MODE, HOSTED_MODES, Mood, Person, Told};
+use super::request::{Request, request};
 
 /// A bot that has asked for a rematch waits for this many of its turns.
 const REMATCH_TURNS: u32 = 8;

@@ -13,6 +13,7 @@ use rand::seq::IteratorRandom;
 
 use super::friends::{Decision, Friends};
 use super::person::{DEDICATED_MODE, HOSTED_MODES, Person, Told};
+use super::request::{Request, request};
 
 const LONGEST_SEARCH_MILLIS: u64 = 5000;
 
@@ -26,12 +27,6 @@ pub(super) struct Lobby {
     closed: Option<TicketId>,
     /// This call is under way, and the bot decides nothing more until it is answered.
     call: Option<(Id, &'static str)>,
-}
-
-pub(super) type Request = (&'static str, Vec<u8>);
-
-pub(super) fn request<R: Rpc>(request: &R) -> Request {
-    (R::METHOD, request.encode_to_vec())
 }
 
 fn ticket(id: &str) -> Option<TicketId> {

@@ -9,6 +9,7 @@ mod letters;
 mod lobby;
 mod person;
 mod play;
+mod request;
 
 use std::collections::VecDeque;
 use std::time::Duration;
