@@ -27,3 +27,8 @@ export function clock(ms: number): string {
 export function linkTo(kind: "party" | "room" | "watch", code: string): string {
   return new URL(`#${kind}=${code}`, location.href).href;
 }
+
+/** Gives as much of a display name as fits above a hero. */
+export function shortName(displayName = ""): string {
+  return [...displayName].slice(0, 16).join("") || "Player";
+}

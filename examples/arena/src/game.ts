@@ -3,7 +3,7 @@
 import type { Client, JudgedSlot, Match, Phase, Reset } from "@muster/client";
 import { Controls } from "./controls.js";
 import { Crowd } from "./crowd.js";
-import { clock, element, write } from "./dom.js";
+import { clock, element, shortName, write } from "./dom.js";
 import { DEED_MS, Painter } from "./draw.js";
 import type { Vector, World } from "./generated/arena.js";
 import { OwnHero } from "./own-hero.js";
@@ -14,8 +14,7 @@ const LONGEST_FRAME_MS = 200;
 const controls = new Controls(element("field"));
 const painter = new Painter(element("field"));
 
-export const namesIn = (match: Match): string[] =>
-  match.seats.map((seat) => seat.properties?.client.name?.slice(0, 16) || "Player");
+export const namesIn = (match: Match): string[] => match.seats.map((seat) => shortName(seat.displayName));
 
 export class Game {
   /** The camera follows this seat, which is the own unless the player only watches. */

@@ -3,6 +3,7 @@
 import { Client, type Match, type SearchState } from "@muster/client";
 import { element, linkTo } from "./dom.js";
 import { Game } from "./game.js";
+import { bindLeaderboard, showRank } from "./ladder.js";
 import { intercept } from "./network.js";
 import { bindRoom, showRoom } from "./room.js";
 import {
@@ -50,12 +51,21 @@ function deviceSecret(): string {
   return sessionStorage.secret;
 }
 
+/** Logs in once, and takes the name that the player has typed. Gives their id. */
+async function logIn(): Promise<string> {
+  playerId ||= (await client.login({ guest: { deviceSecret: deviceSecret() } })).playerId;
+  sessionStorage.name = name.value;
+  await client.setDisplayName({ name: name.value.trim().replace(/\s+/g, " ") });
+  await showRank(client);
+  return playerId;
+}
+
 /** Logs in and waits for a seat, unless the player has one. */
 async function takeSeat(): Promise<void> {
   showWaiting("Connecting");
+  await logIn();
   const enter = async (): Promise<unknown> => {
     const admitted = client.next("admitted");
-    playerId = (await client.login({ guest: { deviceSecret: deviceSecret() } })).playerId;
     await client.connect();
     sessionStorage.isSeated = true;
     return admitted;
@@ -65,8 +75,6 @@ async function takeSeat(): Promise<void> {
     throw error;
   });
   await seated;
-  sessionStorage.name = name.value;
-  await client.setPlayerOptions({ properties: { name: name.value.trim() || "Player" } });
 }
 
 async function search(): Promise<void> {
@@ -175,9 +183,10 @@ client.on("resumed", () => notify(""));
 client.on("idleWarning", () => notify("Others wait for a seat. Play now to keep yours."));
 client.on("sessionEnded", ({ error }) => {
   seated = undefined;
+  playerId = "";
   sessionStorage.removeItem("isSeated");
   stopGame();
-  showParty({ partyId: "", members: [], invitations: [] }, playerId);
+  showParty({ partyId: "", members: [], invitations: [], displayNames: {} }, playerId);
   document.body.dataset.room = "none";
   notify(error?.message ?? "");
   show("home");
@@ -224,6 +233,7 @@ client.on("playEnded", () => {
 });
 client.on("matchEnded", ({ result }) => {
   if (result) showResult(result, match, playerId);
+  attempt(() => showRank(client));
   lastMatchId = result?.matchId ?? "";
   match = undefined;
 });
@@ -244,6 +254,7 @@ element("back").onclick = () => {
 for (const id of ["link", "room-link"]) element(id).onfocus = () => element<HTMLInputElement>(id).select();
 element("cancel").onclick = element("stop-watching").onclick = () => attempt(cancel);
 bindRoom(client);
+bindLeaderboard(client, logIn);
 addEventListener("hashchange", noteInvitation);
 
 name.value = sessionStorage.name ?? "";

@@ -1,10 +1,10 @@
 // The room's screen: its roster, and the buttons that change it.
 
 import type { Client, RoomMember, RoomState } from "@muster/client";
-import { element, fill, linkTo, write } from "./dom.js";
+import { element, fill, linkTo, shortName, write } from "./dom.js";
 import { attempt } from "./screens.js";
 
-const nameOf = (member: RoomMember): string => member.properties.name?.slice(0, 16) || "Player";
+const nameOf = (member: RoomMember): string => shortName(member.displayName);
 
 export function showRoom({ code, members, teams, filling, matchId }: RoomState, playerId: string): void {
   const own = members.find((member) => member.playerId === playerId);

@@ -2,11 +2,11 @@
 
 import type { Match, MatchResult, PartyState, QueuePosition, RematchState, Searching } from "@muster/client";
 import { decode, MusterError } from "@muster/client";
-import { clock, element, fill, write } from "./dom.js";
+import { clock, element, fill, shortName, write } from "./dom.js";
 import { namesIn } from "./game.js";
 import { World } from "./generated/arena.js";
 
-type Screen = "home" | "room" | "waiting" | "loading" | "match" | "result";
+type Screen = "home" | "room" | "waiting" | "loading" | "match" | "result" | "leaderboard";
 
 const HEADLINES: Record<string, string> = { win: "Victory", loss: "Defeat", draw: "Draw", left: "You left" };
 
@@ -56,10 +56,14 @@ export function showSearch({ playersSearching, waitedMs, paused }: Searching): v
   );
 }
 
-export function showParty({ members }: PartyState, playerId: string): void {
+export function showParty({ members, displayNames }: PartyState, playerId: string): void {
   const follows = members.length > 0 && members[0] !== playerId;
   document.body.dataset.party = members.length === 0 ? "none" : follows ? "member" : "leader";
-  write("party-size", `Party of ${members.length}${follows ? ". The leader starts the search." : ""}`);
+  const names = members.map((member) => shortName(displayNames[member])).join(", ");
+  write(
+    "party-size",
+    `Party of ${members.length}: ${names}${follows ? ". The leader starts the search." : ""}`,
+  );
 }
 
 export function showLoading(match: Match, playerId: string): void {
@@ -68,7 +72,7 @@ export function showLoading(match: Match, playerId: string): void {
     const seats = [...match.seats.entries()].filter(([, seat]) => (seat.team === own?.team) === isOurs);
     fill(
       isOurs ? "our-roster" : "their-roster",
-      seats.map(([index, seat]) => [seat === own ? "own" : "", names[index] ?? "", Math.round(seat.rating)]),
+      seats.map(([index, seat]) => [seat === own ? "own" : "", names[index] ?? "", seat.tier]),
     );
   }
   show("loading");
@@ -81,15 +85,15 @@ export function showResult(
 ): void {
   const own = players.find((player) => player.playerId === playerId);
   const [names, { heroes }] = [match ? namesIn(match) : [], decode(World, statistics)];
-  const [before, now] = [own?.ratingBefore ?? 0, own?.ratingAfter ?? 0].map(Math.round) as [number, number];
+  const [before, now] = [own?.pointsBefore ?? 0, own?.pointsAfter ?? 0];
   const winner = ranks[0] === ranks[1] ? undefined : `Team ${ranks.indexOf(1) + 1} wins`;
   write("outcome", HEADLINES[own?.outcome ?? ""] ?? winner ?? "No winner");
-  element("rating-line").hidden = !own || match?.rated === false;
+  element("points-line").hidden = own?.pointsAfter === undefined;
   write("rematch", "Rematch");
   element<HTMLButtonElement>("rematch").disabled = false;
   element("result").dataset.outcome = own?.outcome;
-  write("rating", `${before} → ${now}`);
-  write("rating-change", `${now < before ? "−" : "+"}${Math.abs(now - before)}`);
+  write("points", `${before} → ${now}`);
+  write("points-change", `${now < before ? "−" : "+"}${Math.abs(now - before)}`);
   const ranked = [...heroes.entries()].sort(([, one], [, other]) => other.kills - one.kills);
   const kind = (seat: number): string =>
     players[seat] === own ? "own" : players[seat]?.team === (own?.team ?? 0) ? "ours" : "theirs";

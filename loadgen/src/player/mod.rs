@@ -178,6 +178,13 @@ impl Player {
             due += began.elapsed();
         }
 
+        if scenario.has_names && !life.was_admitted {
+            account
+                .set_display_name(&format!("bot-{}", self.number))
+                .await
+                .map_err(fault("name"))?;
+        }
+
         let mut round_trips_ms = BTreeMap::new();
         if scenario.measure_servers {
             let began = Instant::now();
@@ -254,7 +261,7 @@ async fn play_matches(
     leave_at: Instant,
     rng: &mut ChaCha8Rng,
 ) -> Result<(), Error> {
-    // Real players bring properties too. One whose call fails plays without a name.
+    // Real players bring properties too. One whose call fails plays without them.
     let properties = [("name".into(), format!("bot-{}", presence.player.number))].into();
     let options = v1::SetPlayerOptionsRequest { properties, ..Default::default() };
     _ = presence.session.set_options(options).await;

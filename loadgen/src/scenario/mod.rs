@@ -54,6 +54,8 @@ pub struct Scenario {
     pub(crate) idle: bool,
     pub(crate) measure_servers: bool,
     pub(crate) come_back: bool,
+    /// Bots that a person meets need display names. In a load test, these would add a write to each login.
+    pub has_names: bool,
     pub(crate) mobile: Mobile,
     pub(crate) studio: Option<Studio>,
     pub(crate) gateways: Vec<String>,
@@ -103,6 +105,7 @@ impl Scenario {
             idle: file.idle,
             measure_servers: file.measure_servers,
             come_back: file.come_back,
+            has_names: false,
             mobile: file.mobile,
             studio: file.studio.map(|table| Studio::new(&origin, table)).transpose()?,
             gateways: match file.gateway.unwrap_or_else(|| Urls::One(DEFAULT_GATEWAY.into())) {

@@ -121,6 +121,16 @@ static void finish(Player *player, const MusterMatchResult *result) {
     check(player, event->answer->error);
     const MusterGetProfileResponse *profile = muster_get_profile_response(&player->client, event->answer);
     printf(" rating %.0f\n", profile->ratings_count ? profile->ratings[0].value->rating : 0);
+    MusterSetDisplayNameRequest name = {"Ç"};
+    check(player, muster_set_display_name(&player->client, &name, NULL));
+    check(player, muster_get_leaderboard(&player->client, NULL, NULL));
+}
+
+static void list(Player *player, const MusterLeaderboard *board) {
+    for (size_t i = 0; i < board->entries_count; i++) {
+        const MusterLeaderboardEntry *entry = &board->entries[i];
+        printf("listed %u %u %s\n", (unsigned)entry->position, entry->rank->points, entry->display_name);
+    }
     check(player, muster_leave(&player->client, NULL));
 }
 
@@ -128,11 +138,13 @@ static void handle(Player *player, const MusterClientEvent *event) {
     MusterClient *client = &player->client;
     const MusterLoginResponse *login = muster_login_response(client, event->answer);
     const MusterShareCodeResponse *code = muster_share_code_response(client, event->answer);
+    const MusterGetLeaderboardResponse *page = muster_get_leaderboard_response(client, event->answer);
     MusterJoinPartyRequest join = {player->party};
     bool leads = strcmp(player->party, "lead") == 0;
     if (event->answer) check(player, event->answer->error);
     if (login) printf("player %s\n", login->player_id);
     if (code) printf("code %s\n", code->code);
+    if (page) list(player, page->leaderboard);
     if (muster_leave_response(client, event->answer)) player->is_done = true;
     if (event->admitted && leads) {
         check(player, muster_create_party(client, NULL));

@@ -124,6 +124,9 @@ internal sealed class Player
     {
         var rating = (await client.GetProfileAsync()).Ratings.Values.FirstOrDefault()?.Rating ?? 0;
         Console.WriteLine($"ended {(int)result.Ending} {string.Join(" ", result.Ranks)} rating {rating:F0}");
+        await client.SetDisplayNameAsync("C♯");
+        foreach (var entry in (await client.GetLeaderboardAsync()).Leaderboard.Entries)
+            Console.WriteLine($"listed {entry.Position} {entry.Rank.Points} {entry.DisplayName}");
         await client.LeaveAsync();
         isDone = true;
     }

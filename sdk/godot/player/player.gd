@@ -122,5 +122,8 @@ func _on_match_ended(event: Muster.MatchEnded) -> void:
 	var rating: Muster.PoolRating = ratings.get("default", Muster.PoolRating.new())
 	var ranks := " ".join(event.result.ranks)
 	prints("ended", event.result.ending, ranks, "rating", roundi(rating.rating))
+	_check((await _client.set_display_name({name = "Gödot"})).error)
+	for entry in (await _client.get_leaderboard()).leaderboard.entries:
+		prints("listed", entry.position, entry.rank.points, entry.display_name)
 	_check((await _client.leave()).error)
 	get_tree().quit()

@@ -4,6 +4,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from ctypes import c_uint64
 from dataclasses import fields
 from typing import Any, Self, TypeVar
@@ -13,8 +14,10 @@ from ._native import Handle, Span, library
 from .messages import CallError, ClientEvent, Config, Event, Reason, Transport
 
 R = TypeVar("R")
-#: The library waits at most this long at a time, so that Ctrl-C and other threads get their turn.
+#: The library waits at most this long at a time, so that Ctrl-C gets its turn.
 SLICE_MS = 50
+#: Once threads share a client, one that waits for events must not hold up another's inputs.
+SHARED_SLICE_MS = 1
 
 
 class MusterError(Exception):
@@ -38,11 +41,12 @@ class Core:
     ) -> None:
         """Takes the fields of `Config`. Nothing is sent until the first call."""
         config = _request(Config(list(gateways), build, transport, trusted_certificates, test))
-        self._handle, self._lock = Handle(), threading.Lock()
+        self._handle, self._lock, self._queue = Handle(), threading.Lock(), threading.Lock()
+        self._slice_ms = SLICE_MS
         #: Another thread's poll may take these calls' answers.
         self._awaited: dict[int, ClientEvent | None] = {}
         self._close = weakref.finalize(self, _close, self._handle, self._lock)
-        with self._lock:
+        with self._turn():
             self._use(library.muster_open_encoded, config)
 
     def close(self) -> None:
@@ -59,8 +63,8 @@ class Core:
         """Gives the next event, or None if none comes within this many seconds."""
         end = time.monotonic() + timeout
         while True:
-            with self._lock:
-                event = self._poll(0, max(0, min(SLICE_MS, (end - time.monotonic()) * 1000)))
+            with self._turn():
+                event = self._poll(0, max(0, min(self._slice_ms, (end - time.monotonic()) * 1000)))
                 if event.answer and event.answer.call in self._awaited:
                     self._awaited[event.answer.call] = event
             if event.answer:
@@ -69,8 +73,6 @@ class Core:
             found: Event | None = next(filter(None, kinds), None)
             if found or time.monotonic() >= end:
                 return found
-            # A lock is not fair, so a thread that waits for it needs a moment.
-            time.sleep(0)
 
     def events(self) -> Iterator[Event]:
         """Gives each event as it comes, for ever."""
@@ -78,15 +80,29 @@ class Core:
             if event := self.poll(60):
                 yield event
 
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        # A lock is not fair. The thread that has just had it must wait here behind the next.
+        with self._queue:
+            if self._lock.locked():
+                self._slice_ms = SHARED_SLICE_MS
+            self._lock.acquire()
+        try:
+            yield
+        finally:
+            self._lock.release()
+
     def _call(self, method: str, request: object, response: type[R]) -> R:
         call = c_uint64()
-        with self._lock:
+        with self._turn():
             self._use(library.muster_start_encoded, method.encode(), _request(request), call)
             self._awaited[call.value] = None
         try:
             while True:
-                with self._lock:
-                    answer = (self._awaited[call.value] or self._poll(call.value, SLICE_MS)).answer
+                with self._turn():
+                    answer = (
+                        self._awaited[call.value] or self._poll(call.value, self._slice_ms)
+                    ).answer
                 if answer and answer.error:
                     raise MusterError(answer.error)
                 if answer:
@@ -96,7 +112,7 @@ class Core:
 
     def _local(self, method: str, request: object, response: type[R]) -> R:
         encoded = Span()
-        with self._lock:
+        with self._turn():
             self._use(library.muster_local_encoded, method.encode(), _request(request), encoded)
             return decode(response, encoded.to_bytes())
 

@@ -92,6 +92,15 @@ def play(client: muster.Client, mode: str, party: str) -> None:
             case muster.MatchEnded(result=muster.MatchResult() as result):
                 rating = client.get_profile().ratings.get("default", muster.PoolRating())
                 say("ended", int(result.ending), *result.ranks, "rating", round(rating.rating))
+                client.set_display_name("Pythön")
+                board = client.get_leaderboard().leaderboard or muster.Leaderboard()
+                for entry in board.entries:
+                    say(
+                        "listed",
+                        entry.position,
+                        entry.rank and entry.rank.points,
+                        entry.display_name,
+                    )
                 client.leave()
             case muster.SessionEnded(error=error):
                 if error:

@@ -4,6 +4,7 @@ refused token leaves its login as it was."""
 import contextlib
 import secrets
 import sys
+import threading
 import time
 
 import muster_client as muster
@@ -23,3 +24,9 @@ with muster.Client(sys.argv[1]) as client:
             with contextlib.suppress(muster.MusterError):
                 client.login_with_token(token)
             assert client.get_profile().player_id == player, "a refused token has been kept"
+
+    # A thread that waits for events must let another's calls through, whose answers it may take.
+    waiter = threading.Thread(target=client.poll, args=[2])
+    waiter.start()
+    assert all(client.get_profile().player_id == player for _ in range(20))
+    waiter.join()

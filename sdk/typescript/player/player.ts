@@ -101,6 +101,10 @@ export async function play(gateway: string, mode: string, party = ""): Promise<n
       "rating",
       Math.round(ratings.default?.rating ?? 0),
     );
+    await client.setDisplayName({ name: "TypeScrïpt" });
+    for (const { position, rank, displayName } of (await client.getLeaderboard({})).leaderboard?.entries ??
+      [])
+      say("listed", position, rank?.points, displayName);
     await client.leave();
     return 0;
   } catch (error) {

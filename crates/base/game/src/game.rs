@@ -69,6 +69,12 @@ pub trait Game: Any + Send {
         Vec::new()
     }
 
+    /// Returns how well a seat's player has done, at the end. Higher is better, in any unit, and ratings
+    /// learn faster from it. It must not be anything that a player only claims.
+    fn score(&self, _seat: Seat) -> Option<f64> {
+        None
+    }
+
     /// Returns the whole state, for [`restore`](Game::restore).
     fn snapshot(&self) -> Vec<u8>;
 

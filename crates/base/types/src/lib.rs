@@ -9,6 +9,7 @@ mod id;
 mod name;
 mod rate;
 mod rating;
+mod score;
 mod shares;
 mod time;
 
@@ -19,6 +20,7 @@ pub use id::{
 pub use name::{GameName, InvalidName, ModeName, PoolName, ServerName};
 pub use rate::RateLimiter;
 pub use rating::{InvalidRating, Rating};
+pub use score::{InvalidScore, Score};
 pub use shares::{Demand, InvalidShares, Shares};
 pub use time::{Slot, Time, Timestamp};
 

@@ -27,6 +27,8 @@ pub enum Credentials {
     Studio {
         subject: String,
         entitlements: Entitlements,
+        /// This has been checked, and may be empty.
+        display_name: Option<String>,
     },
     /// This comes from another identity provider's token, which is checked as the studio's is. The
     /// provider's name has no colon.

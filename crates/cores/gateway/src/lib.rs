@@ -9,6 +9,7 @@ mod arrival;
 mod attempts;
 mod controls;
 mod credentials;
+mod display_names;
 mod fleet;
 mod gathering;
 mod login;
@@ -27,6 +28,7 @@ use std::collections::VecDeque;
 
 pub use controls::{Controls, Maintenance};
 pub use credentials::{Credentials, Password, named};
+pub use display_names::display_name;
 pub use login::{Client, LoggedIn, Login};
 use muster_messages::v1;
 use muster_model::calls::{Call, ClusterInfo, Orders};

@@ -11,6 +11,7 @@ use rand::RngExt;
 use crate::arrival::keeping_places;
 use crate::attempts::{Familiarity, remember_address};
 use crate::credentials::require_visible_name;
+use crate::display_names::follow_token;
 use crate::{Claims, Credentials, Effect, Entitlements, Gateway, Password, TokenStamp};
 
 #[derive(Debug, Clone)]
@@ -57,6 +58,7 @@ struct Attempt {
     address: Option<IpAddr>,
     token: Option<Claims>,
     entitlements: Entitlements,
+    display_name: Option<String>,
     /// A password login has this, with whether it may create the account.
     password: Option<(Password, bool)>,
 }
@@ -77,6 +79,7 @@ impl Gateway {
             address,
             token,
             entitlements: Entitlements::default(),
+            display_name: None,
             password: None,
         };
         let Err(closed) = self.controls.require_open() else {
@@ -101,8 +104,8 @@ impl Gateway {
             Credentials::Guest { .. } | Credentials::Provider { .. } => {
                 self.enter(attempt, None, reply)
             }
-            Credentials::Studio { entitlements, .. } => {
-                self.enter(Attempt { entitlements, ..attempt }, None, reply)
+            Credentials::Studio { entitlements, display_name, .. } => {
+                self.enter(Attempt { entitlements, display_name, ..attempt }, None, reply)
             }
             Credentials::Password { password, create, .. } => {
                 self.try_password(attempt, password.normalized(), create, reply);
@@ -191,8 +194,10 @@ impl Gateway {
         };
         self.gather(candidate, move |gateway, now, account| match account {
             Ok(account) if account.player != ours => gateway.verify(attempt, account, reply),
-            // A password's first address must be remembered.
-            Ok(account) if attempt.password.is_some() => gateway.confirm(attempt, account, reply),
+            // A password's first address must be remembered, and a name stored.
+            Ok(account) if attempt.password.is_some() || attempt.display_name.is_some() => {
+                gateway.confirm(attempt, account, reply)
+            }
             Ok(_) => {
                 let admitted = gateway.admit(now, ours, 0, &attempt);
                 gateway.answer(reply, admitted);
@@ -222,18 +227,26 @@ impl Gateway {
     fn confirm(&mut self, attempt: Attempt, account: Account, reply: Reply<LoggedIn>) {
         let player = account.player;
         let address = attempt.address;
-        let identity = attempt.identity.clone();
+        let (identity, name) = (attempt.identity.clone(), attempt.display_name.clone());
         let read = move |store: &mut dyn Store| {
             // The epoch is read first, so that a change which the next read misses revokes the token.
             let record = store.player(player)?;
             if store.account(&identity)?.as_ref() != Some(&account) {
                 return Ok(Err(Refusal::unavailable("the account was changed at this moment")));
             }
-            remember_address(store, &identity, address).map(|()| Ok(record))
+            remember_address(store, &identity, address)?;
+            let is_renamed = record
+                .as_ref()
+                .map(|own| follow_token(store, player, own, name.as_ref()))
+                .transpose()?;
+            Ok(Ok((record, is_renamed == Some(true))))
         };
-        self.query(read, reply, move |gateway, now, record: Result<_, Refusal>, reply| {
-            let admitted = record
-                .and_then(|record| gateway.require_unbanned(now, record))
+        self.query(read, reply, move |gateway, now, read: Result<_, Refusal>, reply| {
+            if let (Ok((_, true)), Ok(leader)) = (&read, gateway.leader()) {
+                gateway.tell_of_renaming(leader, player, Then::ignore());
+            }
+            let admitted = read
+                .and_then(|(record, _)| gateway.require_unbanned(now, record))
                 .and_then(|record| gateway.admit(now, player, record.token_epoch, &attempt));
             gateway.answer(reply, admitted);
         });

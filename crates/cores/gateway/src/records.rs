@@ -1,7 +1,8 @@
 //! Requests that read stored records, from players and from operators.
 
 use muster_model::{Listing, MatchResult, Reply};
-use muster_records::{LinkedIdentity, PlayerRecord, Store, Totals};
+use muster_rating::Moment;
+use muster_records::{LinkedIdentity, PlayerRecord, Seasons, Store, Totals};
 use muster_types::{MatchId, PlayerId};
 
 use crate::Gateway;
@@ -26,6 +27,7 @@ pub struct Overview {
 pub struct Profile {
     pub record: PlayerRecord,
     pub identities: Vec<LinkedIdentity>,
+    pub moment: Moment,
 }
 
 impl Gateway {
@@ -33,7 +35,8 @@ impl Gateway {
     pub fn profile(&mut self, player: PlayerId, reply: Reply<Option<Profile>>) {
         let read = move |store: &mut dyn Store| {
             let (record, identities) = (store.player(player)?, store.identities(player)?);
-            Ok(record.map(|record| Profile { record, identities }))
+            let moment = Seasons::read(store)?.moment(store.now());
+            Ok(record.map(|record| Profile { record, identities, moment }))
         };
         self.query(read, reply, |gateway, _, profile, reply| gateway.answer(reply, Ok(profile)));
     }

@@ -163,7 +163,7 @@ impl Gateway {
                 Err(refusal) => return gateway.answer(reply, Err(refusal)),
             };
             let settings = &gateway.settings;
-            let rating = record.rating(&settings.band_pool).unwrap_or(settings.initial_rating);
+            let rating = record.rating(&settings.band_pool, settings.initial_rating).skill.rating;
             let (priority, since) = (
                 record.priority.max(terms.least_priority),
                 gateway.seniority(now, &record, attempt.lost),

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use muster_game::Ending;
+use muster_rating::ModeModel;
 use muster_records::Change;
 use muster_types::ModeName;
 
@@ -13,7 +14,7 @@ use crate::settings::Settings;
 const SMOOTHING: u32 = 16;
 
 /// Counts run through all the terms of one process.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Activity {
     pub tickets: usize,
     pub matches: usize,
@@ -22,12 +23,14 @@ pub struct Activity {
     pub counters: Counters,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct ModeActivity {
     /// This counts players.
     pub searching: usize,
     pub matches_formed: u64,
     pub waits: Waits,
+    /// This is set once the mode has rated a match.
+    pub ratings: Option<ModeModel>,
 }
 
 /// How long tickets waited for their matches.

@@ -4,12 +4,13 @@ use std::time::Duration;
 
 use muster_messages::v1;
 use muster_model::{PropertyMap, Refusal, Reply};
-use muster_records::PlayerRecord;
-use muster_types::{MatchId, PlayerId, Slot, Time};
+use muster_rating::Ladder;
+use muster_records::leaderboard::Query;
+use muster_types::{MatchId, Slot, Time};
 
 use crate::backend::{
     Access, AccountChange, CheckAnswer, FeedView, Import, MatchRequest, MatchState, MatchView,
-    PlayerRef, Report, ResultView, TicketRequest, TicketView, Watched,
+    PlayerRef, PlayerView, Report, ResultView, TicketRequest, TicketView, Watched,
 };
 use crate::leader::Leader;
 use crate::matchmaker::Matchmaker;
@@ -81,8 +82,30 @@ impl Matchmaker {
         });
     }
 
-    pub fn player(&mut self, now: Time, player: PlayerRef, reply: Reply<(PlayerId, PlayerRecord)>) {
+    pub fn player(&mut self, now: Time, player: PlayerRef, reply: Reply<PlayerView>) {
         self.lead(now, reply, |leader, reply| leader.get_player(player, reply));
+    }
+
+    /// Without a text, the player has no name, and may choose one.
+    pub fn fix_display_name(
+        &mut self,
+        now: Time,
+        player: PlayerRef,
+        text: Option<String>,
+        reply: Reply<()>,
+    ) {
+        self.lead(now, reply, |leader, reply| leader.fix_display_name(player, text, reply));
+    }
+
+    pub fn complete_query(
+        &mut self,
+        now: Time,
+        query: Query,
+        around: Option<PlayerRef>,
+        among: Vec<PlayerRef>,
+        reply: Reply<(Query, Ladder)>,
+    ) {
+        self.lead(now, reply, |leader, reply| leader.complete_query(query, around, among, reply));
     }
 
     pub fn import_ratings(&mut self, now: Time, imports: Vec<Import>, reply: Reply<()>) {

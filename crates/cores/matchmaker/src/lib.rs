@@ -27,6 +27,7 @@ mod matchmaker;
 mod parties;
 mod plan;
 mod players;
+mod ratings;
 mod ready_checks;
 mod rooms;
 mod servers;

@@ -9,7 +9,7 @@ use muster_model::{
     Address, Answer, CommandOutcome, HeldCounts, LogPart, Machine, MatchReport, MatchResult, Peer,
     Recurring, Refusal, Reply, Step, Then, earliest,
 };
-use muster_records::{Change, Directory, LeaseClaim, Query, Store};
+use muster_records::{Change, Directory, LeaseClaim, Query, Seasons, Store};
 use muster_types::{Epoch, Incarnation, ModeName, PlayerId, Time};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
@@ -57,6 +57,7 @@ struct Lease {
     /// This is set if the claim succeeded.
     held: Option<(Epoch, Secrets)>,
     directory: Directory,
+    seasons: Seasons,
     /// This is set if a new term begins.
     stored: Option<StoredState>,
 }
@@ -112,6 +113,10 @@ impl Matchmaker {
             leader.eject(now, player, ejection);
             Ok(())
         });
+    }
+
+    pub fn note_renaming(&mut self, now: Time, player: PlayerId, reply: Reply<()>) {
+        self.lead(now, reply, |leader, reply| leader.note_renaming(player, None, reply));
     }
 
     /// Says what keeps a player's ticket from a match, in each of its modes.
@@ -211,7 +216,12 @@ impl Matchmaker {
             let is_new = epoch.is_some() && epoch != claim.epoch;
             let stored = is_new.then(|| StoredState::read(store)).transpose()?;
             let held = epoch.zip(epoch.map(|_| Secrets::read(store, candidate)).transpose()?);
-            Ok(Lease { held, directory: store.directory(timing.server_timeout)?, stored })
+            Ok(Lease {
+                held,
+                directory: store.directory(timing.server_timeout)?,
+                seasons: Seasons::read(store)?,
+                stored,
+            })
         };
         // The lease counts from before the store granted it, so it ends here first.
         let until = now + timing.lease;
@@ -225,7 +235,7 @@ impl Matchmaker {
         self.effects.push_back(Effect::Query(query));
     }
 
-    fn take_lease(&mut self, now: Time, Lease { held, directory, stored }: Lease) {
+    fn take_lease(&mut self, now: Time, Lease { held, directory, seasons, stored }: Lease) {
         let led_by = directory.leader.clone().filter(|_| held.is_none());
         if std::mem::replace(&mut self.led_by, led_by.clone()) != led_by {
             self.effects.push_back(Effect::LedBy(led_by));
@@ -245,6 +255,7 @@ impl Matchmaker {
         }
         if let Some(leader) = &mut self.leader {
             leader.follow_keys(secrets);
+            leader.follow_seasons(seasons);
             leader.follow_directory(now, &directory);
         }
     }

@@ -84,7 +84,12 @@ impl Parties {
     pub(crate) fn view(&self, player: PlayerId) -> PartyView {
         let id = self.party_of(player);
         let members = id.map(|id| self.members(id).to_vec()).unwrap_or_default();
-        PartyView { id, members, invitations: self.invitations_to(player) }
+        PartyView {
+            id,
+            members,
+            invitations: self.invitations_to(player),
+            display_names: BTreeMap::new(),
+        }
     }
 
     fn links(&mut self, player: PlayerId) -> &mut Links {

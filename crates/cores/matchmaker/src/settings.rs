@@ -5,6 +5,7 @@ use muster_matching::{Pool, Rules};
 use muster_model::wire::invalid;
 use muster_model::{LatePolicy, PropertyMap, Refusal, Relay, SyncMode, Timing, slots_in};
 use muster_placement::{Placer, Policy};
+use muster_rating::Ladder;
 use muster_records::MatchTerms;
 use muster_types::{GameName, ModeName, Rating};
 use rand::Rng;
@@ -21,6 +22,7 @@ pub struct Settings {
     pub modes: BTreeMap<ModeName, Mode>,
     /// A player starts each pool with this rating.
     pub initial_rating: Rating,
+    pub ladder: Ladder,
     pub pass_interval: Duration,
     pub invitation_lifetime: Duration,
     pub code_lifetime: Duration,
@@ -39,6 +41,7 @@ impl Default for Settings {
         Self {
             modes: BTreeMap::new(),
             initial_rating: Rating::INITIAL,
+            ladder: Ladder::default(),
             pass_interval: Duration::from_millis(250),
             invitation_lifetime: Duration::from_mins(1),
             code_lifetime: Duration::from_mins(10),

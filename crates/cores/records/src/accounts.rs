@@ -1,12 +1,13 @@
 //! What the store keeps of players.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 
 use muster_admission::Priority;
-use muster_matching::Skill;
 use muster_model::{Refusal, SessionId};
+use muster_rating::PoolRating;
 use muster_types::{Generation, Incarnation, PlayerId, PoolName, Rating, ServerName, Timestamp};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -104,6 +105,7 @@ pub struct Newcomer {
 pub struct PlayerRecord {
     /// This is the subject of the player's first studio identity.
     pub studio_id: Option<String>,
+    pub display_name: DisplayName,
     /// A load test made this player, who is to be purged after it.
     pub is_test: bool,
     pub priority: Priority,
@@ -119,6 +121,13 @@ pub struct PlayerRecord {
     /// The last revocation left only the token with this id valid.
     pub spared_token: Option<u64>,
     pub ratings: BTreeMap<PoolName, PoolRating>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct DisplayName {
+    pub text: Option<String>,
+    /// The studio has set it, and the player cannot change it.
+    pub is_fixed: bool,
 }
 
 /// What the latest session would hand on to the next, should its server die.
@@ -152,8 +161,10 @@ impl PlayerRecord {
         if penalty.is_zero() { Ok(()) } else { Err(Refusal::penalty(player, penalty)) }
     }
 
-    pub fn rating(&self, pool: &PoolName) -> Option<Rating> {
-        self.ratings.get(pool).map(|rated| rated.skill.rating)
+    /// Gives the player's rating in a pool, or the one that they would start with.
+    pub fn rating(&self, pool: &PoolName, initial: Rating) -> Cow<'_, PoolRating> {
+        let first = || Cow::Owned(PoolRating::first(initial, self.ratings.values()));
+        self.ratings.get(pool).map_or_else(first, Cow::Borrowed)
     }
 }
 
@@ -178,26 +189,6 @@ impl Ban {
 
 pub fn with_reason(what: &str, reason: &str) -> String {
     if reason.is_empty() { what.into() } else { format!("{what}: {reason}") }
-}
-
-const SETTLED_UNCERTAINTY: f64 = 100.0;
-
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub struct PoolRating {
-    pub skill: Skill,
-    pub matches: u32,
-}
-
-impl PoolRating {
-    /// Returns the rating of a player who has yet to play.
-    pub fn starting_at(rating: Rating) -> Self {
-        Self { skill: Skill { rating, ..Skill::default() }, matches: 0 }
-    }
-
-    /// Returns the rating of a test player, who stands for one who has played for a while.
-    pub fn settled_at(rating: Rating) -> Self {
-        Self { skill: Skill { rating, uncertainty: SETTLED_UNCERTAINTY }, matches: 0 }
-    }
 }
 
 pub type NewRating = (PlayerId, PoolName, PoolRating);

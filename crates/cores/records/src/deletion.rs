@@ -61,6 +61,7 @@ impl NamesPlayers for MatchRecord {
         let seats = Arc::make_mut(&mut self.spec).seats.iter_mut();
         for seat in seats.filter(|seat| is_deleted(seat.player)) {
             seat.player = DELETED_PLAYER;
+            seat.display_name = None;
             seat.properties = Properties::default();
             seat.ticket_properties = Properties::default();
             // A ticket's name may well be made from its player's.

@@ -9,20 +9,24 @@ mod clock;
 mod deletion;
 pub mod judging;
 mod key_ring;
+pub mod leaderboard;
 mod logs;
 mod memory;
 pub mod profile;
 mod query;
 mod records;
 mod rooms;
+mod seasons;
 mod settings;
+mod standings;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 pub use accounts::{
-    Account, Advance, Ban, Candidate, DELETED_PLAYER, Identity, IdentityId, IdentityKind,
-    LinkedIdentity, NewRating, Newcomer, Opener, PlayerRecord, PoolRating, Tenure, with_reason,
+    Account, Advance, Ban, Candidate, DELETED_PLAYER, DisplayName, Identity, IdentityId,
+    IdentityKind, LinkedIdentity, NewRating, Newcomer, Opener, PlayerRecord, Tenure, with_reason,
 };
 pub use clock::StoreClock;
 pub use deletion::NamesPlayers;
@@ -31,7 +35,8 @@ pub use logs::log_page;
 pub use memory::MemoryStore;
 use muster_admission::Priority;
 use muster_model::{Listing, LogPart, MatchResult, SessionId};
-use muster_types::{Epoch, MatchId, PlayerId, ServerName, Slot, TicketId, Timestamp};
+use muster_rating::{ModeModel, Points};
+use muster_types::{Epoch, MatchId, ModeName, PlayerId, ServerName, Slot, TicketId, Timestamp};
 pub use query::Query;
 pub use records::{
     Change, Directory, FeedEntry, FeedPage, LeaseClaim, Lobby, MatchCode, MatchRecord, MatchTerms,
@@ -39,7 +44,9 @@ pub use records::{
     Vacancies,
 };
 pub use rooms::{RoomMember, RoomRecord, RoomTeam};
+pub use seasons::Seasons;
 pub use settings::{Setting, Versioned};
+pub use standings::{Board, HeadCounts, Listed, Place, Stretch};
 
 use crate::judging::Scoresheet;
 
@@ -116,7 +123,7 @@ pub trait Store {
     /// under way loses.
     fn supersede_session(&mut self, player: PlayerId) -> StoreResult<()>;
 
-    /// Deletes the players with their identities and ratings, puts [`DELETED_PLAYER`] in their
+    /// Deletes the players with their identities, ratings and standings, puts [`DELETED_PLAYER`] in their
     /// results and in the feed, and takes them out of every other record. Their matches' logs go too.
     /// Gives those who are left as they were, because they are in a ticket or a match.
     fn delete_accounts(&mut self, players: &[PlayerId]) -> StoreResult<Vec<PlayerId>>;
@@ -143,6 +150,8 @@ pub trait Store {
     fn running_matches(&mut self, players: &[PlayerId]) -> StoreResult<Vec<MatchRecord>>;
 
     fn set_priority(&mut self, player: PlayerId, priority: Priority) -> StoreResult<()>;
+
+    fn set_display_name(&mut self, player: PlayerId, name: &DisplayName) -> StoreResult<()>;
 
     fn set_ban(&mut self, player: PlayerId, ban: Option<&Ban>) -> StoreResult<()>;
 
@@ -200,6 +209,18 @@ pub trait Store {
 
     /// Returns the first parts of a match's log that begin at this slot or later.
     fn log_parts(&mut self, id: MatchId, from: Slot, limit: usize) -> StoreResult<Vec<LogPart>>;
+
+    /// Returns what each mode has learnt. One that cannot be read is left out, and learns anew.
+    fn mode_models(&mut self) -> StoreResult<BTreeMap<ModeName, ModeModel>>;
+
+    /// Returns part of a leaderboard, best first. It has each rating whose standing is placed.
+    fn standings(&mut self, board: &Board, stretch: &Stretch) -> StoreResult<Vec<Listed>>;
+
+    fn head_counts(
+        &mut self,
+        board: &Board,
+        points: RangeInclusive<Points>,
+    ) -> StoreResult<HeadCounts>;
 
     fn totals(&mut self) -> StoreResult<Totals>;
 }

@@ -1,19 +1,23 @@
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
 use muster_admission::Priority;
 use muster_model::{Correction, Listing, LogPart, MatchResult};
+use muster_rating::{ModeModel, Points, Standing};
 use muster_types::{
-    Epoch, MatchId, PartyId, PlayerId, RoomId, ServerName, Slot, TicketId, Timestamp,
+    Epoch, MatchId, ModeName, PartyId, PlayerId, RoomId, ServerName, Slot, TicketId, Timestamp,
 };
 
 use crate::judging::Scoresheet;
 use crate::{
-    Account, Advance, Ban, Candidate, Change, DELETED_PLAYER, Directory, FeedEntry, FeedPage,
-    Identity, IdentityKind, LeaseClaim, LinkedIdentity, Lobby, MatchRecord, MemberRecord,
-    NamesPlayers, NewRating, Newcomer, PartyRecord, PlayerRecord, Receipts, RoomRecord, Setting,
-    Store, StoreError, StoreResult, TicketRecord, Totals, Versioned,
+    Account, Advance, Ban, Board, Candidate, Change, DELETED_PLAYER, Directory, DisplayName,
+    FeedEntry, FeedPage, HeadCounts, Identity, IdentityKind, LeaseClaim, LinkedIdentity, Listed,
+    Lobby, MatchRecord, MemberRecord, NamesPlayers, NewRating, Newcomer, PartyRecord, PlayerRecord,
+    Receipts, RoomRecord, Setting, Store, StoreError, StoreResult, Stretch, TicketRecord, Totals,
+    Versioned,
 };
 
 /// The plainest model of a store, for simulations. It is not fast, and keeps nothing.
@@ -38,6 +42,8 @@ pub struct MemoryStore {
     logs: BTreeMap<(MatchId, Slot), (LogPart, Timestamp)>,
     feed: VecDeque<(Timestamp, MatchId, FeedRow)>,
     forgotten: u64,
+    models: BTreeMap<ModeName, ModeModel>,
+    standings: BTreeMap<(Board, PlayerId), Standing>,
 }
 
 #[derive(Clone)]
@@ -85,7 +91,14 @@ impl MemoryStore {
 
     fn rate(&mut self, ratings: impl IntoIterator<Item = NewRating>) {
         for (player, pool, rating) in ratings {
-            self.players.entry(player).and_modify(|record| _ = record.ratings.insert(pool, rating));
+            let Some(record) = self.players.get_mut(&player) else { continue };
+            if let Some(standing) = rating.progress.standing.filter(|standing| standing.is_placed) {
+                self.standings.insert(
+                    (Board { pool: pool.clone(), season: standing.season }, player),
+                    standing,
+                );
+            }
+            record.ratings.insert(pool, rating);
         }
     }
 
@@ -162,6 +175,7 @@ impl MemoryStore {
             Change::PutReceipts(receipts) => _ = self.receipts.insert(receipts.id, receipts),
             Change::DropReceipts(id) => _ = self.receipts.remove(&id),
             Change::SetRatings(ratings) => self.rate(ratings),
+            Change::PutModel(mode, model) => _ = self.models.insert(mode, *model),
             Change::Penalize { player, until } => {
                 self.players.entry(player).and_modify(|record| record.penalty_until = until);
             }
@@ -332,6 +346,7 @@ impl Store for MemoryStore {
         let (engaged, free): (BTreeSet<PlayerId>, _) =
             players.iter().partition(|&&player| self.is_engaged(player));
         self.players.retain(|player, _| !free.contains(player));
+        self.standings.retain(|(_, player), _| !free.contains(player));
         self.accounts.retain(|_, stored| !free.contains(&stored.account.player));
         let has_played =
             |result: &Arc<MatchResult>| result.players.iter().any(|own| free.contains(&own.player));
@@ -380,6 +395,11 @@ impl Store for MemoryStore {
 
     fn set_priority(&mut self, player: PlayerId, priority: Priority) -> StoreResult<()> {
         self.players.entry(player).and_modify(|record| record.priority = priority);
+        Ok(())
+    }
+
+    fn set_display_name(&mut self, player: PlayerId, name: &DisplayName) -> StoreResult<()> {
+        self.players.entry(player).and_modify(|record| record.display_name = name.clone());
         Ok(())
     }
 
@@ -516,6 +536,48 @@ impl Store for MemoryStore {
     fn log_parts(&mut self, id: MatchId, from: Slot, limit: usize) -> StoreResult<Vec<LogPart>> {
         let parts = self.logs.range((id, from)..=(id, Slot(u32::MAX)));
         Ok(parts.take(limit).map(|(_, (part, _))| part.clone()).collect())
+    }
+
+    fn mode_models(&mut self) -> StoreResult<BTreeMap<ModeName, ModeModel>> {
+        Ok(self.models.clone())
+    }
+
+    fn standings(&mut self, board: &Board, stretch: &Stretch) -> StoreResult<Vec<Listed>> {
+        let listed = |(&(_, player), &standing): (&(Board, PlayerId), _)| {
+            let PlayerRecord { display_name, studio_id, .. } = self.players[&player].clone();
+            Listed { player, standing, display_name: display_name.text, studio_id }
+        };
+        let mut all =
+            Vec::from_iter(self.standings.iter().filter(|((own, _), _)| own == board).map(listed));
+        all.sort_by_key(|entry| Reverse(entry.place()));
+        Ok(match *stretch {
+            Stretch::Below(place, limit) => {
+                all.into_iter().filter(|own| own.place() < place).take(limit).collect()
+            }
+            Stretch::Above(place, limit) => {
+                all.retain(|own| own.place() > place);
+                all.split_off(all.len().saturating_sub(limit))
+            }
+            Stretch::Of(ref players) => {
+                all.into_iter().filter(|own| players.contains(&own.player)).collect()
+            }
+        })
+    }
+
+    fn head_counts(
+        &mut self,
+        board: &Board,
+        points: RangeInclusive<Points>,
+    ) -> StoreResult<HeadCounts> {
+        let mut counts = HeadCounts::default();
+        for (_, standing) in self.standings.iter().filter(|((own, _), _)| own == board) {
+            counts.total += 1;
+            counts.above += u64::from(standing.points > *points.end());
+            if points.contains(&standing.points) {
+                *counts.within.entry(standing.points).or_default() += 1;
+            }
+        }
+        Ok(counts)
     }
 
     fn totals(&mut self) -> StoreResult<Totals> {

@@ -1,8 +1,11 @@
 //! What is shown of a player: to themselves, to the backend and to operators.
 
-use muster_messages::v1;
+use std::collections::BTreeMap;
 
-use crate::{IdentityId, IdentityKind, LinkedIdentity, PoolRating};
+use muster_messages::v1;
+use muster_rating::{Ladder, Moment, PoolRating, Skill, Standing};
+
+use crate::{IdentityId, IdentityKind, LinkedIdentity, PlayerRecord};
 
 pub fn identity_kind(kind: IdentityKind) -> v1::IdentityKind {
     match kind {
@@ -30,6 +33,26 @@ pub fn linked_identity(linked: &LinkedIdentity, current: Option<IdentityId>) -> 
     }
 }
 
-pub fn pool_rating(&PoolRating { skill, matches }: &PoolRating) -> v1::PoolRating {
-    v1::PoolRating { rating: skill.rating.points(), uncertainty: skill.uncertainty, matches }
+pub fn ratings(
+    record: &PlayerRecord,
+    ladder: &Ladder,
+    moment: Moment,
+) -> BTreeMap<String, v1::PoolRating> {
+    let shown = |rated: &PoolRating| {
+        let Skill { rating, uncertainty } = rated.skill_at(moment);
+        let rank = Some(rank(&rated.standing_in(moment.season), ladder));
+        v1::PoolRating { rating: rating.points(), uncertainty, matches: rated.matches, rank }
+    };
+    record.ratings.iter().map(|(pool, rated)| (pool.to_string(), shown(rated))).collect()
+}
+
+pub(crate) fn rank(standing: &Standing, ladder: &Ladder) -> v1::Rank {
+    v1::Rank {
+        season: standing.season.0,
+        points: standing.points.0.into(),
+        tier: ladder.tier(standing).unwrap_or_default().into(),
+        placement_matches_left: ladder.placement_matches_left(standing),
+        matches: standing.matches,
+        wins: standing.wins,
+    }
 }

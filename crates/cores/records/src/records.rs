@@ -3,14 +3,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_game::{Attendance, Ending, Player, Team};
-use muster_matching::{Attributes, PlayerTraits, RatingModel, Ticket};
+use muster_matching::{Attributes, PlayerTraits, Ticket};
 use muster_model::{
     Address, BackendTicket, Correction, Departure, Hosting, Listing, LogPart, MatchReport,
     MatchResult, MatchSpec, Migration, Peer, PlayerOptions, Search, SearchEnd, SeatSpec, SessionId,
 };
+use muster_rating::{ModeModel, RatingModel};
 use muster_types::{
-    Epoch, Incarnation, MatchId, PartyId, PlayerId, PoolName, RoomId, ServerName, TicketId,
-    Timestamp,
+    Epoch, Incarnation, MatchId, ModeName, PartyId, PlayerId, PoolName, RoomId, ServerName,
+    TicketId, Timestamp,
 };
 use serde::{Deserialize, Serialize};
 
@@ -279,6 +280,7 @@ pub enum Change {
     PutReceipts(Receipts),
     DropReceipts(u64),
     SetRatings(Vec<NewRating>),
+    PutModel(ModeName, Box<ModeModel>),
     Penalize {
         player: PlayerId,
         until: Timestamp,

@@ -14,6 +14,7 @@ pub enum Setting {
     JoinKeys,
     Controls,
     Rules,
+    Seasons,
 }
 
 /// A setting as it is stored. One that was never set is empty, at version 0.

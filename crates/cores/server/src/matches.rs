@@ -36,7 +36,7 @@ struct Hosted {
 
 enum Course {
     Running,
-    Unreported(MatchReport),
+    Unreported(Box<MatchReport>),
     Reporting,
 }
 
@@ -194,7 +194,7 @@ impl GameServer {
             && report.mirror.is_none_or(|mirror| mirror == hosted.mirror)
         {
             let report = MatchReport { mirror: Some(hosted.mirror), ..report };
-            hosted.course = Course::Unreported(report.clone());
+            hosted.course = Course::Unreported(report.clone().into());
             self.keep(&report);
             self.send_results();
         }
@@ -230,7 +230,7 @@ impl GameServer {
     fn concluded(
         &mut self,
         now: Time,
-        report: MatchReport,
+        report: Box<MatchReport>,
         outcome: Result<Arc<MatchResult>, Refusal>,
     ) {
         let hosted = self.matches.hosted.get_mut(&report.id);

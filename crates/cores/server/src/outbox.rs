@@ -68,7 +68,11 @@ impl GameServer {
                     server.effects.push_back(Effect::Discard(id));
                 }
             });
-            self.effects.push_back(Effect::Call(Call::Conclude(leader.clone(), report, then)));
+            self.effects.push_back(Effect::Call(Call::Conclude(
+                leader.clone(),
+                report.into(),
+                then,
+            )));
         }
     }
 }

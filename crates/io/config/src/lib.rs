@@ -7,6 +7,7 @@
 
 mod game_server;
 mod gateway;
+mod ladder;
 mod layers;
 mod log;
 mod matchmaker;
@@ -30,6 +31,7 @@ pub use matchmaker::Matchmaker;
 use muster_matchmaker_core::Mode;
 use muster_model::Timing;
 use muster_process::cores;
+use muster_rating::Ladder;
 use muster_types::{ModeName, Rating};
 pub use rules::rules_in;
 use serde::Deserialize;
@@ -51,6 +53,7 @@ pub struct Config {
     pub threads: Option<NonZeroU8>,
     /// A player who has no rating in a pool starts with this one.
     pub initial_rating: Rating,
+    pub ladder: Ladder,
     pub timing: Timing,
     pub tls: Tls,
     pub web: Web,
@@ -78,6 +81,7 @@ impl Default for Config {
             metrics_listen: None,
             threads: None,
             initial_rating: Rating::INITIAL,
+            ladder: Ladder::default(),
             timing: Timing::default(),
             tls: Tls::default(),
             web: Web::default(),

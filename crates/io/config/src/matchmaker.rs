@@ -80,6 +80,7 @@ impl Config {
         muster_matchmaker_core::Settings {
             modes: self.modes.clone(),
             initial_rating: self.initial_rating,
+            ladder: self.ladder.clone(),
             pass_interval: self.matchmaker.pass_interval,
             invitation_lifetime: self.matchmaker.invitation_lifetime,
             code_lifetime: self.matchmaker.code_lifetime,

@@ -38,6 +38,8 @@ const RULES: &[Rule] = &[
     rule!(gateway.default_demand),
     rule!(gateway.min_demand),
     rule!(game_server.queue),
+    rule!(ladder.placement_matches),
+    rule!(ladder.tiers),
 ];
 
 /// Returns the rules of a configuration file, as TOML. The whole file must be valid.

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::time::Duration;
 
-use super::{Config, game_server, gateway, matchmaker, modes, transport};
+use super::{Config, game_server, gateway, ladder, matchmaker, modes, transport};
 
 pub(super) struct Invalid {
     pub(super) key: String,
@@ -31,6 +31,7 @@ pub(super) fn check(config: &Config) -> Checked {
     require(patient, "timing.server_timeout", "must be longer than timing.report_interval")?;
     require(timing.lease >= Duration::from_millis(100), "timing.lease", "must be at least 100ms")?;
     transport::check(&config.limits)?;
+    ladder::check(&config.ladder)?;
     gateway::check(gateway)?;
     game_server::check(game_server)?;
     matchmaker::check(matchmaker)?;

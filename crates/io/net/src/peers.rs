@@ -135,6 +135,8 @@ impl Peers {
             Call::Eject(to, player, ejection, then) => {
                 then.with(self.ask(&to, (player, ejection).to_wire()).await.map(drop))
             }
+            Call::NoteRenaming(to, player, then) => then
+                .with(self.ask(&to, pb::NoteRenamingRequest { player: player.0 }).await.map(drop)),
             Call::AppendLogs(to, parts, then) => then.with(
                 self.ask(&to, pb::AppendLogsRequest { parts: to_all(&parts) }).await.map(drop),
             ),

@@ -1,9 +1,10 @@
 use std::sync::{Arc, Mutex};
 
 use muster_config::Config;
-use muster_model::Step;
+use muster_model::{Refusal, Step};
 use muster_process::Failure;
-use muster_records::{Query, Store, StoreError, StoreResult};
+use muster_rating::Ladder;
+use muster_records::{Query, Store, StoreError, StoreResult, leaderboard};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::Location;
@@ -24,12 +25,13 @@ type Waiting = Arc<Mutex<mpsc::Receiver<Box<dyn Job>>>>;
 #[derive(Clone)]
 pub struct Database {
     jobs: mpsc::Sender<Box<dyn Job>>,
+    connections: usize,
 }
 
 impl Database {
     /// Opens the configured store, and brings its schema up to date. Transactions run in order.
     pub async fn open(config: &Config) -> Result<Self, Failure> {
-        Self::with_connections(Location::of(config)?, 1).await
+        Self::with_connections(Location::of(config)?, 1, |_| {}).await
     }
 
     /// Opens the store for transactions that may overtake each other. They share `store.connections`
@@ -37,10 +39,22 @@ impl Database {
     pub async fn open_unordered(config: &Config) -> Result<Self, Failure> {
         let location = Location::of(config)?;
         let count = if location.has_one_writer() { 1 } else { config.store.connections.get() };
-        Self::with_connections(location, count.into()).await
+        Self::with_connections(location, count.into(), |_| {}).await
     }
 
-    async fn with_connections(location: Location, count: usize) -> Result<Self, Failure> {
+    /// Gives a handle for transactions that only read, and must hold up none that write.
+    pub async fn reader(&self, config: &Config) -> Result<Self, Failure> {
+        match self.connections {
+            1 => Self::with_connections(Location::of(config)?, 1, |own| own.only_read()).await,
+            _ => Ok(self.clone()),
+        }
+    }
+
+    async fn with_connections(
+        location: Location,
+        count: usize,
+        prepare: fn(&mut dyn Connection),
+    ) -> Result<Self, Failure> {
         let attempt = format!("cannot open the store {location}");
         let (jobs, waiting) = mpsc::channel(MAX_WAITING);
         let waiting = Waiting::new(waiting.into());
@@ -51,7 +65,8 @@ impl Database {
                 .connect()
                 .and_then(|connection| migrated(connection, location.schema()))
             {
-                Ok(connection) => {
+                Ok(mut connection) => {
+                    prepare(&mut *connection);
                     _ = opened.send(Ok(()));
                     serve(
                         connection,
@@ -66,7 +81,7 @@ impl Database {
             let outcome = outcome.await.unwrap_or_else(|_| Err(stopped()));
             outcome.map_err(|error| Failure::because(&attempt, &error))?;
         }
-        Ok(Self { jobs })
+        Ok(Self { jobs, connections: count })
     }
 
     /// Runs a machine's query, and hands the machine's next step to `deliver`.
@@ -86,6 +101,16 @@ impl Database {
         let (reply, outcome) = oneshot::channel();
         self.submit(ForCaller { operations, output: Err(stopped()), reply });
         outcome.await.unwrap_or_else(|_| Err(stopped()))
+    }
+
+    /// Reads a page of a leaderboard.
+    pub async fn leaderboard(
+        &self,
+        query: leaderboard::Query,
+        ladder: Arc<Ladder>,
+    ) -> Result<leaderboard::Page, Refusal> {
+        let page = self.transact(move |store| query.read(store, &ladder)).await;
+        page.map_err(|error| Refusal::Unavailable(format!("the store failed: {error}").into()))?
     }
 
     fn submit(&self, job: impl Job + 'static) {

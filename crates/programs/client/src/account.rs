@@ -53,6 +53,19 @@ impl Account {
         self.call(page).await
     }
 
+    /// Sets the name that others see. Empty text removes it.
+    pub async fn set_display_name(&self, name: &str) -> Result<(), Error> {
+        self.call(v1::SetDisplayNameRequest { name: name.into() }).await.map(drop)
+    }
+
+    /// Returns one page of a leaderboard: by default, the top of the default pool's.
+    pub async fn leaderboard(
+        &self,
+        page: v1::GetLeaderboardRequest,
+    ) -> Result<v1::Leaderboard, Error> {
+        self.call(page).await?.leaderboard.ok_or_else(|| Error::malformed("leaderboard"))
+    }
+
     /// Returns the clock as measured at login. A session keeps refining its [own](Session::clock).
     pub fn clock(&self) -> ServerClock {
         self.clock

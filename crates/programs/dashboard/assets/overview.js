@@ -64,8 +64,15 @@ function serverRow({ name, state, capacity, used, waiting, seated, playing }) {
   return line;
 }
 
-function modeRow({ name, searching, wait_ms, formed }) {
-  return row(cell(name), numberCell(count(searching)), numberCell(duration(wait_ms)), numberCell(count(formed)));
+function modeRow({ name, searching, wait_ms, formed, favourites }) {
+  const wins = favourites?.toReversed().map((share) => `${Math.round(100 * share)}%`);
+  return row(
+    cell(name),
+    numberCell(count(searching)),
+    numberCell(duration(wait_ms)),
+    numberCell(count(formed)),
+    numberCell(wins?.join(" / ") ?? ""),
+  );
 }
 
 function matchRow({ id, mode, mirrors, players, sync_mode, age_ms, delay_ms }, isWatched) {

@@ -59,6 +59,8 @@ struct Mode {
     searching: u64,
     formed: u64,
     wait_ms: Option<u64>,
+    /// These are the shares of recent matches that the favourites were expected to win, and won.
+    favourites: Option<[f64; 2]>,
 }
 
 #[derive(Serialize)]
@@ -102,7 +104,13 @@ impl Cluster {
         let leader = self.gateway.with(|gateway, _| gateway.leader()).await.ok()?;
         let call = self.peers.ask(&leader, pb::GetActivityRequest {});
         let activity = timeout(PATIENCE, call).await.ok()?.ok()?;
+        let favourites = |mode: &str| {
+            let total = activity.ratings.iter().find(|own| own.mode == mode)?.total();
+            (total.matches > 0.0)
+                .then(|| [total.predicted, total.won].map(|wins| wins / total.matches))
+        };
         let mode = |mode: pb::ModeActivity| Mode {
+            favourites: favourites(&mode.mode),
             name: mode.mode,
             searching: mode.players_searching,
             formed: mode.matches_formed,

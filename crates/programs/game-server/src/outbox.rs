@@ -131,6 +131,7 @@ mod tests {
             leavers: vec![Seat(0)],
             absentees: vec![Seat(3)],
             no_shows: Vec::new(),
+            scores: Default::default(),
             attendance: None,
             is_deserted: false,
             statistics: vec![0, 255].into(),

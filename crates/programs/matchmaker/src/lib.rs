@@ -58,6 +58,7 @@ pub fn start<'a>(config: &'a Config, tasks: &'a mut Tasks) -> Work<'a, ()> {
             (Peers::new(secret.clone(), Vec::new()), matchmaker.clone(), tasks.stop_token());
         let leader = Upstream::default();
         let backend = Arc::new(Backend {
+            reader: database.reader(config).await?,
             matchmaker: matchmaker.clone(),
             key,
             passwords: Default::default(),

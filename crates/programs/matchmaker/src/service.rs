@@ -1,11 +1,13 @@
 use std::sync::Arc;
 
 use muster_matchmaker_core::{Matchmaker, ModeActivity};
+use muster_messages::admin::v1::{ModeRatings, PredictionBand};
 use muster_messages::cluster::v1 as pb;
 use muster_model::Refusal;
 use muster_model::wire::{Wire, millis, readable, required};
 use muster_net::{Routes, Service};
 use muster_process::Mailbox;
+use muster_rating::{Band, ModeModel};
 use muster_secrets::Secret;
 use muster_types::{ModeName, PlayerId};
 
@@ -24,6 +26,7 @@ pub(crate) fn routes(matchmaker: Mailbox<Matchmaker>, secret: &Secret) -> Routes
             .unary(Node::conclude)
             .unary(Node::append_logs)
             .unary(Node::eject)
+            .unary(Node::note_renaming)
             .unary(Node::get_activity)
             .unary(Node::explain),
     )
@@ -75,6 +78,17 @@ impl Node {
         ejected.await.map(|()| pb::EjectResponse {})
     }
 
+    async fn note_renaming(
+        &self,
+        request: pb::NoteRenamingRequest,
+    ) -> Result<pb::NoteRenamingResponse, Refusal> {
+        let player = PlayerId(request.player);
+        self.0
+            .ask(move |matchmaker, now, reply| matchmaker.note_renaming(now, player, reply))
+            .await?;
+        Ok(pb::NoteRenamingResponse {})
+    }
+
     async fn get_activity(
         &self,
         _: pb::GetActivityRequest,
@@ -82,8 +96,13 @@ impl Node {
         let activity = self.0.with(|matchmaker, _| matchmaker.activity()).await?;
         let (tickets_searching, matches_running) =
             (activity.tickets as u64, activity.matches as u64);
+        let rated = activity
+            .modes
+            .iter()
+            .filter_map(|(mode, own)| Some(mode_ratings(mode, own.ratings.as_ref()?)));
+        let ratings = rated.collect();
         let modes = activity.modes.into_iter().map(mode_activity).collect();
-        Ok(pb::GetActivityResponse { tickets_searching, matches_running, modes })
+        Ok(pb::GetActivityResponse { tickets_searching, matches_running, modes, ratings })
     }
 
     async fn explain(&self, request: pb::ExplainRequest) -> Result<pb::ExplainResponse, Refusal> {
@@ -101,5 +120,16 @@ fn mode_activity((mode, activity): (ModeName, ModeActivity)) -> pb::ModeActivity
         players_searching: activity.searching as u64,
         matches_formed: activity.matches_formed,
         recent_wait_ms: activity.waits.recent.map(millis),
+    }
+}
+
+fn mode_ratings(mode: &ModeName, model: &ModeModel) -> ModeRatings {
+    let band = |Band { matches, predicted, won }| PredictionBand { matches, predicted, won };
+    ModeRatings {
+        mode: mode.to_string(),
+        bands: model.calibration().bands().map(band).collect(),
+        score_weights: model.score_weights().map(|(role, weight)| (role.into(), weight)).collect(),
+        party_edge: model.party_edge(),
+        novice_edge: model.novice_edge(),
     }
 }

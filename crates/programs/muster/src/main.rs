@@ -7,6 +7,7 @@ mod health;
 mod import;
 mod output;
 mod plan;
+mod ratings;
 mod rehearsal;
 mod replay;
 mod simulate;
@@ -28,6 +29,9 @@ enum Command {
     Controls(admin::controls::Command),
     #[command(flatten)]
     Players(admin::players::Command),
+    /// Starts the ladder's next season
+    #[command(subcommand)]
+    Season(admin::seasons::Command),
     /// Downloads a match's log, and plays it again
     #[command(subcommand)]
     Log(admin::logs::Command),
@@ -46,6 +50,8 @@ enum Command {
     Plan(plan::Args),
     /// Runs the matchmaker over recorded tickets, on a virtual clock
     Replay(replay::Args),
+    /// Rates past results, says how well they were predicted, and can seed a pool from them
+    Ratings(ratings::Args),
     /// Turns another matchmaker's rules into a mode
     #[command(subcommand)]
     Import(import::Command),
@@ -65,6 +71,8 @@ fn main() -> ExitCode {
         Command::Simulate(args) => simulate::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Ratings(args) => ratings::run(&args),
+        Command::Season(command) => block_on(command.run()),
         Command::Import(command) => command.run(),
     };
     done.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -125,12 +125,17 @@ fn what_cannot_be_expressed_is_refused_by_name_and_what_is_left_out_is_named() {
     let (status, _, error) = import(&DUEL.replace("[Level].maxDistance", "[Level].minDistance"));
     assert!(status == Some(2) && error.contains("rules[Level].minDistance"), "{error}");
     let (status, _, warnings) =
-        import(&DUEL.replace(r#""maxCount": 0"#, r#""maxCount": 1, "maxCount": 0, "mxCount": 2"#));
+        import(&DUEL.replace(r#""maxCount": 0"#, r#""maxCount": 1, "maxCount": 0, "mapKey": "x""#));
     assert!(
-        status == Some(0)
-            && warnings.contains("\"maxCount\" twice")
-            && warnings.contains("mxCount")
+        status == Some(0) && warnings.contains("\"maxCount\" twice") && warnings.contains("mapKey")
     );
+    for (right, wrong, cause) in [
+        ("\"maxCount", "\"mxCount", "no key \"mxCount\""),
+        ("attributes[", "attributes[x", "`playerAttributes` has no \"x"),
+    ] {
+        let (status, _, error) = import(&DUEL.replace(right, wrong));
+        assert!(status == Some(2) && error.contains(cause), "{error}");
+    }
 }
 
 #[test]

@@ -40,6 +40,7 @@ pub struct Urls {
 struct Node {
     gateway: Mailbox<Gateway>,
     shared: Arc<Shared>,
+    reader: Database,
     issuers: Issuers,
     passwords: Passwords,
     peers: Peers,
@@ -59,6 +60,7 @@ pub fn start<'a>(config: &'a Config, tasks: &'a mut Tasks) -> Work<'a, Urls> {
     Box::pin(async move {
         let issuers = Issuers::new(&config.gateway)?;
         let database = Database::open_unordered(config).await?;
+        let reader = database.reader(config).await?;
         let cluster_secret = Secret::read_or_create(&config.cluster_token_file())?;
         let players = Listener::bind(config.gateway.listen, Audience::Players, config)?;
         let cluster = Listener::bind(config.gateway.cluster_listen, Audience::Cluster, config)?;
@@ -88,6 +90,7 @@ pub fn start<'a>(config: &'a Config, tasks: &'a mut Tasks) -> Work<'a, Urls> {
         let node = Arc::new(Node {
             gateway,
             shared: shared.clone(),
+            reader,
             issuers,
             passwords,
             peers,

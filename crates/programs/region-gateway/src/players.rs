@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use muster_gateway_core::{Claims, Connect, Profile};
+use muster_gateway_core::{Claims, Connect, Profile, display_name};
 use muster_messages::v1;
-use muster_model::wire::{client_pass, parse, to_all};
+use muster_model::wire::{client_pass, parse, to_all, unless_empty};
 use muster_model::{Refusal, Side};
 use muster_net::{Request, Routes, Service};
-use muster_records::profile::{identity_kind, linked_identity, pool_rating};
+use muster_records::leaderboard::{Query, few_enough};
+use muster_records::profile::{identity_kind, linked_identity, ratings};
 
 use crate::Node;
 
@@ -23,7 +24,9 @@ pub(crate) fn routes(node: &Arc<Node>) -> Routes {
             .unary(Node::list_servers)
             .unary(Node::connect)
             .unary(Node::get_profile)
-            .unary(Node::list_matches),
+            .unary(Node::list_matches)
+            .unary(Node::set_display_name)
+            .unary(Node::get_leaderboard),
     )
 }
 
@@ -70,19 +73,48 @@ impl Node {
         let (Claims { player, identity, .. }, _) = self.caller(request).await?;
         let profile =
             self.gateway.ask(move |gateway, _, reply| gateway.profile(player, reply)).await?;
-        let Profile { record, identities } = profile.ok_or(Refusal::InvalidToken)?;
+        let Profile { record, identities, moment } = profile.ok_or(Refusal::InvalidToken)?;
         let kinds = identities.iter().map(|linked| identity_kind(linked.identity.kind));
-        let ratings =
-            record.ratings.iter().map(|(pool, rating)| (pool.to_string(), pool_rating(rating)));
         Ok(v1::GetProfileResponse {
             player_id: player.to_string(),
-            ratings: ratings.collect(),
+            ratings: ratings(&record, &self.shared.ladder(), moment),
+            display_name_fixed: record.display_name.is_fixed,
+            display_name: record.display_name.text.unwrap_or_default(),
             identities: kinds.map(Into::into).collect(),
             linked_identities: identities
                 .iter()
                 .map(|linked| linked_identity(linked, identity))
                 .collect(),
         })
+    }
+
+    async fn set_display_name(
+        &self,
+        request: Request<v1::SetDisplayNameRequest>,
+    ) -> Result<v1::SetDisplayNameResponse, Refusal> {
+        let (Claims { player, .. }, request) = self.caller(request).await?;
+        let name = display_name(&request.name)?;
+        self.gateway
+            .ask(move |gateway, _, reply| gateway.set_display_name(player, name, reply))
+            .await?;
+        Ok(v1::SetDisplayNameResponse {})
+    }
+
+    async fn get_leaderboard(
+        &self,
+        request: Request<v1::GetLeaderboardRequest>,
+    ) -> Result<v1::GetLeaderboardResponse, Refusal> {
+        let (_, request) = self.caller(request).await?;
+        let mut query =
+            Query::new(&request.pool, request.season, request.page_size, &request.page_token)?;
+        query.around = unless_empty(request.around_player_id)
+            .map(|id| parse("around_player_id", &id))
+            .transpose()?;
+        let among = few_enough("among_player_ids", request.among_player_ids)?;
+        let ids = among.iter().map(|id| parse("among_player_ids", id));
+        query.among = (!among.is_empty()).then(|| ids.collect()).transpose()?;
+        let page = self.reader.leaderboard(query, self.shared.ladder()).await?;
+        Ok(v1::GetLeaderboardResponse { leaderboard: Some(page.leaderboard) })
     }
 
     async fn list_matches(

@@ -7,6 +7,7 @@ use muster_config::Config;
 use muster_gateway_core::{Controls, Gateway, Settings};
 use muster_model::Refusal;
 use muster_process::{Failure, Mailbox, random};
+use muster_rating::Ladder;
 use muster_records::{KeyRing, Setting, Store, StoreError, StoreResult};
 use muster_secrets::{LoginVerifier, Signer};
 use muster_store::{Database, LiveConfig};
@@ -28,6 +29,7 @@ pub(crate) struct Shared {
     database: Database,
     gateway: Mailbox<Gateway>,
     keys: RwLock<Arc<Keys>>,
+    ladder: RwLock<Arc<Ladder>>,
     /// This lock is held for a whole refresh, so that an older reading never overtakes a newer one.
     pub(crate) config: Mutex<LiveConfig>,
 }
@@ -48,13 +50,22 @@ impl Shared {
         edit(&database, Setting::SigningKeys, start).await.map_err(Failure::work)?;
         let keys = database.transact(read_keys).await.map_err(Failure::work)?;
         let live = LiveConfig::read(config, &database).await.map_err(Failure::work)?;
-        let shared =
-            Self { database, gateway, keys: RwLock::new(keys.into()), config: live.into() };
+        let shared = Self {
+            database,
+            gateway,
+            keys: RwLock::new(keys.into()),
+            ladder: RwLock::default(),
+            config: live.into(),
+        };
         shared.refresh().await.map(|()| shared).map_err(Failure::work)
     }
 
     pub(crate) fn keys(&self) -> Arc<Keys> {
         self.keys.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(crate) fn ladder(&self) -> Arc<Ladder> {
+        self.ladder.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub(crate) async fn transact<T: Send + 'static>(
@@ -69,13 +80,13 @@ impl Shared {
     }
 
     /// Changes a setting. This gateway applies it at once, and the others at their next refresh.
-    pub(crate) async fn edit<T: Serialize + DeserializeOwned + Default>(
+    pub(crate) async fn edit<T: Serialize + DeserializeOwned + Default, R: Send + 'static>(
         &self,
         name: Setting,
-        change: impl Fn(&mut T, Timestamp) -> Result<(), Refusal> + Send + 'static,
-    ) -> Result<(), Refusal> {
-        edit(&self.database, name, change).await?;
-        self.refresh().await
+        change: impl Fn(&mut T, Timestamp) -> Result<R, Refusal> + Send + 'static,
+    ) -> Result<R, Refusal> {
+        let outcome = edit(&self.database, name, change).await?;
+        self.refresh().await.map(|()| outcome)
     }
 
     /// Refreshes at each interval. Nothing changes while the store is down.
@@ -95,6 +106,7 @@ impl Shared {
         let queue = live.applied_version().map(|_| config.game_server.queue.clone());
         let settings = Settings { queue, ..config.gateway_settings() };
         *self.keys.write().unwrap_or_else(PoisonError::into_inner) = keys.into();
+        *self.ladder.write().unwrap_or_else(PoisonError::into_inner) = config.ladder.clone().into();
         let inform = move |gateway: &mut Gateway, _| {
             gateway.publish(public_keys);
             gateway.obey(controls);
@@ -127,19 +139,17 @@ fn read_keys(store: &mut dyn Store) -> StoreResult<Keys> {
 }
 
 /// Changes a setting by compare-and-set.
-async fn edit<T: Serialize + DeserializeOwned + Default>(
+async fn edit<T: Serialize + DeserializeOwned + Default, R: Send + 'static>(
     database: &Database,
     name: Setting,
-    change: impl Fn(&mut T, Timestamp) -> Result<(), Refusal> + Send + 'static,
-) -> Result<(), Refusal> {
+    change: impl Fn(&mut T, Timestamp) -> Result<R, Refusal> + Send + 'static,
+) -> Result<R, Refusal> {
     let operations = move |store: &mut dyn Store| {
         for _ in 0..MAX_RACES {
             let (version, mut value) = name.read(store)?;
-            if let Err(refusal) = change(&mut value, store.now()) {
-                return Ok(Err(refusal));
-            }
-            if name.replace(store, version, &value)? {
-                return Ok(Ok(()));
+            let outcome = change(&mut value, store.now());
+            if outcome.is_err() || name.replace(store, version, &value)? {
+                return Ok(outcome);
             }
         }
         Ok(Err(Refusal::unavailable("others are changing this setting")))

@@ -112,3 +112,15 @@ impl fmt::Debug for v1::StudioCredentials {
         f.debug_struct("StudioCredentials").finish_non_exhaustive()
     }
 }
+
+impl admin::v1::ModeRatings {
+    /// Adds up the bands.
+    pub fn total(&self) -> admin::v1::PredictionBand {
+        let sum = |of: fn(&admin::v1::PredictionBand) -> f64| self.bands.iter().map(of).sum();
+        admin::v1::PredictionBand {
+            matches: sum(|band| band.matches),
+            predicted: sum(|band| band.predicted),
+            won: sum(|band| band.won),
+        }
+    }
+}

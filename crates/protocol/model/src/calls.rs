@@ -38,8 +38,10 @@ pub enum Call<M> {
     Notify(Address, Peer, Vec<Notice>, Then<M, ()>),
     /// Tells the leading matchmaker that the store has what was done to this player.
     Eject(Address, PlayerId, Ejection, Then<M, ()>),
+    /// Has the leading matchmaker read a player's display name again.
+    NoteRenaming(Address, PlayerId, Then<M, ()>),
     /// The leading matchmaker answers with the stored result, which may be another mirror's.
-    Conclude(Address, MatchReport, Then<M, Arc<MatchResult>>),
+    Conclude(Address, Box<MatchReport>, Then<M, Arc<MatchResult>>),
     /// This goes to the leading matchmaker.
     AppendLogs(Address, Vec<LogPart>, Then<M, ()>),
     /// Asks a mirror what a spectator may see after a slot. It gives an encoded `WatchResponse`.

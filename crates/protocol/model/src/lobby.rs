@@ -147,6 +147,7 @@ pub struct PartyView {
     /// The first member leads the party.
     pub members: Vec<PlayerId>,
     pub invitations: Vec<Invitation>,
+    pub display_names: BTreeMap<PlayerId, String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -46,6 +46,10 @@ pub struct SeatSpec {
     pub ticket: TicketId,
     pub rating: Rating,
     pub role: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tier: Option<String>,
     pub properties: Properties,
     pub ticket_properties: Properties,
     /// It was added to the running match. These come last in a roster.

@@ -1,11 +1,12 @@
 //! How matches come out.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
 use muster_game::{Attendance, Ending, Seat, Team, Verdict};
 use muster_mirror::MirrorId;
-use muster_types::{MatchId, ModeName, PlayerId, Rating, Timestamp};
+use muster_types::{MatchId, ModeName, PlayerId, Rating, Score, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{MatchSpec, SeatSpec};
@@ -23,6 +24,8 @@ pub struct MatchReport {
     pub absentees: Vec<Seat>,
     /// The backend names these. A mirror's attendance shows them instead.
     pub no_shows: Vec<Seat>,
+    /// These come from the game or the backend, and never from a player.
+    pub scores: BTreeMap<Seat, Score>,
     /// A mirror sets this. It tells more than the lists of seats do.
     pub attendance: Option<Box<Attendance>>,
     /// Some of the mirror's players were unreachable at the end, so it may have run on without them.
@@ -44,6 +47,7 @@ impl MatchReport {
             leavers: Vec::new(),
             absentees: Vec::new(),
             no_shows: Vec::new(),
+            scores: BTreeMap::new(),
             attendance: None,
             is_deserted: false,
             statistics: Bytes::new(),
@@ -71,8 +75,8 @@ pub struct Correction {
     pub id: MatchId,
     pub cause: CorrectionCause,
     pub verdict: Verdict,
-    /// Each seat has its outcome, and the player's present rating before and after the correction.
-    pub seats: Vec<(Outcome, Rating, Rating)>,
+    /// Each seat has its outcome, and the player's present rating and points before and after the correction.
+    pub seats: Vec<(Outcome, Rating, Rating, Option<[u16; 2]>)>,
     pub statistics: Bytes,
 }
 
@@ -86,11 +90,8 @@ pub enum CorrectionCause {
 impl Correction {
     /// Returns the corrected result as the feed tells it, with what the correction did to the ratings.
     pub fn as_change_to(&self, first: &MatchResult) -> MatchResult {
-        let seat = |(player, &(outcome, before, after)): (&PlayerResult, &_)| PlayerResult {
-            outcome,
-            before,
-            after,
-            ..*player
+        let seat = |(player, &(outcome, before, after, points)): (&PlayerResult, &_)| {
+            PlayerResult { points, outcome, before, after, ..*player }
         };
         MatchResult {
             verdict: self.verdict.clone(),
@@ -134,6 +135,7 @@ impl MatchResult {
             outcome: Outcome::Void,
             before: rating,
             after: rating,
+            points: None,
         };
         Self {
             id: spec.id,
@@ -155,6 +157,8 @@ pub struct PlayerResult {
     pub outcome: Outcome,
     pub before: Rating,
     pub after: Rating,
+    /// These are the player's points on the ladder, before and after a match that counted for them.
+    pub points: Option<[u16; 2]>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]

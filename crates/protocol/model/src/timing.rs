@@ -25,6 +25,11 @@ impl Timing {
     pub fn key_notice(self) -> Duration {
         self.server_timeout + 2 * self.report_interval
     }
+
+    /// The leader learns of a season's start when it renews its lease, which it does twice in this time.
+    pub fn season_notice(self) -> Duration {
+        self.lease / 2
+    }
 }
 
 impl Default for Timing {

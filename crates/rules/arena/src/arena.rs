@@ -105,6 +105,13 @@ impl Game for Arena {
         self.snapshot()
     }
 
+    fn score(&self, seat: Seat) -> Option<f64> {
+        self.world
+            .heroes
+            .get(seat.index())
+            .map(|hero| f64::from(hero.kills) - f64::from(hero.deaths))
+    }
+
     fn snapshot(&self) -> Vec<u8> {
         self.world.encode_to_vec()
     }

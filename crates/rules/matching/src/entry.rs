@@ -8,7 +8,11 @@ use crate::conditions::Reading;
 use crate::plan::{Plan, TeamKinds};
 use crate::roles::{self, RoleSet};
 use crate::traits::{Traits, possible_teams};
-use crate::{Preferences, Refusal, Rules, Ticket};
+use crate::{Preferences, Refusal, Rules, Strategy, Ticket};
+
+/// Under `balanced`, no member of a party counts as further than this below its strongest, who could
+/// otherwise hide behind them.
+const DEEPEST_DRAG: f64 = 500.0;
 
 /// A ticket as one mode sees it.
 #[derive(Debug)]
@@ -72,7 +76,7 @@ impl Entry {
         {
             return Err(Refusal::NoServerInReach(mode.clone()));
         }
-        let rating = ticket.rating(rules.rating_pool());
+        let rating = party_rating(&ticket, mode, rules)?;
         let place = Place { rating, since: ticket.enqueued, id: ticket.id };
         let has_traits = rules.needs_general_search() || !rules.attributes.is_empty();
         let read = || Traits::read(&ticket, mode, rules, plan).map(Box::new);
@@ -129,6 +133,11 @@ impl Entry {
         self.place.rating.points()
     }
 
+    pub(crate) fn uncertainty(&self) -> f64 {
+        self.ticket.members.iter().map(|member| f64::from(member.uncertainty)).sum::<f64>()
+            / self.size as f64
+    }
+
     /// Returns the sum of the members' ratings.
     pub(crate) fn strength(&self) -> f64 {
         self.rating() * self.size as f64
@@ -154,6 +163,24 @@ impl Entry {
     pub(crate) fn preferences(&self) -> &Preferences {
         self.ticket.preferences()
     }
+}
+
+fn party_rating(ticket: &Ticket, mode: &ModeName, rules: &Rules) -> Result<Rating, Refusal> {
+    let ratings = ticket.members.iter().map(|member| member.rating(rules.rating_pool()).points());
+    let strongest = ratings.clone().fold(f64::MIN, f64::max);
+    let spread = strongest - ratings.clone().fold(f64::MAX, f64::min);
+    if let Some(widest) = rules.max_party_spread.filter(|&widest| spread > widest) {
+        return Err(Refusal::PartyTooWide {
+            mode: mode.clone(),
+            spread: spread.ceil() as u32,
+            widest: widest as u32,
+        });
+    }
+    let least =
+        if rules.strategy == Strategy::Balanced { strongest - DEEPEST_DRAG } else { f64::MIN };
+    Ok(Rating::saturating(
+        ratings.map(|rating| rating.max(least)).sum::<f64>() / ticket.members.len() as f64,
+    ))
 }
 
 fn accepted_maps(rules: &Rules, preferences: &Preferences) -> u64 {

@@ -38,7 +38,6 @@ mod player_set;
 mod pool;
 mod proposal;
 mod queue;
-mod rating;
 mod rivals;
 mod roles;
 mod rules;
@@ -56,7 +55,6 @@ pub use conditions::{AttributeKind, Condition, Declared, PartyValue, RoundTripLi
 pub use explain::Obstacle;
 pub use pool::{Pass, Pool, Status};
 pub use proposal::{Proposal, Team};
-pub use rating::{Participant, RatingModel, Skill, TeamResult};
 pub use rules::{
     InvalidRules, Limit, NamedTeam, RelaxBy, Rules, ShortHanded, Strategy, TeamList,
     UnknownStrategy, WaitClock,

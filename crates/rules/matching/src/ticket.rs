@@ -65,12 +65,14 @@ impl Ticket {
 pub struct Member {
     pub player: PlayerId,
     ratings: SmallVec<[(PoolName, Rating); 1]>,
+    /// This is the standard deviation of their ratings, or 0 if it is not known.
+    pub uncertainty: f32,
 }
 
 impl Member {
     /// Creates a player who has the initial rating in every pool.
     pub fn new(player: PlayerId) -> Self {
-        Self { player, ratings: SmallVec::new() }
+        Self { player, ratings: SmallVec::new(), uncertainty: 0.0 }
     }
 
     #[must_use]
@@ -165,6 +167,8 @@ pub enum Refusal {
     AlreadySearching(PlayerId),
     #[error("a party of {size} is too large for `{mode}`, which takes at most {largest}")]
     PartyTooLarge { mode: ModeName, size: usize, largest: usize },
+    #[error("the party's ratings are {spread} points apart, and `{mode}` allows {widest}")]
+    PartyTooWide { mode: ModeName, spread: u32, widest: u32 },
     #[error("`{mode}` needs a value for the attribute `{attribute}`")]
     MissingAttribute { mode: ModeName, attribute: String },
     #[error("`{mode}` needs a {kind} for the attribute `{attribute}`")]

@@ -94,11 +94,23 @@ impl World {
         life: u32,
         task: impl FnOnce(&mut Self) + Send + 'static,
     ) {
-        let (now, process) = (self.now, &M::processes(self)[at]);
-        match process.stalled_until.since(now) {
-            _ if process.life != life => {}
-            Duration::ZERO => task(self),
-            stall => self.schedule(stall, move |world| world.when_awake::<M>(at, life, task)),
+        let unless_dead = move |world: &mut Self| {
+            if M::processes(world)[at].life == life {
+                task(world);
+            }
+        };
+        self.backlogs.entry(M::node(self, at)).or_default().push(Box::new(unless_dead));
+        self.work_off::<M>(at);
+    }
+
+    /// What has waited keeps its order, also when a second pause prolongs the first.
+    fn work_off<M: Simulated>(&mut self, at: usize) {
+        let (now, node) = (self.now, M::node(self, at));
+        match M::processes(self)[at].stalled_until.since(now) {
+            Duration::ZERO => {
+                self.backlogs.remove(&node).into_iter().flatten().for_each(|task| task(self))
+            }
+            stall => self.schedule(stall, move |world| world.work_off::<M>(at)),
         }
     }
 
@@ -251,7 +263,13 @@ impl World {
             }
             Call::Conclude(to, report, then) => {
                 let request =
-                    |leader: &mut Matchmaker, now, reply| leader.conclude(now, report, reply);
+                    |leader: &mut Matchmaker, now, reply| leader.conclude(now, *report, reply);
+                self.request(place(to), request, caller.gets(then));
+            }
+            Call::NoteRenaming(to, player, then) => {
+                let request = move |leader: &mut Matchmaker, now, reply| {
+                    leader.note_renaming(now, player, reply)
+                };
                 self.request(place(to), request, caller.gets(then));
             }
             Call::AppendLogs(to, parts, then) => {

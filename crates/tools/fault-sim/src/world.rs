@@ -45,6 +45,8 @@ pub struct World {
     pub(crate) now: Time,
     pub(crate) rng: ChaCha8Rng,
     pub(crate) agenda: BTreeMap<(Time, u64), Task>,
+    /// These tasks wait for the end of a process's pause.
+    pub(crate) backlogs: BTreeMap<Node, Vec<Task>>,
     pub(crate) alarms: BTreeSet<(Time, Kind, usize)>,
     pub(crate) counter: u64,
     pub(crate) weather: Weather,
@@ -111,6 +113,7 @@ impl World {
             rng: ChaCha8Rng::seed_from_u64(blueprint.seed),
             now: Time::ZERO,
             agenda: BTreeMap::new(),
+            backlogs: BTreeMap::new(),
             alarms: BTreeSet::new(),
             counter: 0,
             weather: Weather::default(),

@@ -6,11 +6,13 @@
 mod admission_trace;
 mod bands;
 mod cells;
+mod dates;
 mod engine;
 pub mod flexmatch;
 mod measure;
 mod plan;
 mod present;
+pub mod ratings;
 pub mod replay;
 mod scenario;
 mod simulate;

@@ -13,34 +13,41 @@ const BOTTOM: f64 = HEIGHT - 26.0;
 /// The page's style sheet has this many line styles.
 const LINE_STYLES: usize = 6;
 
-/// Lines over time, shown as an HTML figure with inline SVG. Both axes start at zero.
+/// Lines, by default over time, shown as an HTML figure with inline SVG. Both axes start at zero.
 #[derive(Debug, Clone)]
 pub struct Plot {
     title: String,
     unit: Unit,
+    /// Without this, the horizontal axis takes seconds.
+    across: Option<Unit>,
     lines: Vec<Line>,
 }
 
 #[derive(Debug, Clone)]
 struct Line {
     name: String,
-    /// Each point is a time in milliseconds and a value.
     points: Vec<(f64, f64)>,
 }
 
 impl Plot {
     pub fn new(title: impl Into<String>, unit: Unit) -> Self {
-        Self { title: title.into(), unit, lines: Vec::new() }
+        Self { title: title.into(), unit, across: None, lines: Vec::new() }
     }
 
-    /// Adds a line through `(seconds, value)` points. A value of NaN leaves a gap.
+    /// Makes a plot whose axes have the same unit.
+    pub fn square(title: impl Into<String>, unit: Unit) -> Self {
+        Self { across: Some(unit), ..Self::new(title, unit) }
+    }
+
+    /// Adds a line through `(x, value)` points. A value of NaN leaves a gap.
     #[must_use]
     pub fn line(
         mut self,
         name: impl ToString,
         points: impl IntoIterator<Item = (f64, f64)>,
     ) -> Self {
-        let points = points.into_iter().map(|(seconds, value)| (seconds * 1000.0, value));
+        let scale = if self.across.is_some() { 1.0 } else { 1000.0 };
+        let points = points.into_iter().map(|(x, value)| (x * scale, value));
         self.lines.push(Line { name: name.to_string(), points: points.collect() });
         self
     }
@@ -52,7 +59,7 @@ impl Plot {
             (time.max(latest), value.max(highest))
         });
         (
-            Axis::up_to(latest, Unit::Milliseconds),
+            Axis::up_to(latest, self.across.unwrap_or(Unit::Milliseconds)),
             Axis::up_to(highest, self.unit).ending_on_a_tick(),
         )
     }

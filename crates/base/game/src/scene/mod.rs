@@ -289,6 +289,10 @@ impl Scene {
         self.game.statistics()
     }
 
+    pub fn score(&self, seat: Seat) -> Option<f64> {
+        self.game.score(seat)
+    }
+
     pub fn leavers(&self) -> Vec<Seat> {
         self.seats_where(Presence::Left)
     }

@@ -48,7 +48,8 @@ pub(super) struct EventTracker {
     pub(super) searching: bool,
     /// This match is over for the player, but they have not been told its result.
     untold: Option<String>,
-    last_result: Option<String>,
+    /// The result of an earlier match can come between two tellings of the last.
+    last_results: [Option<String>; 4],
     pub(super) watched: Option<Watched>,
 }
 
@@ -166,8 +167,14 @@ impl EventTracker {
         if let Some(watched) = self.watched.as_mut().filter(|own| own.id == result.match_id) {
             watched.has_result = true;
         }
-        let told = self.last_result.replace(result.match_id.clone());
-        (told != self.last_result).then_some(Event::MatchEnded(result))
+        (!self.has_ended(&result.match_id)).then_some(())?;
+        self.last_results.rotate_right(1);
+        self.last_results[0] = Some(result.match_id.clone());
+        Some(Event::MatchEnded(result))
+    }
+
+    fn has_ended(&self, id: &str) -> bool {
+        self.last_results.iter().flatten().any(|own| own == id)
     }
 
     fn admit(&mut self) -> Option<Event> {
@@ -176,7 +183,7 @@ impl EventTracker {
 
     fn find(&mut self, found: v1::Match) -> Option<Event> {
         // A server can hear of a match only after the player has read its result in their history.
-        if self.last_result.as_ref() == Some(&found.id) {
+        if self.has_ended(&found.id) {
             return None;
         }
         let before = self.playing.replace(found.id.clone());

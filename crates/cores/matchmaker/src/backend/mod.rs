@@ -14,6 +14,6 @@ pub use requests::{
     PlayerRef, Report, TicketRequest,
 };
 pub use views::{
-    FeedItem, FeedView, MatchState, MatchView, ResultView, SeatView, TicketPlayer, TicketStage,
-    TicketView, Watched,
+    FeedItem, FeedView, MatchState, MatchView, PlayerView, ResultView, SeatView, TicketPlayer,
+    TicketStage, TicketView, Watched,
 };

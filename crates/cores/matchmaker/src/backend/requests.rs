@@ -1,14 +1,16 @@
 //! What the backend asks, as checked types.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use muster_game::{Ending, Seat, Team, Verdict};
 use muster_model::{MatchReport, PlayerOptions, PropertyMap, Refusal, Search};
+use muster_rating::PoolRating;
 use muster_records::judging::Scoresheet;
-use muster_records::{DELETED_PLAYER, PlayerRecord, PoolRating, Store, StoreResult};
-use muster_types::{MatchId, ModeName, PlayerId, PoolName, Rating};
+use muster_records::{DELETED_PLAYER, PlayerRecord, Store, StoreResult};
+use muster_types::{MatchId, ModeName, PlayerId, PoolName, Rating, Score};
 
 /// One request may name at most this many tickets or ratings.
 pub const MAX_BATCH: usize = 1000;
@@ -138,6 +140,7 @@ pub struct Report {
     pub leavers: Vec<PlayerRef>,
     pub absentees: Vec<PlayerRef>,
     pub no_shows: Vec<PlayerRef>,
+    pub scores: Vec<(PlayerRef, Score)>,
     pub statistics: Bytes,
 }
 
@@ -149,7 +152,7 @@ impl Report {
         players: &[PlayerId],
         studio_ids: &[Option<String>],
     ) -> Result<MatchReport, Refusal> {
-        let Self { id, verdict, seats, leavers, absentees, no_shows, statistics } = self;
+        let Self { id, verdict, seats, leavers, absentees, no_shows, scores, statistics } = self;
         let is_rated =
             !matches!(verdict.ending, Ending::Disputed | Ending::Abandoned | Ending::Aborted);
         let ranks = if is_rated { sheet.teams() } else { 0 };
@@ -178,7 +181,15 @@ impl Report {
         };
         let seats_of =
             |names: &[PlayerRef]| names.iter().filter_map(seat_of).collect::<Result<_, _>>();
+        let mut by_seat = BTreeMap::new();
+        for (name, score) in &scores {
+            if seat_of(name).transpose()?.is_some_and(|seat| by_seat.insert(seat, *score).is_some())
+            {
+                return Err(Refusal::Invalid(format!("scores: player {name} has two")));
+            }
+        }
         Ok(MatchReport {
+            scores: by_seat,
             verdict,
             seats,
             leavers: seats_of(&leavers)?,

@@ -1,9 +1,11 @@
 //! What the backend is shown. It knows players and tickets by its own ids, so these carry both.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use muster_matching::Status;
+use muster_messages::v1;
 use muster_model::{MatchResult, MatchSpec, SearchEnd, SeatSpec};
 use muster_records::{MatchRecord, PlayEnd};
 use muster_types::{MatchId, ModeName, PlayerId};
@@ -114,4 +116,12 @@ pub enum FeedItem {
     Match(MatchView),
     Result(ResultView),
     Correction(ResultView),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct PlayerView {
+    pub id: PlayerId,
+    pub studio_id: Option<String>,
+    pub display_name: Option<String>,
+    pub ratings: BTreeMap<String, v1::PoolRating>,
 }

@@ -2,18 +2,67 @@
 
 use muster_model::calls::Ejection;
 use muster_model::{Refusal, Reply, SearchEnd, SessionId, Then};
-use muster_records::{Change, PlayerRecord, Store};
+use muster_records::{Change, DisplayName, PlayerRecord, Store, profile};
 use muster_types::{PlayerId, Time};
 
 use super::state::{Effect, Leader};
-use crate::backend::{AccountChange, Import, PlayerRef};
+use crate::backend::{AccountChange, Import, PlayerRef, PlayerView};
 use crate::lookups::{Found, IfNew};
 use crate::players::Engagement;
 
 impl Leader {
-    pub(crate) fn get_player(&mut self, player: PlayerRef, reply: Reply<(PlayerId, PlayerRecord)>) {
-        self.look_up(vec![(player.clone(), IfNew::Skip)], reply, move |leader, _, found, reply| {
-            leader.answer(reply, found.get(&player).cloned());
+    pub(crate) fn get_player(&mut self, player: PlayerRef, reply: Reply<PlayerView>) {
+        self.look_up(
+            vec![(player.clone(), IfNew::Skip)],
+            reply,
+            move |leader, now, found, reply| {
+                let view = found.get(&player).map(|(id, record)| PlayerView {
+                    id: *id,
+                    studio_id: record.studio_id.clone(),
+                    display_name: record.display_name.text.clone(),
+                    ratings: profile::ratings(record, &leader.settings.ladder, leader.moment(now)),
+                });
+                leader.answer(reply, view);
+            },
+        );
+    }
+
+    pub(crate) fn fix_display_name(
+        &mut self,
+        player: PlayerRef,
+        text: Option<String>,
+        reply: Reply<()>,
+    ) {
+        let wanted = vec![(player.clone(), IfNew::Create { is_test: false })];
+        self.look_up(wanted, reply, move |leader, _, found, reply| match found.get(&player) {
+            Ok(&(player, _)) => leader.note_renaming(
+                player,
+                Some(DisplayName { is_fixed: text.is_some(), text }),
+                reply,
+            ),
+            Err(refusal) => leader.answer(reply, Err(refusal)),
+        });
+    }
+
+    /// Stores a new name, if one is given, and shows the stored one to the player's party and room.
+    pub(crate) fn note_renaming(
+        &mut self,
+        player: PlayerId,
+        new: Option<DisplayName>,
+        reply: Reply<()>,
+    ) {
+        let read = move |store: &mut dyn Store| {
+            new.iter().try_for_each(|name| store.set_display_name(player, name))?;
+            Ok(store.player(player)?.unwrap_or_default().display_name)
+        };
+        self.query(read, move |leader, _, name| {
+            let outcome = name.map(|name| {
+                leader.amend(player, |profile| profile.display_name = name);
+                let party = leader.parties.view(player).members;
+                party.into_iter().for_each(|member| leader.players.refresh_view(member));
+                leader.rooms.refresh_views(player);
+            });
+            leader.answer(reply, outcome);
         });
     }
 
@@ -27,7 +76,12 @@ impl Leader {
     }
 
     fn set_ratings(&mut self, imports: Vec<Import>, found: &Found) -> Result<(), Refusal> {
-        let resolve = |Import { player, pool, rating }| Ok((found.get(&player)?.0, pool, rating));
+        let resolve = |Import { player, pool, mut rating }| {
+            let (player, profile) = found.get(&player)?;
+            let old = profile.ratings.get(&pool).map(|old| &old.progress);
+            rating.progress.standing = old.and_then(|old| old.standing);
+            Ok((*player, pool, rating))
+        };
         let ratings: Vec<_> = imports.into_iter().map(resolve).collect::<Result<_, Refusal>>()?;
         self.take_up_ratings(&ratings);
         self.journal.write(Change::SetRatings(ratings));

@@ -25,12 +25,29 @@ impl Leader {
             Engagement::Checking(_) | Engagement::Playing(_) => true,
         };
         if is_busy {
-            Err(Refusal::in_match(player))
+            Err(self.refusal_of_busy(player))
         } else if session.has_ended || self.servers.is_lost(&session.record.server) {
             Err(Refusal::NotReady(format!("player {player} is not connected")))
         } else {
             Ok(())
         }
+    }
+
+    pub(super) fn refusal_of_busy(&self, player: PlayerId) -> Refusal {
+        let has_left = |id| {
+            let record = self.matches.get(id)?;
+            record.departure(record.spec.seats.iter().find(|seat| seat.player == player)?)
+        };
+        match self.players.engagement(player) {
+            Engagement::Playing(id) if has_left(id).is_some() => Refusal::InMatch(format!(
+                "player {player} has left match {id}, and can play again once it has ended"
+            )),
+            _ => Refusal::in_match(player),
+        }
+    }
+
+    pub(super) fn is_arranged(&self, id: TicketId) -> bool {
+        self.tickets.get(id).is_some_and(|own| own.is_arranged)
     }
 
     pub(super) fn arranged_ticket(

@@ -125,7 +125,7 @@ impl Leader {
         let studio_ids: Vec<_> = players.iter().map(|&own| self.players.studio_id(own)).collect();
         let sheet = Scoresheet::new(record, self.clock.timestamp(now));
         let outcome = report.resolve(&sheet, &players, &studio_ids).and_then(|report| {
-            let result = self.end_match(now, id, End::Reported(report));
+            let result = self.end_match(now, id, End::Reported(report.into()));
             Ok(ResultView { result: result.ok_or_else(|| Refusal::no_such("match"))?, studio_ids })
         });
         self.answer(reply, outcome);

@@ -5,7 +5,7 @@ use muster_game::{Ending, Seat, Verdict};
 use muster_model::{Correction, CorrectionCause, MatchReport, MatchResult, Refusal};
 use muster_records::judging::{Scoresheet, disputes};
 use muster_records::{Change, PlayerRecord, Store, StoreResult};
-use muster_types::{MatchId, PlayerId};
+use muster_types::{MatchId, PlayerId, Time};
 
 use super::state::Leader;
 use crate::backend::ResultView;
@@ -17,6 +17,8 @@ pub(super) struct Stored {
     pub(super) profiles: Vec<Option<PlayerRecord>>,
     /// This is set while the result can be corrected.
     sheet: Option<Scoresheet>,
+    /// The leader got it at this time.
+    read_at: Time,
 }
 
 impl Stored {
@@ -25,7 +27,7 @@ impl Stored {
         let players: Vec<_> = result.players.iter().map(|seat| seat.player).collect();
         let may_be_open = result.corrected.is_none() && result.verdict.ranks.is_empty();
         let sheet = store.scoresheets(may_be_open.then_some(id).as_slice())?.remove(&id);
-        Ok(Some(Self { profiles: store.players(&players)?, result, sheet }))
+        Ok(Some(Self { profiles: store.players(&players)?, result, sheet, read_at: Time::ZERO }))
     }
 
     pub(super) fn studio_ids(&self) -> Vec<Option<String>> {
@@ -52,7 +54,7 @@ impl Leader {
         then: impl FnOnce(&mut Self, Result<Stored, Refusal>) + Send + 'static,
     ) {
         let mark = self.lookups.mark();
-        let found = move |leader: &mut Self, _, read: Result<Option<Stored>, Refusal>| {
+        let found = move |leader: &mut Self, read_at, read: Result<Option<Stored>, Refusal>| {
             let stored = read.and_then(|stored| stored.ok_or_else(|| Refusal::no_such("match")));
             let is_stale = |stored: &Stored| {
                 let mut seats = stored.result.players.iter();
@@ -62,7 +64,7 @@ impl Leader {
             if stored.as_ref().is_ok_and(is_stale) {
                 return leader.with_stored(id, then);
             }
-            then(leader, stored);
+            then(leader, stored.map(|stored| Stored { read_at, ..stored }));
         };
         self.query(move |store| Stored::read(store, id), found);
     }
@@ -117,13 +119,15 @@ impl Leader {
     ) {
         let id = stored.result.id;
         tracing::info!(r#match = %id, ?cause, ending = ?verdict.ending, "result corrected");
-        let mut seats = stored.result.players.clone();
-        let profiles: Vec<_> = stored.profiles.iter().map(Option::as_ref).collect();
-        let ratings = self.rate(&sheet, &verdict, &mut seats, &profiles);
-        self.take_up_ratings(&ratings);
+        let mut result = MatchResult { verdict, ..stored.result.clone() };
+        let present =
+            stored.profiles.iter().map(|profile| self.present_rating(&sheet, profile.as_ref()));
+        let ratings = self.rate(stored.read_at, &sheet, present.collect(), &mut result);
+        let MatchResult { verdict, players: seats, .. } = result;
         // Whoever has read this result meanwhile must read it again, even if no rating has changed.
         seats.iter().for_each(|seat| self.lookups.invalidate(seat.player));
-        let seats = seats.iter().map(|seat| (seat.outcome, seat.before, seat.after)).collect();
+        let seats =
+            seats.iter().map(|seat| (seat.outcome, seat.before, seat.after, seat.points)).collect();
         let correction = Correction { id, cause, verdict, seats, statistics };
         stored.result = correction.applied_to(&stored.result);
         self.journal.write(Change::Correct {

@@ -213,7 +213,7 @@ impl Leader {
     /// Seats a ticket in a running match. A newcomer's server becomes a mirror, if it is not one yet.
     pub(super) fn seat_newcomers(&mut self, now: Time, id: MatchId, planned: PlannedTicket) {
         let Some(before) = self.matches.spec(id) else { return self.resume_search(planned.id) };
-        let seats = self.seats_for(&planned, &self.settings.modes[&before.mode].matching);
+        let seats = self.seats_for(now, &planned, &self.settings.modes[&before.mode].matching);
         let Some(closed) = self.tickets.close(planned.id) else { return };
         let (ticket, backend) = (self.ticket_for(&closed), closed.backend);
         let timestamp = self.clock.timestamp(now);

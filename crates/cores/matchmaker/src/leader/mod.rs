@@ -15,6 +15,7 @@ mod notices;
 mod party;
 mod placing;
 mod planning;
+mod rating;
 mod reads;
 mod rematches;
 mod results;

@@ -30,7 +30,7 @@ impl Leader {
     ) -> MatchRecord {
         let mut seats = Vec::new();
         for ticket in &plan.tickets {
-            let mut party = self.seats_for(ticket, &mode.matching);
+            let mut party = self.seats_for(now, ticket, &mode.matching);
             party.shuffle(&mut self.rng);
             seats.extend(party);
         }
@@ -122,6 +122,7 @@ impl Leader {
 
     pub(super) fn seats_for(
         &self,
+        now: Time,
         &PlannedTicket { id, team, ref roles }: &PlannedTicket,
         rules: &Rules,
     ) -> Vec<SeatSpec> {
@@ -148,6 +149,8 @@ impl Leader {
                     session.map(|own| &own.options.properties),
                 ),
                 ticket_properties: by_maker(&ticket.search.properties, None),
+                display_name: self.players.display_name(player),
+                tier: self.tier_in(now, player, rules.rating_pool()),
                 backfilled: false,
                 replaces_bot: false,
                 whereabouts: Whereabouts::default(),

@@ -47,10 +47,11 @@ impl Leader {
         }
         let Some(played) = self.rematch_on_offer(player, id) else {
             let is_retry = match self.players.engagement(player) {
-                Engagement::Searching(ticket) => {
-                    self.tickets.get(ticket).is_some_and(|own| own.is_arranged)
+                Engagement::Searching(ticket) => self.is_arranged(ticket),
+                Engagement::Playing(playing) if playing == id => {
+                    return Err(Refusal::in_match(player));
                 }
-                engagement => matches!(engagement, Engagement::Playing(playing) if playing != id),
+                engagement => matches!(engagement, Engagement::Playing(_)),
             };
             return is_retry.then_some(()).ok_or_else(|| {
                 Refusal::NotFound("no rematch is on offer: a player has gone on".into())

@@ -3,12 +3,12 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
-use muster_game::{Ending, Seat, Verdict};
+use muster_game::{Ending, Seat};
 use muster_model::{
-    Hosting, MatchReport, MatchResult, Migration, Outcome, PlayerResult, Refusal, Reply, SearchEnd,
+    Hosting, MatchReport, MatchResult, Migration, Outcome, Refusal, Reply, SearchEnd,
 };
 use muster_records::judging::Scoresheet;
-use muster_records::{Change, MatchRecord, NewRating, PlayerRecord, PoolRating};
+use muster_records::{Change, MatchRecord};
 use muster_types::{MatchId, Time};
 
 use super::rematches;
@@ -18,7 +18,7 @@ use crate::players::{Engagement, LastResult};
 
 /// Why a match ends.
 pub(super) enum End {
-    Reported(MatchReport),
+    Reported(Box<MatchReport>),
     /// One of its servers may have played on, so its report can still correct the abort.
     ServersLost,
 }
@@ -53,7 +53,7 @@ impl Leader {
         let result = if is_fenced || self.matches.is_undecided(id) {
             None
         } else if timeout.is_zero() || report.verdict.ending == Ending::Aborted {
-            self.end_match(now, id, End::Reported(report))
+            self.end_match(now, id, End::Reported(report.into()))
         } else {
             let record = self.change_matches(now, |matches| {
                 matches.await_backend(id, now + timeout, report.into())
@@ -72,7 +72,7 @@ impl Leader {
         }
         for id in self.matches.undecided_for_too_long(now) {
             tracing::warn!(r#match = %id, "the backend gave no result in time");
-            self.end_match(now, id, End::Reported(MatchReport::aborted(id)));
+            self.end_match(now, id, End::Reported(MatchReport::aborted(id).into()));
         }
     }
 
@@ -87,7 +87,7 @@ impl Leader {
         self.tickets.set_backfill(&record.spec, Vec::new());
         self.tell_mirrors(now, &record.spec);
         let (report, awaits_report) = match end {
-            End::Reported(report) => (report, false),
+            End::Reported(report) => (*report, false),
             End::ServersLost => (MatchReport::aborted(id), true),
         };
         let result = self.store_result(now, &record, &report, awaits_report);
@@ -114,10 +114,11 @@ impl Leader {
         }
         tracing::info!(r#match = %spec.id, ending = ?result.verdict.ending, "match ended");
 
-        let profiles: Vec<_> =
-            spec.seats.iter().map(|seat| self.players.profile(seat.player)).collect();
-        let ratings = self.rate(&sheet, &result.verdict, &mut result.players, &profiles);
-        self.take_up_ratings(&ratings);
+        let present = spec
+            .seats
+            .iter()
+            .map(|seat| self.present_rating(&sheet, self.players.profile(seat.player)));
+        let ratings = self.rate(now, &sheet, present.collect(), &mut result);
         for (seat, occupant) in Seat::all().zip(&result.players) {
             if sheet.is_no_show(seat) && occupant.outcome == Outcome::Left {
                 self.penalize(now, occupant.player, terms.dodge_penalty);
@@ -167,50 +168,6 @@ impl Leader {
                 self.players.keep_result(seat.player, last);
             }
             self.players.drop_ended_session(seat.player);
-        }
-    }
-
-    /// Gives each seat its outcome, and its rating before and after. Returns the new ratings. A seat
-    /// that has been rated already is left alone, and so is one without a profile.
-    pub(super) fn rate(
-        &self,
-        sheet: &Scoresheet,
-        verdict: &Verdict,
-        seats: &mut [PlayerResult],
-        profiles: &[Option<&PlayerRecord>],
-    ) -> Vec<NewRating> {
-        let pool = sheet.terms.pool.as_ref();
-        let present = |(seat, profile): (&PlayerResult, &Option<&PlayerRecord>)| match profile {
-            Some(profile) => pool
-                .and_then(|pool| profile.ratings.get(pool).copied())
-                .unwrap_or(PoolRating::starting_at(self.settings.initial_rating)),
-            None => PoolRating::starting_at(seat.before),
-        };
-        let before: Vec<_> = seats.iter().zip(profiles).map(present).collect();
-        let after = sheet.rate(verdict, &Vec::from_iter(before.iter().map(|rated| rated.skill)));
-        let mut changed = Vec::new();
-        for (index, outcome) in sheet.outcomes(verdict).into_iter().enumerate() {
-            let seat = &mut seats[index];
-            if seat.outcome.counts() {
-                seat.before = before[index].skill.rating;
-                seat.after = seat.before;
-                continue;
-            }
-            seat.outcome = outcome;
-            if let (Some(pool), Some(skill), Some(_)) = (pool, after[index], profiles[index]) {
-                seat.before = before[index].skill.rating;
-                seat.after = skill.rating;
-                let matches = before[index].matches.saturating_add(1);
-                changed.push((seat.player, pool.clone(), PoolRating { skill, matches }));
-            }
-        }
-        changed
-    }
-
-    /// Puts new ratings into the leader's copies of their players. The caller has them stored.
-    pub(super) fn take_up_ratings(&mut self, ratings: &[NewRating]) {
-        for (player, pool, rating) in ratings {
-            self.amend(*player, |profile| _ = profile.ratings.insert(pool.clone(), *rating));
         }
     }
 }

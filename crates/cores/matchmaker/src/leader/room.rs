@@ -33,6 +33,10 @@ impl Leader {
                 }));
             }
             RoomCommand::List(query) => {
+                query
+                    .mode
+                    .iter()
+                    .try_for_each(|mode| self.settings.mode_with_rooms(mode).map(drop))?;
                 return Ok(CommandOutcome::response(&self.list_rooms(player, &query)));
             }
             RoomCommand::Leave => self.leave_room(player),
@@ -270,6 +274,7 @@ impl Leader {
                 player_id: player.to_string(),
                 team: team.map(|team| team.0.into()),
                 ready: is_ready,
+                display_name: self.players.display_name(player).unwrap_or_default(),
                 properties: options.map(|own| own.properties.clone().into()).unwrap_or_default(),
             }
         };

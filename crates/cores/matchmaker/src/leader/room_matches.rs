@@ -32,6 +32,12 @@ impl Leader {
                 self.players
                     .profile(player)
                     .map_or(Ok(()), |own| own.require_unpenalized(player, timestamp))?;
+                self.require_playable(&self.arranged_ticket(
+                    TicketId(player.0),
+                    player,
+                    search_of(room),
+                    timestamp,
+                ))?;
             }
             self.set_ready(now, host, true)?;
             self.rooms.change(id, |room| _ = room.filling_since.get_or_insert(timestamp));

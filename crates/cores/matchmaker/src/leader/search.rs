@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use muster_matching::{Member, Obstacle, PlayerTraits, Ticket};
+use muster_matching::{Obstacle, PlayerTraits, Ticket};
 use muster_model::PlayerOptions;
 use muster_model::{Refusal, Search, SearchEnd, SearchView};
 use muster_records::{Change, TicketRecord};
-use muster_types::{ModeName, PlayerId, PoolName, Rating, TicketId, Time};
+use muster_types::{ModeName, PlayerId, TicketId, Time};
 
 use super::state::{Effect, Leader};
 use crate::players::Engagement;
@@ -34,10 +34,10 @@ impl Leader {
             let session = &self.players.require_session(member)?.record;
             match self.players.engagement(member) {
                 Engagement::Free { .. } => {}
-                Engagement::Searching(id) => current = self.tickets.get(id),
-                Engagement::Checking(_) | Engagement::Playing(_) => {
-                    return Err(Refusal::in_match(member));
+                Engagement::Searching(id) if !self.is_arranged(id) => {
+                    current = self.tickets.get(id)
                 }
+                _ => return Err(self.refusal_of_busy(member)),
             }
             if let Some(profile) = self.players.profile(member) {
                 profile.require_unpenalized(member, since)?;
@@ -53,13 +53,17 @@ impl Leader {
         let id = TicketId(self.next_id());
         let record = TicketRecord { id, players, search, since, backend: None, is_arranged: false };
         // A search that is refused must not cost the one that it would replace.
-        match self.tickets.pool().check(&self.ticket_for(&record)) {
-            Ok(()) | Err(muster_matching::Refusal::AlreadySearching(_)) => {}
-            Err(refusal) => return Err(refusal.into()),
-        }
+        self.require_playable(&record)?;
         self.stop_searching(now, player, SearchEnd::Cancelled);
         self.open_ticket(now, record);
         Ok(id)
+    }
+
+    pub(super) fn require_playable(&self, record: &TicketRecord) -> Result<(), Refusal> {
+        match self.tickets.pool().check(&self.ticket_for(record)) {
+            Ok(()) | Err(muster_matching::Refusal::AlreadySearching(_)) => Ok(()),
+            Err(refusal) => Err(refusal.into()),
+        }
     }
 
     pub(super) fn open_ticket(&mut self, now: Time, record: TicketRecord) {
@@ -111,12 +115,7 @@ impl Leader {
     pub(super) fn ticket_for(&self, record: &TicketRecord) -> Ticket {
         let TicketRecord { id, players, search, since, .. } = record;
         let modes = search.modes.iter().filter_map(|mode| self.settings.modes.get(mode));
-        let pools = modes.clone().filter_map(|mode| mode.matching.rating_pool());
-        let member = |&player: &PlayerId| {
-            pools.clone().fold(Member::new(player), |member, pool| {
-                member.rated(pool.clone(), self.rating_in(record, player, Some(pool)))
-            })
-        };
+        let member = |&player: &PlayerId| self.member_for(record, player);
         let mut preferences = preferences(record);
         if modes.clone().any(|mode| mode.matching.reads_players()) {
             let traits = |(&player, options): (&PlayerId, &PlayerOptions)| {
@@ -130,19 +129,6 @@ impl Leader {
         }
         Ticket::new(*id, self.clock.time(*since), search.modes.clone(), players.keys().map(member))
             .with_preferences(preferences)
-    }
-
-    /// Gives the rating that a player of a ticket is matched by.
-    pub(super) fn rating_in(
-        &self,
-        ticket: &TicketRecord,
-        player: PlayerId,
-        pool: Option<&PoolName>,
-    ) -> Rating {
-        let Some(pool) = pool else { return Rating::INITIAL };
-        let given = ticket.backend.as_ref().and_then(|own| own.ratings.get(&player).copied());
-        let stored = || self.players.profile(player)?.rating(pool);
-        given.or_else(stored).unwrap_or(self.settings.initial_rating)
     }
 
     pub(super) fn cancel(&mut self, now: Time, player: PlayerId) -> Result<(), Refusal> {
@@ -205,7 +191,16 @@ impl Leader {
             Engagement::Searching(id) => Ok(self.tickets.pool().explain(id, now)),
             Engagement::Checking(_) | Engagement::Playing(_) => Err(Refusal::in_match(player)),
             Engagement::Free { .. } => {
-                Err(Refusal::NotFound(format!("player {player} is not searching")))
+                let room = self.rooms.of(player).filter(|room| room.filling_since.is_some());
+                let room = room.ok_or_else(|| {
+                    Refusal::NotFound(format!("player {player} is not searching"))
+                })?;
+                let empty =
+                    room.team_numbers().map(|team| room.free_places(team) - room.bots_in(team));
+                Ok(vec![(
+                    room.mode.clone(),
+                    Obstacle::EmptySeats { seats: empty.sum::<u32>() as usize },
+                )])
             }
         }
     }

@@ -117,12 +117,17 @@ impl Leader {
             Engagement::Playing(id) => self.assignment_view(now, id, player),
         };
         let (watching, watched_mirrors) = self.watching_view(now, player).unzip();
+        let mut party = self.parties.view(player);
+        let named =
+            party.members.iter().copied().chain(party.invitations.iter().map(|own| own.from));
+        party.display_names =
+            named.filter_map(|own| Some((own, self.players.display_name(own)?))).collect();
         View {
             room: self.room_view(player).map(Box::new),
             rematch: self.rematch_view(player, session.last_result.as_ref()).map(Box::new),
             watching,
             watched_mirrors: watched_mirrors.unwrap_or_default(),
-            party: self.parties.view(player),
+            party,
             search: search.unwrap_or_default(),
             result: session.missed_result(now),
             away: session.record.is_away,

@@ -20,6 +20,7 @@ use crate::lookups::{Found, Lookups};
 use crate::matches::Matches;
 use crate::parties::Parties;
 use crate::players::{Engagement, Players};
+use crate::ratings::Ratings;
 use crate::ready_checks::ReadyChecks;
 use crate::rooms::Rooms;
 use crate::servers::Servers;
@@ -54,6 +55,7 @@ pub(crate) struct Leader {
     pub(super) ready_checks: ReadyChecks,
     pub(super) allocations: Allocations,
     pub(super) matches: Matches,
+    pub(super) ratings: Ratings,
     pub(super) servers: Servers,
     pub(super) lookups: Lookups<AfterLookup>,
     pub(super) feed_readers: Vec<FeedReader>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_model::{HeldCounts, SearchEnd};
+use muster_rating::ModeModel;
 use muster_records::{Change, Lobby, PlayerRecord, Receipts, Store, StoreClock, StoreResult};
 use muster_types::{Epoch, MatchId, ModeName, PlayerId, Time, Timestamp};
 use rand::RngExt;
@@ -16,6 +17,7 @@ use crate::backend::tickets::BackendTickets;
 use crate::journal::{Journal, Output};
 use crate::keys::{JoinKeys, Keys, Secrets};
 use crate::lookups::Lookups;
+use crate::ratings::Ratings;
 use crate::servers::Servers;
 use crate::settings::Settings;
 use crate::tickets::Tickets;
@@ -31,6 +33,7 @@ pub(crate) struct StoredState {
     /// These are the players of the backend's tickets.
     profiles: BTreeMap<PlayerId, PlayerRecord>,
     receipts: Vec<Receipts>,
+    models: BTreeMap<ModeName, ModeModel>,
 }
 
 impl StoredState {
@@ -39,7 +42,7 @@ impl StoredState {
         let players: Vec<_> = lobby.backend_tickets().flat_map(|(.., players)| players).collect();
         let found = players.iter().zip(store.players(&players)?);
         let profiles = found.filter_map(|(&player, profile)| Some((player, profile?))).collect();
-        Ok(Self { lobby, profiles, receipts: store.receipts()? })
+        Ok(Self { lobby, profiles, receipts: store.receipts()?, models: store.mode_models()? })
     }
 }
 
@@ -56,7 +59,7 @@ pub(crate) struct Term {
 
 impl Leader {
     /// Restores what the last leader stored, and tells everyone again: some may not have heard.
-    pub(crate) fn start(now: Time, term: Term, stored: StoredState) -> Self {
+    pub(crate) fn start(now: Time, term: Term, mut stored: StoredState) -> Self {
         let Term { epoch, store_time, secrets, settings, mut rng, totals } = term;
         tracing::info!(epoch = epoch.0, tickets = stored.lobby.tickets.len(), "leading");
         let last_id = epoch.0 << COUNTER_BITS;
@@ -73,6 +76,7 @@ impl Leader {
             ready_checks: Default::default(),
             allocations: Default::default(),
             matches: Default::default(),
+            ratings: Ratings::new(std::mem::take(&mut stored.models)),
             servers: Servers::new(settings.timing.server_timeout),
             lookups: Lookups::new(),
             feed_readers: Vec::new(),
@@ -87,7 +91,11 @@ impl Leader {
         leader
     }
 
-    fn restore(&mut self, now: Time, StoredState { lobby, mut profiles, receipts }: StoredState) {
+    fn restore(
+        &mut self,
+        now: Time,
+        StoredState { lobby, mut profiles, receipts, .. }: StoredState,
+    ) {
         receipts.into_iter().for_each(|ended| self.backend_tickets.restore_ended(now, ended));
         for (id, ticket, players) in lobby.backend_tickets() {
             let profile = |player| (player, profiles.remove(&player).unwrap_or_default());
@@ -215,6 +223,7 @@ impl Leader {
         if now >= self.schedule.pruning {
             self.schedule.pruning = now + PRUNING_INTERVAL;
             self.prune(timestamp);
+            self.ratings.take_changes().into_iter().for_each(|change| self.journal.write(change));
         }
     }
 
@@ -265,6 +274,7 @@ impl Leader {
         activity.matches = self.matches.len();
         for (name, mode) in &mut activity.modes {
             mode.searching = self.tickets.pool().searching(name);
+            mode.ratings = self.ratings.model(name).cloned();
         }
         activity
     }

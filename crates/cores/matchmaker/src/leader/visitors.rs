@@ -43,9 +43,13 @@ impl Leader {
         player: PlayerId,
         code: &str,
     ) -> Result<(), Refusal> {
-        // Nobody learns that they are blocked: the code just does not work.
+        // Nobody learns that they are blocked or barred: the code just does not work.
         let is_welcome = |(record, _): &(&MatchRecord, _)| {
             !self.is_blocked_by(record.spec.seats.iter().map(|seat| seat.player), player)
+                && self
+                    .rooms
+                    .playing(record.spec.id)
+                    .is_none_or(|room| !room.barred.contains(&player))
         };
         let (record, team) = self
             .matches

@@ -91,6 +91,10 @@ impl Players {
         self.profile(id)?.studio_id.clone()
     }
 
+    pub(crate) fn display_name(&self, id: PlayerId) -> Option<String> {
+        self.profile(id)?.display_name.text.clone()
+    }
+
     pub(crate) fn session(&self, id: PlayerId) -> Option<&Session> {
         self.all.get(&id)?.session.as_ref()
     }

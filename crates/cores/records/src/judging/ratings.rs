@@ -1,52 +1,66 @@
-//! What a result does to each player's skill.
+//! What a result does to each player's rating.
+
+use std::collections::BTreeMap;
 
 use muster_game::Verdict;
-use muster_matching::{Participant, Skill, TeamResult};
 use muster_model::Outcome;
-use muster_types::Rating;
+use muster_rating::{Game, ModeModel, Participant, PoolRating, Stake, TeamResult};
 
 use super::scoresheet::{Conduct, Entry, Scoresheet};
 
-/// A loss that was disputed in bad faith counts this many times. It is rated late, when the rating has
-/// settled and moves less, so once would leave the cheat ahead.
-const BAD_FAITH_WEIGHT: f64 = 2.0;
-
 impl Scoresheet {
-    /// Gives each seat's new skill from its present one, unless the match does not count for it.
-    pub fn rate(&self, verdict: &Verdict, skills: &[Skill]) -> Vec<Option<Skill>> {
+    /// Gives each seat's new rating from its present one, unless the match does not count for it. The
+    /// `game` says when and under which ladder, and has no teams yet.
+    pub fn rate(
+        &self,
+        verdict: &Verdict,
+        ratings: &[&PoolRating],
+        game: Game<'_>,
+        model: &mut ModeModel,
+    ) -> Vec<Option<PoolRating>> {
         let outcomes = self.outcomes(verdict);
         let mut rated = vec![None; self.seats.len()];
-        if self.teams() < 2 {
+        if !outcomes.iter().any(|outcome| outcome.counts()) {
             return rated;
         }
-        let lineups = self.lineups();
-        let team_result = |(team, lineup): (usize, &Vec<usize>)| {
-            let participant = |&seat: &usize| Participant {
-                skill: skills[seat],
-                left: outcomes[seat] == Outcome::Left,
+        let mut party_sizes = BTreeMap::new();
+        self.seats.iter().for_each(|entry| *party_sizes.entry(entry.party).or_insert(0) += 1);
+        let has_relief = self
+            .seats
+            .iter()
+            .any(|entry| entry.is_disbelieved || entry.was_brief || entry.is_substitute);
+        let participant = |&seat: &usize| {
+            let entry = &self.seats[seat];
+            let stake = match outcomes[seat] {
+                Outcome::Left => Stake::Forfeit,
+                Outcome::Absent | Outcome::Void => Stake::Spared,
+                // A loss that was disputed in bad faith is rated late, when the rating has settled and
+                // moves less, so counting it once would leave the cheat ahead.
+                _ if entry.is_disbelieved => Stake::Doubled,
+                _ if has_relief && self.is_spared(entry) => Stake::Spared,
+                _ => Stake::Usual,
             };
-            TeamResult {
-                rank: verdict.ranks.get(team).copied().unwrap_or_default(),
-                size: self.team_sizes[team],
-                players: lineup.iter().map(participant).collect(),
+            // A substitute who walks out has lost a whole match.
+            let missed = if stake == Stake::Forfeit { 0 } else { entry.missed.min(99) };
+            Participant {
+                rating: ratings[seat],
+                share: 1.0 - f64::from(missed) / 100.0,
+                party_size: party_sizes[&entry.party],
+                role: &entry.role,
+                score: entry.score.filter(|_| outcomes[seat].counts()),
+                stake,
             }
         };
-        let results: Vec<_> = lineups.iter().enumerate().map(team_result).collect();
-        let after = self.terms.model.rate(&results).into_iter().flatten();
+        let lineups = self.lineups();
+        let team_result = |(team, lineup): (usize, &Vec<usize>)| TeamResult {
+            rank: verdict.ranks.get(team).copied().unwrap_or_default(),
+            size: self.team_sizes[team],
+            players: lineup.iter().map(participant).collect(),
+        };
+        let teams = lineups.iter().enumerate().map(team_result).collect();
+        let after = model.rate(&Game { teams, ..game }).into_iter().flatten();
         for (&seat, after) in lineups.iter().flatten().zip(after) {
-            let (entry, before) = (&self.seats[seat], skills[seat]);
-            let change = after.rating.points() - before.rating.points();
-            rated[seat] = match outcomes[seat] {
-                Outcome::Absent | Outcome::Void => None,
-                _ if change >= 0.0 => Some(after),
-                Outcome::Left => Some(after),
-                _ if entry.is_disbelieved => {
-                    let rating = before.rating.points() + BAD_FAITH_WEIGHT * change;
-                    Some(Skill { rating: Rating::saturating(rating), ..after })
-                }
-                _ if self.is_spared(entry) => Some(before),
-                _ => Some(after),
-            };
+            rated[seat] = outcomes[seat].counts().then_some(after);
         }
         rated
     }

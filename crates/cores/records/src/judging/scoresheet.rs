@@ -2,7 +2,7 @@
 
 use muster_game::{Attendance, Player, Presence, Seat, Team};
 use muster_model::{Departure, MatchReport, SeatSpec};
-use muster_types::{TicketId, Timestamp};
+use muster_types::{Score, TicketId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::{MatchRecord, MatchTerms};
@@ -29,6 +29,13 @@ pub(super) struct Entry {
     pub(super) conduct: Conduct,
     /// They were in play for less than half of the match.
     pub(super) was_brief: bool,
+    /// A substitute missed this many percent of the match.
+    #[serde(default)]
+    pub(super) missed: u8,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub(super) role: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) score: Option<Score>,
     /// This is the index of their report among the distinct ones.
     pub(super) report: Option<u16>,
     pub(super) is_disbelieved: bool,
@@ -49,11 +56,13 @@ impl Scoresheet {
     /// Records all that the leader itself knows of a match that ends now.
     pub fn new(record: &MatchRecord, now: Timestamp) -> Self {
         let MatchRecord { spec, terms, stranded, vacancies, .. } = record;
-        let came_late = |seat: Seat| {
-            vacancies.as_ref().is_some_and(|vacancies| {
-                let seated_at = vacancies.filled.get(&seat.0);
-                seated_at.is_some_and(|&at| now.since(at) * 2 < now.since(vacancies.formed_at))
-            })
+        let missed = |seat: Seat| {
+            let vacancies = vacancies.as_ref()?;
+            let late = vacancies.filled.get(&seat.0)?.since(vacancies.formed_at);
+            Some(percent(
+                late.as_millis() as u64,
+                now.since(vacancies.formed_at).as_millis() as u64,
+            ))
         };
         let entry = |(seat, occupant): (Seat, &SeatSpec)| Entry {
             team: occupant.team,
@@ -65,7 +74,10 @@ impl Scoresheet {
                 Some(Departure::Lost) => Conduct::Absent,
                 None => Conduct::Stayed,
             },
-            was_brief: came_late(seat),
+            was_brief: missed(seat) > Some(50),
+            missed: missed(seat).unwrap_or(0),
+            role: occupant.role.clone().unwrap_or_default(),
+            score: None,
             report: None,
             is_disbelieved: false,
         };
@@ -99,6 +111,7 @@ impl Scoresheet {
     pub(super) fn fill_in(&mut self, report: &MatchReport) {
         let length = report.attendance.as_ref().map_or(0, |attendance| attendance.length());
         for (seat, entry) in Seat::all().zip(&mut self.seats) {
+            entry.score = report.scores.get(&seat).copied();
             let attendance = report.attendance.as_deref();
             let seen = attendance.and_then(|all| Some((all, all.players.get(seat.index())?)));
             if seat.index() >= report.seats {
@@ -135,6 +148,10 @@ impl Scoresheet {
     }
 }
 
+fn percent(part: u64, whole: u64) -> u8 {
+    (100 * part).div_ceil(whole.max(1)).min(100) as u8
+}
+
 impl Entry {
     fn take_attendance(
         &mut self,
@@ -149,6 +166,9 @@ impl Entry {
         let is_brief = |from: u32| until.saturating_sub(from) * 2 < length;
         self.was_brief = player.arrived_at.is_none_or(is_brief);
         self.report = player.report;
+        if self.is_substitute {
+            self.missed = percent(player.arrived_at.unwrap_or(length).into(), length.into());
+        }
 
         let has_missed_it = match player.arrived_at {
             // A mode without any time for loading does not ask anyone to load.

@@ -1,6 +1,6 @@
 use muster_game::{Ending, Team, Verdict};
-use muster_matching::Skill;
 use muster_model::{MatchReport, Outcome};
+use muster_rating::{Game, Ladder, ModeModel, PoolRating};
 use muster_types::TicketId;
 
 use super::scoresheet::{Conduct, Entry};
@@ -18,6 +18,9 @@ fn sheet(text: &str) -> Scoresheet {
         was_brief: false,
         report: "AB=".find(&player[1..2]).map(|place| place as u16),
         is_disbelieved: false,
+        missed: 0,
+        role: String::new(),
+        score: None,
     };
     let teams = || (0..).zip(text.split('|').map(str::split_whitespace));
     Scoresheet {
@@ -87,8 +90,21 @@ fn a_settled_dispute_costs_the_believed_nothing_unless_the_liar_is_of_their_part
     let gains = |text| {
         let mut sheet = sheet(text);
         let verdict = sheet.settle(&[muster_game::Seat(3)]).unwrap();
-        let rated = sheet.rate(&verdict, &[Skill::default(); 4]).into_iter().flatten();
-        rated.map(|skill| (skill.rating.points() - 1500.0).round()).collect::<Vec<_>>()
+        let game = Game {
+            mode: &muster_types::ModeName::from_static("duos"),
+            model: sheet.terms.model,
+            moment: crate::Seasons::default().moment(Default::default()),
+            initial_rating: muster_types::Rating::INITIAL,
+            ladder: &Ladder::default(),
+            teams: Vec::new(),
+        };
+        let rated =
+            sheet.rate(&verdict, &[&PoolRating::default(); 4], game, &mut ModeModel::default());
+        rated
+            .into_iter()
+            .flatten()
+            .map(|rated| (rated.skill.rating.points() - 1500.0).round())
+            .collect::<Vec<_>>()
     };
     assert_eq!(gains("aA bA | xA yB"), [78.0, 78.0, 0.0, -157.0]);
     assert_eq!(gains("aA bA | xA xB"), [78.0, 78.0, -78.0, -157.0]);

@@ -309,7 +309,9 @@ impl HostedMatch {
 
     fn report(&self, now: Time) -> Option<MatchReport> {
         let scene = self.mirror.scene()?;
+        let score = |seat| Some((seat, scene.score(seat)?.try_into().ok()?));
         Some(MatchReport {
+            scores: Seat::all().take(scene.seats()).filter_map(score).collect(),
             verdict: scene.verdict()?.clone(),
             id: self.spec.id,
             mirror: Some(self.me),

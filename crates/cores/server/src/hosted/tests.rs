@@ -45,6 +45,8 @@ fn mirrored(
         ticket: TicketId(1),
         rating: Rating::INITIAL,
         role: None,
+        display_name: None,
+        tier: None,
         properties: Properties::default(),
         ticket_properties: Properties::default(),
         backfilled: false,

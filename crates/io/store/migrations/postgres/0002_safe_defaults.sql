@@ -42,3 +42,33 @@ CREATE TABLE match_logs (
     PRIMARY KEY (match_id, first_slot)
 );
 CREATE INDEX match_logs_by_expiry ON match_logs (expires_at);
+
+ALTER TABLE players ADD COLUMN display_name BYTEA;
+ALTER TABLE players ADD COLUMN display_name_fixed BIGINT NOT NULL DEFAULT 0;
+
+ALTER TABLE ratings ADD COLUMN progress TEXT;
+
+ALTER TABLE result_players ADD COLUMN points_before BIGINT;
+ALTER TABLE result_players ADD COLUMN points_after BIGINT;
+
+CREATE TABLE mode_models (mode TEXT PRIMARY KEY, record TEXT NOT NULL);
+
+CREATE TABLE standings (
+    player  BIGINT NOT NULL,
+    pool    TEXT NOT NULL,
+    season  BIGINT NOT NULL,
+    points  BIGINT NOT NULL,
+    matches BIGINT NOT NULL,
+    wins    BIGINT NOT NULL,
+    PRIMARY KEY (player, pool, season)
+);
+CREATE INDEX leaderboards ON standings (pool, season, points, player);
+
+-- Its few rows change all the time, and the room in each page lets them do so in place.
+CREATE TABLE head_counts (
+    pool    TEXT NOT NULL,
+    season  BIGINT NOT NULL,
+    points  BIGINT NOT NULL,
+    players BIGINT NOT NULL,
+    PRIMARY KEY (pool, season, points)
+) WITH (fillfactor = 40);

@@ -53,3 +53,37 @@ CREATE TABLE match_logs (
     PRIMARY KEY (match_id, first_slot)
 ) STRICT;
 CREATE INDEX match_logs_by_expiry ON match_logs (expires_at);
+
+-- This is UTF-8.
+ALTER TABLE players ADD COLUMN display_name BLOB;
+ALTER TABLE players ADD COLUMN display_name_fixed INTEGER NOT NULL DEFAULT 0;
+
+-- A JSON document: the time of the last match, the standing on the ladder, and what scores have shown.
+ALTER TABLE ratings ADD COLUMN progress TEXT;
+
+ALTER TABLE result_players ADD COLUMN points_before INTEGER;
+ALTER TABLE result_players ADD COLUMN points_after INTEGER;
+
+-- A JSON document with what each mode has learnt from its results.
+CREATE TABLE mode_models (mode TEXT PRIMARY KEY, record TEXT NOT NULL) STRICT;
+
+-- The leaderboards of all seasons.
+CREATE TABLE standings (
+    player  INTEGER NOT NULL,
+    pool    TEXT NOT NULL,
+    season  INTEGER NOT NULL,
+    points  INTEGER NOT NULL,
+    matches INTEGER NOT NULL,
+    wins    INTEGER NOT NULL,
+    PRIMARY KEY (player, pool, season)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX leaderboards ON standings (pool, season, points, player);
+
+-- It counts the standings, so that a position takes a sum over points and no count of players.
+CREATE TABLE head_counts (
+    pool    TEXT NOT NULL,
+    season  INTEGER NOT NULL,
+    points  INTEGER NOT NULL,
+    players INTEGER NOT NULL,
+    PRIMARY KEY (pool, season, points)
+) STRICT, WITHOUT ROWID;

@@ -15,8 +15,8 @@ use muster_types::{Epoch, MatchId, PlayerId, Timestamp};
 
 use super::feed::{self, Addition};
 use super::lobby::{Edits, MEMBERS, PARTIES, RECEIPTS, ROOMS, RUNNING, TICKETS};
-use super::{logs, players, results};
-use crate::sql::Transaction;
+use super::{logs, players, results, standings};
+use crate::sql::{Document, Transaction};
 
 pub(super) fn commit(
     db: &mut Transaction<'_>,
@@ -34,6 +34,11 @@ pub(super) fn commit(
                 db.write("UPDATE players SET penalty_until = ?2 WHERE id = ?1", (player, until));
             }
             Change::ForgetResults { before, limit } => results::forget(db, before, limit)?,
+            Change::PutModel(ref mode, ref model) => db.write(
+                "INSERT INTO mode_models (mode, record) VALUES (?1, ?2)
+                 ON CONFLICT (mode) DO UPDATE SET record = excluded.record",
+                (mode, Document(model)),
+            ),
             Change::ForgetLogs => logs::forget_expired(db),
             Change::ForgetFeed { before, limit } => feed::forget(db, before, limit)?,
             _ => {}
@@ -141,6 +146,7 @@ impl<'a> Draft<'a> {
             Change::DropReceipts(id) => _ = self.receipts.insert(*id, None),
             Change::SetRatings(ratings) => self.ratings.extend(ratings),
             Change::Penalize { .. }
+            | Change::PutModel(..)
             | Change::ForgetResults { .. }
             | Change::ForgetFeed { .. }
             | Change::ForgetLogs => {}
@@ -208,10 +214,12 @@ impl<'a> Draft<'a> {
         let affected =
             results.filter(|result| result.players.iter().any(|seat| is_deleted(seat.player)));
         feed::remove_players(db, &Vec::from_iter(affected.map(|result| result.id)), &is_deleted)?;
-        players::rate(
-            db,
-            self.ratings.into_iter().filter(|(player, ..)| existing.contains(player)),
-        );
-        Ok(())
+        let ratings = self.ratings.iter().copied().filter(|(player, ..)| existing.contains(player));
+        players::rate(db, ratings.clone());
+        let placed = ratings.filter_map(|(player, pool, rating)| {
+            let standing = rating.progress.standing.filter(|standing| standing.is_placed)?;
+            Some(((*player, pool.clone(), standing.season), standing))
+        });
+        standings::put(db, &placed.collect())
     }
 }

@@ -8,8 +8,8 @@ use muster_records::{
 };
 use muster_types::{MatchId, PlayerId};
 
-use super::feed;
 use super::lobby::{MEMBERS, PARTIES, RECEIPTS, ROOMS, RUNNING, TICKETS};
+use super::{feed, standings};
 use crate::sql::Transaction;
 
 pub(super) fn delete(db: &mut Transaction<'_>, players: &[PlayerId]) -> StoreResult<Vec<PlayerId>> {
@@ -27,6 +27,7 @@ pub(super) fn delete(db: &mut Transaction<'_>, players: &[PlayerId]) -> StoreRes
     feed::remove_players(db, &played, &|player| deleted.contains(&player))?;
     // Inputs may hold what a player has written.
     db.write_each("DELETE FROM match_logs WHERE match_id IN ({rows})", &played);
+    standings::delete(db, &deleted)?;
     const { assert!(DELETED_PLAYER.0 == 0) };
     for sql in [
         "DELETE FROM players WHERE id IN ({rows})",

@@ -10,21 +10,24 @@ mod logs;
 mod players;
 mod results;
 mod set_aside;
+mod standings;
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use muster_admission::Priority;
 use muster_model::{Listing, LogPart, MatchResult};
+use muster_rating::{ModeModel, Points};
 use muster_records::judging::Scoresheet;
 use muster_records::{
-    Account, Advance, Ban, Candidate, Change, Directory, FeedPage, Identity, LeaseClaim,
-    LinkedIdentity, Lobby, MatchRecord, NewRating, Newcomer, PlayerRecord, Receipts, Setting,
-    Store, StoreResult, Totals, Versioned,
+    Account, Advance, Ban, Board, Candidate, Change, Directory, DisplayName, FeedPage, HeadCounts,
+    Identity, LeaseClaim, LinkedIdentity, Listed, Lobby, MatchRecord, NewRating, Newcomer,
+    PlayerRecord, Receipts, Setting, Store, StoreResult, Stretch, Totals, Versioned,
 };
-use muster_types::{Epoch, MatchId, PlayerId, Slot, Timestamp};
+use muster_types::{Epoch, MatchId, ModeName, PlayerId, Slot, Timestamp};
 
-use crate::sql::{Document, IfReadable, Plain, Transaction};
+use crate::sql::{Document, IfReadable, Lenient, Plain, Transaction};
 
 impl Store for Transaction<'_> {
     fn now(&self) -> Timestamp {
@@ -135,6 +138,12 @@ impl Store for Transaction<'_> {
         Ok(())
     }
 
+    fn set_display_name(&mut self, player: PlayerId, name: &DisplayName) -> StoreResult<()> {
+        let sql = "UPDATE players SET display_name = ?2, display_name_fixed = ?3 WHERE id = ?1";
+        self.write(sql, (player, name.text.clone().map(String::into_bytes), name.is_fixed));
+        Ok(())
+    }
+
     fn set_ban(&mut self, player: PlayerId, ban: Option<&Ban>) -> StoreResult<()> {
         self.write("UPDATE players SET ban = ?2 WHERE id = ?1", (player, ban.map(Document)));
         Ok(())
@@ -214,6 +223,27 @@ impl Store for Transaction<'_> {
 
     fn log_parts(&mut self, id: MatchId, from: Slot, limit: usize) -> StoreResult<Vec<LogPart>> {
         logs::read(self, id, from, limit)
+    }
+
+    fn mode_models(&mut self) -> StoreResult<BTreeMap<ModeName, ModeModel>> {
+        let rows: Vec<(Lenient<ModeName>, _)> =
+            self.rows("SELECT mode, record FROM mode_models", ())?;
+        Ok(rows
+            .into_iter()
+            .filter_map(|(Lenient(mode), IfReadable(model))| mode.ok().zip(model))
+            .collect())
+    }
+
+    fn standings(&mut self, board: &Board, stretch: &Stretch) -> StoreResult<Vec<Listed>> {
+        standings::read(self, board, stretch)
+    }
+
+    fn head_counts(
+        &mut self,
+        board: &Board,
+        points: RangeInclusive<Points>,
+    ) -> StoreResult<HeadCounts> {
+        standings::head_counts(self, board, points)
     }
 
     fn totals(&mut self) -> StoreResult<Totals> {

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_matching::Skill;
-use muster_records::{Advance, Ban, NewRating, PlayerRecord, PoolRating, StoreResult};
+use muster_rating::{PoolRating, Progress, Skill};
+use muster_records::{Advance, Ban, DisplayName, NewRating, PlayerRecord, StoreResult};
 use muster_types::{PlayerId, PoolName, Rating};
 
 use super::set_aside;
@@ -18,16 +18,18 @@ pub(super) fn find_all(
     players: impl IntoIterator<Item = PlayerId>,
 ) -> StoreResult<BTreeMap<PlayerId, PlayerRecord>> {
     let sql = "SELECT id, studio_id, is_test, generation, penalty_until, token_epoch, spared_token,
-                      priority, server, tenure, ban, pool, pool, rating, uncertainty, matches
+                      display_name, display_name_fixed, priority, server, tenure, ban,
+                      pool, pool, rating, uncertainty, matches, progress
                FROM players LEFT JOIN ratings ON player = id WHERE id IN ({rows})";
     let mut records = BTreeMap::new();
-    for (id, plain, parsed, pool, rated) in db.rows_for(sql, players)? {
+    for (id, plain, (name, is_fixed), parsed, pool, rated, progress) in db.rows_for(sql, players)? {
         let PlayerId(row) = id;
         let (studio_id, is_test, generation, penalty_until, token_epoch, spared_token) = plain;
         let (priority, server, tenure, ban): (Lenient<_>, Lenient<_>, Lenient<_>, Lenient<_>) =
             parsed;
         let record = records.entry(id).or_insert_with(|| PlayerRecord {
-            studio_id: Option::map(studio_id, |id: Vec<u8>| String::from_utf8_lossy(&id).into()),
+            studio_id: text(studio_id),
+            display_name: DisplayName { text: text(name), is_fixed },
             is_test,
             priority: set_aside::read(db, "players.priority", row, priority).unwrap_or_default(),
             generation,
@@ -52,7 +54,10 @@ pub(super) fn find_all(
                 Some(matches),
             ))) => {
                 let skill = Skill { rating, uncertainty };
-                record.ratings.insert(pool, PoolRating { skill, matches });
+                let progress: Option<Option<Document<Progress>>> =
+                    set_aside::read::<_, 1>(db, "ratings.progress", row, progress);
+                let progress = progress.flatten().map(|Document(own)| own).unwrap_or_default();
+                record.ratings.insert(pool, PoolRating { skill, matches, progress });
             }
             Lenient(Ok(_)) => {}
             Lenient(Err(content)) => {
@@ -62,6 +67,11 @@ pub(super) fn find_all(
         }
     }
     Ok(records)
+}
+
+/// Text that users choose is stored as bytes, since PostgreSQL's own text cannot hold all of it.
+pub(super) fn text(bytes: Option<Vec<u8>>) -> Option<String> {
+    bytes.map(|bytes| String::from_utf8_lossy(&bytes).into())
 }
 
 pub(super) fn lock(
@@ -99,14 +109,16 @@ pub(super) fn advance_sessions(
 /// Of two ratings for one player and pool, the later counts.
 pub(super) fn rate<'a>(db: &mut Transaction<'_>, ratings: impl Iterator<Item = &'a NewRating>) {
     let latest: BTreeMap<_, _> = ratings.map(|(player, pool, new)| ((player, pool), new)).collect();
-    let sql = "INSERT INTO ratings (player, pool, rating, uncertainty, matches)
+    let sql = "INSERT INTO ratings (player, pool, rating, uncertainty, matches, progress)
                VALUES {rows} ON CONFLICT (player, pool) DO UPDATE
                SET rating = excluded.rating, uncertainty = excluded.uncertainty,
-                   matches = excluded.matches";
+                   matches = excluded.matches, progress = excluded.progress";
     let rows = latest.into_iter();
     db.write_each(
         sql,
-        rows.map(|(key, new)| (key, new.skill.rating, new.skill.uncertainty, new.matches)),
+        rows.map(|(key, new)| {
+            (key, new.skill.rating, new.skill.uncertainty, new.matches, Document(&new.progress))
+        }),
     );
 }
 

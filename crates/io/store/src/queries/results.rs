@@ -31,13 +31,22 @@ pub(super) fn insert(
     let seats = results
         .iter()
         .flat_map(|(result, _)| result.players.iter().enumerate().map(|seat| (result.id, seat)));
-    let rows = seats.map(|(id, (seat, PlayerResult { player, team, outcome, before, after }))| {
-        let player = existing.get(player).unwrap_or(&DELETED_PLAYER);
-        (id, seat, player, team, Plain(outcome), before, after)
-    });
+    let rows =
+        seats.map(|(id, (seat, PlayerResult { player, team, outcome, before, after, points }))| {
+            let player = existing.get(player).unwrap_or(&DELETED_PLAYER);
+            (
+                id,
+                seat,
+                player,
+                team,
+                Plain(outcome),
+                (before, after),
+                (points.map(|own| own[0]), points.map(|own| own[1])),
+            )
+        });
     db.write_each(
         "INSERT INTO result_players (match_id, seat, player, team, outcome,
-                                     rating_before, rating_after)
+                                     rating_before, rating_after, points_before, points_after)
          VALUES {rows}",
         rows,
     );
@@ -100,12 +109,12 @@ pub(super) fn as_first_stored(
 ) -> StoreResult<BTreeMap<MatchId, MatchResult>> {
     // This is one statement, so that a result is never seen without its players.
     let sql = "SELECT match_id, mode, ending, ranks, statistics, migration, ended_at,
-                      player, team, outcome, rating_before, rating_after
+                      player, team, outcome, rating_before, rating_after, points_before, points_after
                FROM results JOIN result_players USING (match_id)
                WHERE match_id IN ({rows}) ORDER BY seat";
     let mut results = BTreeMap::new();
     let mut unreadable = BTreeSet::new();
-    for (id, row) in db.rows_for::<(_, Lenient<_, 11>)>(sql, BTreeSet::from_iter(ids))? {
+    for (id, row) in db.rows_for::<(_, Lenient<_, 13>)>(sql, BTreeSet::from_iter(ids))? {
         let Some((of_match, of_seat)) = pass_over("results", id, row) else {
             unreadable.insert(id);
             continue;
@@ -122,8 +131,9 @@ pub(super) fn as_first_stored(
             ended_at,
             corrected: None,
         });
-        let (player, team, Plain(outcome), before, after) = of_seat;
-        result.players.push(PlayerResult { player, team, outcome, before, after });
+        let (player, team, Plain(outcome), before, after, points_before, points_after) = of_seat;
+        let points = Option::<u16>::zip(points_before, points_after).map(Into::into);
+        result.players.push(PlayerResult { player, team, outcome, before, after, points });
     }
     results.retain(|id, _| !unreadable.contains(id));
     Ok(results)

@@ -5,6 +5,7 @@ use std::fmt;
 use muster_admission::Priority;
 use muster_game::Team;
 use muster_model::Address;
+use muster_rating::{Points, Season};
 use muster_records::{StoreError, StoreResult};
 use muster_types::{
     Epoch, Generation, Incarnation, MatchId, ModeName, PlayerId, PoolName, Rating, ServerName,
@@ -100,6 +101,8 @@ stored_as! {
     Timestamp => i64, |time| time.0, |millis| Ok(Self(millis));
     Priority => u8, |priority| priority.0, |n| Ok(Self(n));
     Team => u16, |team| team.0, |n| Ok(Self(n));
+    Points => u16, |points| points.0, |n| Ok(Self(n));
+    Season => u32, |season| season.0, |n| Ok(Self(n));
     Rating => f64, |rating| rating.points(), |points| Self::new(points).map_err(failed);
     ServerName, ModeName, PoolName => String, |name| name.to_string(), |text| text.parse().map_err(failed);
     Address => String, |address| address.to_string(), |text| Ok(Self::new(&text));

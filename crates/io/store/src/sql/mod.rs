@@ -19,6 +19,9 @@ pub(crate) trait Connection {
     /// Starts a transaction, and reads the store's clock.
     fn begin(&mut self) -> StoreResult<Timestamp>;
 
+    /// Says that no transaction will write from now on.
+    fn only_read(&mut self) {}
+
     /// Runs statements in order, in one round trip, and gives all the rows that they return.
     fn run(&mut self, statements: &[Statement]) -> StoreResult<Vec<Row>>;
 

@@ -35,6 +35,7 @@ static OPEN_FILES: Mutex<Vec<Weak<PathBuf>>> = Mutex::new(Vec::new());
 pub(crate) struct Sqlite {
     connection: rusqlite::Connection,
     texts: HashMap<Shape, String>,
+    only_reads: bool,
     /// The write-ahead log holds a deleted player's rows, so emptying it is tried at this time.
     wipe_at: Option<Instant>,
     /// This keeps the file in `OPEN_FILES`, so it must be dropped after the connection.
@@ -60,7 +61,13 @@ impl Sqlite {
         connection.execute_batch("PRAGMA synchronous = FULL")?;
         // What a deleted player's rows held must not stay in the file's free space.
         connection.pragma_update(None, "secure_delete", true)?;
-        Ok(Self { connection, texts: HashMap::new(), wipe_at: None, _file: file })
+        Ok(Self {
+            connection,
+            texts: HashMap::new(),
+            only_reads: false,
+            wipe_at: None,
+            _file: file,
+        })
     }
 
     /// Joins the processes that use the file, by way of its write-ahead log.
@@ -111,13 +118,17 @@ impl Sqlite {
 impl Connection for Sqlite {
     fn begin(&mut self) -> StoreResult<Timestamp> {
         // Taking the write lock first means that nothing fails halfway for want of it.
-        self.execute("BEGIN IMMEDIATE")?;
+        self.execute(if self.only_reads { "BEGIN" } else { "BEGIN IMMEDIATE" })?;
         let clock = "SELECT CAST(unixepoch('subsec') * 1000 AS INTEGER)";
         let now = self
             .connection
             .prepare_cached(clock)
             .and_then(|mut statement| statement.query_one([], |row| row.get(0)));
         now.map(Timestamp).map_err(failed).inspect_err(|_| self.roll_back())
+    }
+
+    fn only_read(&mut self) {
+        self.only_reads = true;
     }
 
     fn run(&mut self, statements: &[Statement]) -> StoreResult<Vec<Row>> {

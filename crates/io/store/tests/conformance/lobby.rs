@@ -143,7 +143,10 @@ async fn a_result_is_corrected_once_and_the_feed_tells_both(mut subject: Subject
 
     let correct = |id| {
         let MatchResult { id, verdict, players, statistics, .. } = result(id);
-        let seats = players.iter().map(|seat| (seat.outcome, seat.before, seat.after)).collect();
+        let seats = players
+            .iter()
+            .map(|seat| (seat.outcome, seat.before, seat.after, seat.points))
+            .collect();
         let correction =
             Correction { id, cause: CorrectionCause::LateResult, verdict, seats, statistics };
         [Change::Correct { correction: correction.into(), ratings: vec![], sheet: sheet.clone() }]

@@ -48,6 +48,7 @@ macro_rules! on_both_databases {
 mod accounts;
 mod damage;
 mod fleet;
+mod ladder;
 mod lobby;
 mod processes;
 mod records;
@@ -60,8 +61,8 @@ use std::time::Duration;
 
 use muster_admission::{Load, Priority};
 use muster_game::{Ending, Team, Verdict};
-use muster_matching::Skill;
 use muster_model::*;
+use muster_rating::{PoolRating, Skill};
 use muster_records::*;
 use muster_store::Database;
 use muster_types::*;

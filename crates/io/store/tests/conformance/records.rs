@@ -39,6 +39,8 @@ pub(crate) fn duel(id: u64) -> MatchRecord {
         ticket: TicketId(id + 1 + u64::from(team)),
         rating: Rating::saturating(1500.0 + 1.0 / 3.0),
         role: None,
+        display_name: None,
+        tier: None,
         properties: Properties::default(),
         ticket_properties: Properties::default(),
         backfilled: false,
@@ -89,6 +91,7 @@ pub(crate) fn result(id: u64) -> MatchResult {
         outcome,
         before: Rating::INITIAL,
         after: Rating::saturating(after),
+        points: (team == 0).then_some([1500, 1617]),
     };
     MatchResult {
         id: MatchId(id),
@@ -103,10 +106,7 @@ pub(crate) fn result(id: u64) -> MatchResult {
 }
 
 pub(crate) fn new_rating() -> PoolRating {
-    PoolRating {
-        skill: Skill { rating: Rating::saturating(1516.25), uncertainty: 300.0 },
-        matches: 1,
-    }
+    PoolRating::new(Skill { rating: Rating::saturating(1516.25), uncertainty: 300.0 }, 1)
 }
 
 pub(crate) fn ending(id: u64) -> Change {

@@ -13,12 +13,14 @@ use muster_matchmaker_core::Matchmaker;
 use muster_net::{Routes, Service};
 use muster_process::Mailbox;
 use muster_secrets::{Passwords, Secret};
+use muster_store::Database;
 
 /// A message about a match is read before its credential is checked. The largest result fits.
 const MATCH_MESSAGE_LIMIT: usize = 512 << 10;
 
 pub(crate) struct Backend {
     pub(crate) matchmaker: Mailbox<Matchmaker>,
+    pub(crate) reader: Database,
     pub(crate) key: Secret,
     pub(crate) passwords: Passwords,
 }
@@ -35,6 +37,8 @@ impl Backend {
             .unary(Self::cancel_ticket)
             .unary(Self::answer_ready_check)
             .unary(Self::get_player)
+            .unary(Self::set_display_name)
+            .unary(Self::get_leaderboard)
             .unary(Self::import_ratings)
             .unary(Self::log_out_player)
             .unary(Self::reset_password)

@@ -1,10 +1,10 @@
-use muster_gateway_core::Recovery;
-use muster_matchmaker_core::backend::AccountChange;
+use muster_gateway_core::{Recovery, display_name};
+use muster_matchmaker_core::backend::{AccountChange, PlayerView};
 use muster_messages::backend::v1 as pb;
 use muster_model::Refusal;
 use muster_model::wire::invalid;
 use muster_records::Store;
-use muster_records::profile::pool_rating;
+use muster_records::leaderboard::{Page, Query, few_enough};
 
 use super::{Backend, requests};
 
@@ -14,15 +14,44 @@ impl Backend {
         request: pb::GetPlayerRequest,
     ) -> Result<pb::GetPlayerResponse, Refusal> {
         let player = requests::player("player", request.player)?;
-        let (id, record) =
-            self.matchmaker.ask(|machine, now, reply| machine.player(now, player, reply)).await?;
-        let ratings =
-            record.ratings.iter().map(|(pool, rating)| (pool.to_string(), pool_rating(rating)));
+        let profile = self.matchmaker.ask(|machine, now, reply| machine.player(now, player, reply));
+        let PlayerView { id, studio_id, display_name, ratings } = profile.await?;
         Ok(pb::GetPlayerResponse {
             player_id: id.to_string(),
-            ratings: ratings.collect(),
-            studio_id: record.studio_id.unwrap_or_default(),
+            ratings,
+            studio_id: studio_id.unwrap_or_default(),
+            display_name: display_name.unwrap_or_default(),
         })
+    }
+
+    pub(super) async fn set_display_name(
+        &self,
+        request: pb::SetDisplayNameRequest,
+    ) -> Result<pb::SetDisplayNameResponse, Refusal> {
+        let (player, name) =
+            (requests::player("player", request.player)?, display_name(&request.name)?);
+        self.matchmaker
+            .ask(|machine, now, reply| machine.fix_display_name(now, player, name, reply))
+            .await?;
+        Ok(pb::SetDisplayNameResponse {})
+    }
+
+    pub(super) async fn get_leaderboard(
+        &self,
+        request: pb::GetLeaderboardRequest,
+    ) -> Result<pb::GetLeaderboardResponse, Refusal> {
+        let query =
+            Query::new(&request.pool, request.season, request.page_size, &request.page_token)?;
+        let around =
+            request.around.map(|player| requests::player("around", Some(player))).transpose()?;
+        let among = requests::players("among", few_enough("among", request.among)?)?;
+        let query = self
+            .matchmaker
+            .ask(|machine, now, reply| machine.complete_query(now, query, around, among, reply));
+        let (query, ladder) = query.await?;
+        let Page { leaderboard, studio_ids } =
+            self.reader.leaderboard(query, ladder.into()).await?;
+        Ok(pb::GetLeaderboardResponse { leaderboard: Some(leaderboard), studio_ids })
     }
 
     pub(super) async fn import_ratings(

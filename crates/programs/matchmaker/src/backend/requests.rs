@@ -1,7 +1,7 @@
 //! Parses the backend's requests.
 
 use muster_game::{Ending, Verdict};
-use muster_matching::{Rules, Skill};
+use muster_matching::Rules;
 use muster_matchmaker_core::backend::{
     Entrant, GivenTeam, Import, MAX_BATCH, MatchRequest, PlayerRef, Report, TicketRequest,
 };
@@ -9,7 +9,8 @@ use muster_messages::backend::v1::{self as pb, player_ref};
 use muster_messages::v1;
 use muster_model::wire::{Wire, convert, invalid, parse, present, round_trips, unless_empty};
 use muster_model::{PlayerOptions, Refusal, Search};
-use muster_records::{Identity, PoolRating};
+use muster_rating::{PoolRating, Skill};
+use muster_records::Identity;
 use muster_types::ModeName;
 use prost::Message;
 use sha2::{Digest, Sha256};
@@ -31,7 +32,7 @@ pub(super) fn player(field: &str, player: Option<pb::PlayerRef>) -> Result<Playe
     }
 }
 
-fn players(field: &str, players: Vec<pb::PlayerRef>) -> Result<Vec<PlayerRef>, Refusal> {
+pub(super) fn players(field: &str, players: Vec<pb::PlayerRef>) -> Result<Vec<PlayerRef>, Refusal> {
     players.into_iter().map(|entry| player(field, Some(entry))).collect()
 }
 
@@ -110,7 +111,11 @@ pub(super) fn report(request: pb::ReportResultRequest) -> Result<Report, Refusal
         v1::Ending::Unspecified => Ending::Reported,
         ending => Ending::from_wire(ending)?,
     };
+    let score = |pb::PlayerScore { player: whose, score }| {
+        Ok((player("scores", whose)?, convert("scores", score)?))
+    };
     Ok(Report {
+        scores: request.scores.into_iter().map(score).collect::<Result<_, Refusal>>()?,
         id: parse("match_id", &request.match_id)?,
         verdict: Verdict { ending, ranks: request.ranks },
         seats: request.known_seats.map(|seats| seats as usize),
@@ -135,6 +140,6 @@ pub(super) fn import(import: pb::ImportedRating) -> Result<Import, Refusal> {
             "" => Rules::default().pool,
             pool => parse("pool", pool)?,
         },
-        rating: PoolRating { skill, matches: import.matches },
+        rating: PoolRating::new(skill, import.matches),
     })
 }

@@ -60,6 +60,8 @@ pub(super) fn running(MatchView { spec, address, seats, play_end }: MatchView) -
         backfilled: seat.backfilled,
         left: view.left,
         replaces_bot: seat.replaces_bot,
+        display_name: seat.display_name.clone().unwrap_or_default(),
+        tier: seat.tier.clone().unwrap_or_default(),
     };
     pb::Match {
         id: spec.id.to_string(),
@@ -96,6 +98,8 @@ pub(super) fn result(ResultView { result, studio_ids }: ResultView) -> pb::Match
             outcome: public.outcome,
             rating_before: public.rating_before,
             rating_after: public.rating_after,
+            points_before: public.points_before,
+            points_after: public.points_after,
         }
     };
     pb::MatchResult {

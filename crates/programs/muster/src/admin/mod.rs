@@ -3,9 +3,11 @@
 pub(crate) mod controls;
 pub(crate) mod logs;
 pub(crate) mod players;
+pub(crate) mod seasons;
 pub(crate) mod status;
 
 use std::fmt::Display;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use muster_config::{Flags, Url};
@@ -40,24 +42,12 @@ impl Target {
 
     fn connect(&self) -> Result<Admin, Failure> {
         let config = self.flags.load([])?;
-        let hint =
-            |error: InputError, flag| Failure::usage(format!("{error}; give --data-dir or {flag}"));
-        let address = match &self.admin {
-            Some(Url(address)) => address.clone(),
-            None => Address::new(
-                read_text(config.admin_url_file()).map_err(|err| hint(err, "--admin"))?.trim(),
-            ),
-        };
-        let secret = match &self.token {
-            Some(token) => {
-                Secret::parse(token).map_err(|cause| Failure::usage(format!("--token: {cause}")))?
-            }
-            None => Secret::read(&config.admin_token_file()).map_err(|err| hint(err, "--token"))?,
-        };
-        Admin::new(address, secret)
+        let url = (self.admin.as_ref(), config.admin_url_file(), "--admin");
+        Admin::find(url, (self.token.as_deref(), config.admin_token_file()))
     }
 }
 
+/// A connection to a listener that takes a token.
 pub(crate) struct Admin {
     address: Address,
     client: Client,
@@ -69,11 +59,31 @@ impl Admin {
         Ok(Self { address, client: Client::new(channel).presenting(secret.presenter()) })
     }
 
+    /// Takes the URL and the token from their flags, or else from their files in the data folder.
+    pub(crate) fn find(
+        (url, url_file, url_flag): (Option<&Url>, PathBuf, &str),
+        (token, token_file): (Option<&str>, PathBuf),
+    ) -> Result<Self, Failure> {
+        let hint =
+            |error: InputError, flag| Failure::usage(format!("{error}; give --data-dir or {flag}"));
+        let address = match url {
+            Some(Url(address)) => address.clone(),
+            None => Address::new(read_text(url_file).map_err(|err| hint(err, url_flag))?.trim()),
+        };
+        let secret = match token {
+            Some(token) => {
+                Secret::parse(token).map_err(|cause| Failure::usage(format!("--token: {cause}")))?
+            }
+            None => Secret::read(&token_file).map_err(|err| hint(err, "--token"))?,
+        };
+        Self::new(address, secret)
+    }
+
     pub(crate) async fn status(&self) -> Result<pb::GetStatusResponse, Failure> {
         self.call(pb::GetStatusRequest {}).await
     }
 
-    async fn call<R: Rpc>(&self, request: R) -> Result<R::Response, Failure> {
+    pub(crate) async fn call<R: Rpc>(&self, request: R) -> Result<R::Response, Failure> {
         let call = self.client.call(request);
         let failed = |cause: &dyn Display| {
             Failure::work(format!("the cluster at {}: {cause}", self.address))

@@ -6,7 +6,7 @@ use humantime::{format_duration, format_rfc3339_seconds};
 use muster_config::positive_duration;
 use muster_messages::admin::v1 as pb;
 use muster_messages::admin::v1::get_player_request::Key;
-use muster_messages::v1::Identity;
+use muster_messages::v1::{Identity, PoolRating, Rank};
 use muster_model::wire::millis;
 use muster_process::{Failure, random};
 use muster_records::IdentityId;
@@ -189,14 +189,12 @@ fn how_long(ban: &pb::BanTerms) -> String {
 
 /// What others wrote is quoted and escaped, so that it cannot steer the terminal.
 fn describe(player: pb::GetPlayerResponse) -> Result<(), Failure> {
-    let ratings = player
-        .ratings
-        .iter()
-        .map(|(pool, entry)| Some(format!("rating in {pool}: {:.0}", entry.rating)));
+    let ratings = player.ratings.iter().map(|(pool, entry)| Some(describe_rating(pool, entry)));
     let identities =
         player.linked_identities.iter().map(|identity| Some(describe_identity(identity)));
     let lines = [
         Some(format!("player: {}", player.player_id)),
+        player.display_name.map(|name| format!("display name: {name:?}")),
         player.studio_id.map(|id| format!("studio id: {id:?}")),
         player.test.then(|| "test account: yes".into()),
         Some(format!("priority: {}", player.priority)),
@@ -204,6 +202,20 @@ fn describe(player: pb::GetPlayerResponse) -> Result<(), Failure> {
         player.ban.map(|ban| format!("banned {}: {:?}", how_long(&ban), ban.reason)),
     ];
     lines.into_iter().chain(identities).chain(ratings).flatten().try_for_each(print_line)
+}
+
+fn describe_rating(pool: &str, entry: &PoolRating) -> String {
+    let Rank { season, points, tier, placement_matches_left, .. } =
+        entry.rank.clone().unwrap_or_default();
+    let tier = if tier.is_empty() {
+        format!("{placement_matches_left} placement matches left")
+    } else {
+        tier
+    };
+    format!(
+        "rating in {pool}: {:.0}\nrank in {pool}, season {season}: {points} points, {tier}",
+        entry.rating
+    )
 }
 
 fn describe_identity(identity: &Identity) -> String {

@@ -1,8 +1,10 @@
 //! `muster status` shows what a running cluster is doing.
 
-use muster_messages::admin::v1::{GetStatusResponse, ServerState, ServerStatus};
+use muster_messages::admin::v1::{
+    GetStatusResponse, ModeRatings, PredictionBand, ServerState, ServerStatus,
+};
 use muster_process::Failure;
-use muster_report::Table;
+use muster_report::{Table, Unit};
 use muster_types::Shares;
 use serde_json::{Value, json};
 
@@ -57,14 +59,54 @@ fn to_json(status: &GetStatusResponse) -> Value {
             json!({"message": notice.message, "retry_after_ms": notice.retry_after_ms})
         }),
         "minimum_build": status.minimum_build,
+        "season": status.season,
+        "season_ends_at_ms": status.season_ends_at_ms,
         "rules_version": status.rules_version,
-        "matchmaker": status.matchmaker.map(|leader| {
+        "matchmaker": status.matchmaker.as_ref().map(|leader| {
             json!({
                 "tickets_searching": leader.tickets_searching,
                 "matches_running": leader.matches_running,
+                "ratings": leader.ratings.iter().map(ratings_to_json).collect::<Value>(),
             })
         }),
     })
+}
+
+fn ratings_to_json(ratings: &ModeRatings) -> Value {
+    let ModeRatings { mode, bands, score_weights, party_edge, novice_edge } = ratings;
+    let band = |PredictionBand { matches, predicted, won }: &_| json!({"matches": matches, "predicted": predicted, "won": won});
+    json!({
+        "mode": mode, "bands": bands.iter().map(band).collect::<Value>(),
+        "score_weights": score_weights, "party_edge": party_edge, "novice_edge": novice_edge,
+    })
+}
+
+fn ratings_to_text(modes: &[ModeRatings]) -> Option<String> {
+    let mut table = Table::new([
+        "mode",
+        "recent matches",
+        "favourite's chance",
+        "favourite won",
+        "weight of a score",
+    ]);
+    let rated = Vec::from_iter(modes.iter().filter(|mode| mode.total().matches > 0.0));
+    for mode in &rated {
+        let PredictionBand { matches, predicted, won } = mode.total();
+        let weights = mode
+            .score_weights
+            .iter()
+            .map(|(role, &weight)| format!("{} {role}", Unit::Fraction.format(weight)));
+        let weights = Vec::from_iter(weights).join(", ").trim_end().into();
+        let [predicted, won] = [predicted, won].map(|wins| Unit::Fraction.format(wins / matches));
+        table.row([
+            mode.mode.clone(),
+            Unit::Count.format(matches.round()),
+            predicted,
+            won,
+            weights,
+        ]);
+    }
+    (!rated.is_empty()).then(|| table.to_string())
 }
 
 fn to_text(status: &GetStatusResponse) -> String {
@@ -80,16 +122,18 @@ fn to_text(status: &GetStatusResponse) -> String {
             &waiting.to_string(),
         ]);
     }
-    let matchmaker = status.matchmaker.map_or("no matchmaker is leading".into(), |leader| {
-        format!(
-            "{} tickets searching, {} matches running",
-            leader.tickets_searching, leader.matches_running
-        )
-    });
+    let matchmaker =
+        status.matchmaker.as_ref().map_or("no matchmaker is leading".into(), |leader| {
+            format!(
+                "{} tickets searching, {} matches running",
+                leader.tickets_searching, leader.matches_running
+            )
+        });
     let GetStatusResponse { players_registered, matches_recorded, minimum_build, .. } = status;
     let rules = status.rules_version;
     let lines = [
         Some(servers.to_string()),
+        status.matchmaker.as_ref().and_then(|leader| ratings_to_text(&leader.ratings)),
         Some(matchmaker),
         Some(format!(
             "{players_registered} players registered, {matches_recorded} matches recorded"
@@ -99,6 +143,12 @@ fn to_text(status: &GetStatusResponse) -> String {
             .as_ref()
             .map(|notice| format!("closed for maintenance: {:?}", notice.message)),
         (*minimum_build > 0).then(|| format!("clients need build {minimum_build} or later")),
+        match status.season_ends_at_ms.and_then(|end| jiff::Timestamp::from_millisecond(end).ok()) {
+            Some(end) => Some(format!("season {} ends at {end:.0}", status.season)),
+            None => {
+                (status.season > 1).then(|| format!("season {} has no end date", status.season))
+            }
+        },
         (rules > 0).then(|| format!("version {rules} of the rules is applied")),
     ];
     lines.into_iter().flatten().map(|line| line + "\n").collect()

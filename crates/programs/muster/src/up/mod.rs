@@ -240,5 +240,7 @@ async fn run_bots(
             arena::print_link(config, urls);
         }
     };
-    loadgen::run(Scenario::new(None, bots)?, pin!(stop), &mut show).await.map(drop)
+    let mut scenario = Scenario::new(None, bots)?;
+    scenario.has_names = true;
+    loadgen::run(scenario, pin!(stop), &mut show).await.map(drop)
 }

@@ -63,13 +63,18 @@ fn open_panel(page: &mut Browser) {
 
 #[test]
 #[ignore = "needs Chromium"]
-fn a_person_plays_with_bots_reloads_and_sees_their_rating_change() {
+fn a_person_plays_with_bots_reloads_and_sees_their_rank_and_the_leaderboard() {
     heavily(async {
         let folder = Folder::new();
-        let up = folder.up("--bots 9 --match-length 25s", "");
+        let up = folder.up("--bots 9 --match-length 25s", "ladder.placement_matches = 1");
         let link = format!("{}/play", up.gateway);
         wait_for("the link", || up.process.stderr().contains(&link).then_some(()));
         let mut page = open(&link, DESKTOP);
+        page.click("name");
+        page.enter("<i>Ann</i>");
+        page.click("open-leaderboard");
+        page.reads("season", "Season 1. Nobody");
+        page.click("close-leaderboard");
         page.click("play");
         page.reads("waiting-title", "Finding a match");
         page.shows("loading");
@@ -92,10 +97,16 @@ fn a_person_plays_with_bots_reloads_and_sees_their_rating_change() {
         page.reads("time", "0:0[1-3]");
         assert_eq!(page.text("state"), "same as the server's");
         page.shows("result");
-        page.reads("rating", r"^1500 → \d+");
+        page.reads("points", r"^1500 → \d+");
+        page.reads("new-rank", r"^(Silver|Gold), \d+ points");
         page.reads("scores", "bot-");
-        page.click("again");
+        page.click("back");
+        page.click("open-leaderboard");
+        page.reads("standings", r"^(?=[^]*bot-)[^]*\d+\. <i>Ann<.i>");
+        page.click("close-leaderboard");
+        page.click("play");
         page.shows("loading");
+        page.reads("their-roster", "Silver|Gold");
         assert!(page.complaints.is_empty(), "{:?}", page.complaints);
     });
 }
@@ -113,7 +124,7 @@ fn friends_meet_by_a_link_and_steer_by_mouse_and_by_touch() {
         let link = leader.until("document.getElementById('link').value");
         let mut friend = open(link.as_str().unwrap(), PHONE);
         friend.click("join");
-        leader.reads("party-size", "Party of 2");
+        leader.reads("party-size", "Party of 2: <b>Ann<.b>, Player");
         leader.click("play");
         friend.until("document.getElementById('our-roster').textContent.includes('<b>Ann</b>')");
 

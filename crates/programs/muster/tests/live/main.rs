@@ -17,6 +17,7 @@ mod fair_ratings;
 mod friends;
 mod guards;
 mod harness;
+mod ladder;
 mod limits;
 mod load;
 mod lobby;

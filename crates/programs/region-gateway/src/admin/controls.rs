@@ -10,8 +10,9 @@ use muster_messages::cluster::v1::DrainRequest;
 use muster_model::wire::{invalid, millis, parse};
 use muster_model::{Listing, Refusal};
 use muster_process::random;
-use muster_records::{KeyRing, Setting, Store};
-use muster_types::{ServerName, Shares};
+use muster_rating::Season;
+use muster_records::{KeyRing, Seasons, Setting, Store};
+use muster_types::{ServerName, Shares, Timestamp};
 
 use crate::Node;
 
@@ -93,6 +94,26 @@ pub(super) async fn set_capacity(
     }
     tracing::info!(server = request.server, "an operator set a capacity");
     Ok(pb::SetCapacityResponse {})
+}
+
+pub(super) async fn start_season(
+    service: &Node,
+    pb::StartSeasonRequest { season, at_ms, cancel }: pb::StartSeasonRequest,
+) -> Result<pb::StartSeasonResponse, Refusal> {
+    let notice = service.shared.config.lock().await.own().timing.season_notice();
+    let plan = move |seasons: &mut Seasons, now| {
+        let season = if season == 0 { seasons.moment(now).season.0 + 1 } else { season };
+        let at = at_ms.map_or(now, Timestamp);
+        // A season cannot be taken back, so a mistyped year must not start one.
+        if at < now {
+            return Err(invalid("at", "that time is past"));
+        }
+        let wait = seasons.plan(now, notice, Season(season), (!cancel).then_some(at))?;
+        Ok(pb::StartSeasonResponse { season, starts_in_ms: millis(wait) })
+    };
+    let planned = service.shared.edit(Setting::Seasons, plan).await?;
+    tracing::info!(planned.season, at_ms, cancel, "an operator planned a season");
+    Ok(planned)
 }
 
 pub(super) async fn set_maintenance(

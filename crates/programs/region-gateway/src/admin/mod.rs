@@ -30,6 +30,7 @@ pub(crate) fn routes(node: &Arc<Node>, secret: &Secret) -> Routes {
         .unary(players::purge_test_players)
         .unary(controls::drain)
         .unary(controls::set_capacity)
+        .unary(controls::start_season)
         .unary(controls::set_maintenance)
         .unary(controls::set_minimum_build)
         .unary(controls::apply_rules)

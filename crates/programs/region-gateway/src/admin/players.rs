@@ -8,8 +8,9 @@ use muster_messages::admin::v1 as pb;
 use muster_messages::admin::v1::get_player_request::Key;
 use muster_model::Refusal;
 use muster_model::wire::{Wire, invalid, millis, parse, present};
-use muster_records::profile::{identity_kind, linked_identity, pool_rating};
-use muster_records::{Identity, PoolRating, Store};
+use muster_rating::PoolRating;
+use muster_records::profile::{identity_kind, linked_identity, ratings};
+use muster_records::{Identity, Store};
 use muster_types::{PlayerId, Rating};
 
 use crate::Node;
@@ -36,10 +37,9 @@ pub(super) async fn find(
     };
     let profile =
         service.gateway.ask(move |gateway, _, reply| gateway.profile(player, reply)).await?;
-    let Profile { record, identities } = profile.ok_or_else(|| Refusal::no_such("player"))?;
-    let now = service.shared.transact(|store| Ok(store.now())).await?;
-    let ratings =
-        record.ratings.iter().map(|(pool, rating)| (pool.to_string(), pool_rating(rating)));
+    let Profile { record, identities, moment } =
+        profile.ok_or_else(|| Refusal::no_such("player"))?;
+    let now = moment.now;
     Ok(pb::GetPlayerResponse {
         player_id: player.to_string(),
         identities: identities
@@ -47,7 +47,8 @@ pub(super) async fn find(
             .map(|linked| identity_kind(linked.identity.kind).into())
             .collect(),
         linked_identities: identities.iter().map(|linked| linked_identity(linked, None)).collect(),
-        ratings: ratings.collect(),
+        ratings: ratings(&record, &service.shared.ladder(), moment),
+        display_name: record.display_name.text,
         studio_id: record.studio_id,
         test: record.is_test,
         priority: record.priority.to_wire(),
@@ -171,7 +172,7 @@ pub(super) async fn enroll_test_players(
         if let Some(points) = rating {
             let rating = Rating::new(points).map_err(|cause| invalid("rating", cause))?;
             let new = PoolRating::settled_at(rating);
-            ratings.extend(pools.iter().map(|&pool| (player, pool.clone(), new)));
+            ratings.extend(pools.iter().map(|&pool| (player, pool.clone(), new.clone())));
         }
     }
     let enroll = move |store: &mut dyn Store| {

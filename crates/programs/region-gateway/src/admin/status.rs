@@ -6,7 +6,7 @@ use muster_messages::admin::v1 as pb;
 use muster_messages::cluster::v1 as cluster;
 use muster_model::wire::{millis, parse, required};
 use muster_model::{Listing, Refusal, VersionedLoad};
-use muster_records::log_page;
+use muster_records::{Seasons, log_page};
 use muster_types::PlayerId;
 use muster_types::Slot;
 
@@ -22,6 +22,9 @@ pub(super) async fn describe(
     let (servers, matchmaker, controls) =
         tokio::join!(servers, service.matchmaker_status(), service.shared.controls());
     let controls = controls?;
+    let (seasons, now) =
+        service.shared.transact(|store| Ok((Seasons::read(store)?, store.now()))).await?;
+    let season = seasons.moment(now).season;
     Ok(pb::GetStatusResponse {
         servers,
         players_registered: overview.totals.players,
@@ -31,6 +34,8 @@ pub(super) async fn describe(
             message: notice.message,
             retry_after_ms: millis(notice.retry_after),
         }),
+        season: season.0,
+        season_ends_at_ms: seasons.end_of(season).map(|end| end.0),
         minimum_build: controls.minimum_build,
         rules_version: service.shared.config.lock().await.applied_version().unwrap_or(0),
     })
@@ -78,9 +83,9 @@ impl Node {
     }
 
     async fn matchmaker_status(&self) -> Result<pb::MatchmakerStatus, Refusal> {
-        let cluster::GetActivityResponse { tickets_searching, matches_running, .. } =
+        let cluster::GetActivityResponse { tickets_searching, matches_running, ratings, .. } =
             self.ask_leader(cluster::GetActivityRequest {}).await?;
-        Ok(pb::MatchmakerStatus { tickets_searching, matches_running })
+        Ok(pb::MatchmakerStatus { tickets_searching, matches_running, ratings })
     }
 }
 

@@ -8,7 +8,7 @@ use jsonwebtoken::errors::ErrorKind;
 use jsonwebtoken::{Algorithm, AlgorithmFamily, Header, Validation};
 use muster_config::{Gateway, OneOrMore, Studio};
 use muster_files::InputError;
-use muster_gateway_core::{Credentials, Entitlements};
+use muster_gateway_core::{Credentials, Entitlements, display_name};
 use muster_model::Refusal;
 use muster_model::wire::invalid;
 use muster_process::{Failure, Tasks};
@@ -198,14 +198,23 @@ impl Issuer {
             return Err(Rejection::because(cause));
         }
         Ok(match self.provider.clone() {
-            // Only the studio decides on demands and priorities.
+            // Only the studio decides on demands, priorities and names.
             Some(provider) => Credentials::Provider { provider, subject: sub },
             None => Credentials::Studio {
                 subject: sub,
+                display_name: claimed_name(&claims),
                 entitlements: Entitlements::deserialize(&claims).map_err(Rejection::malformed)?,
             },
         })
     }
+}
+
+/// A name that cannot be shown is often the player's own choice, and must not lock them out.
+fn claimed_name(claims: &Value) -> Option<String> {
+    let text = claims.get("display_name")?.as_str()?;
+    let name = display_name(text.trim())
+        .inspect_err(|cause| tracing::info!(%cause, "a JWT's `display_name` is ignored"));
+    name.ok().map(Option::unwrap_or_default)
 }
 
 #[cfg(test)]

@@ -78,6 +78,8 @@ impl Wire for SeatSpec {
             ticket_properties: Some(self.ticket_properties.to_wire()),
             backfilled: self.backfilled,
             replaces_bot: self.replaces_bot,
+            display_name: self.display_name.clone().unwrap_or_default(),
+            tier: self.tier.clone().unwrap_or_default(),
         };
         (seat, (self.generation, self.whereabouts.clone()).to_wire())
     }
@@ -97,6 +99,8 @@ impl Wire for SeatSpec {
             ticket_properties: required("ticket_properties", seat.ticket_properties)?,
             backfilled: seat.backfilled,
             replaces_bot: seat.replaces_bot,
+            display_name: unless_empty(seat.display_name),
+            tier: unless_empty(seat.tier),
         })
     }
 }
@@ -213,6 +217,11 @@ impl Wire for MatchReport {
             absentees: self.absentees.iter().map(|seat| seat.0.into()).collect(),
             attendance: self.attendance.as_deref().map(Wire::to_wire),
             deserted: self.is_deserted,
+            scores: self
+                .scores
+                .iter()
+                .map(|(seat, &score)| (seat.0.into(), score.into()))
+                .collect(),
             statistics: self.statistics.clone(),
         }
     }
@@ -221,8 +230,10 @@ impl Wire for MatchReport {
         let seats = |seats: &[u32]| -> Result<_, _> {
             seats.iter().map(|&seat| convert("seat", seat).map(Seat)).collect()
         };
+        let score = |(seat, score)| Ok((Seat(convert("seat", seat)?), convert("scores", score)?));
         Ok(Self {
             id: MatchId(request.r#match),
+            scores: request.scores.into_iter().map(score).collect::<Result<_, Refusal>>()?,
             mirror: request.mirror.map(Wire::from_wire).transpose()?,
             delay: Duration::from_micros(request.delay_us),
             seats: request.seats as usize,
@@ -255,6 +266,8 @@ impl Wire for PlayerResult {
             outcome: outcome.into(),
             rating_before: self.before.points(),
             rating_after: self.after.points(),
+            points_before: self.points.map(|[before, _]| before.into()),
+            points_after: self.points.map(|[_, after]| after.into()),
         }
     }
 
@@ -272,6 +285,10 @@ impl Wire for PlayerResult {
             },
             before: convert("rating_before", result.rating_before)?,
             after: convert("rating_after", result.rating_after)?,
+            points: result
+                .points_before
+                .zip(result.points_after)
+                .map(|(before, after)| [before as u16, after as u16]),
         })
     }
 }

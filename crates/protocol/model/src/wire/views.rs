@@ -104,11 +104,22 @@ impl Wire for PartyView {
             party_id: self.id.map(|id| id.to_string()).unwrap_or_default(),
             members: texts(&self.members),
             invitations: to_all(&self.invitations),
+            display_names: self
+                .display_names
+                .iter()
+                .map(|(id, name)| (id.to_string(), name.clone()))
+                .collect(),
         }
     }
 
     fn from_wire(state: v1::PartyState) -> Result<Self, Refusal> {
+        let named = |(id, name): (String, _)| Ok((parse("display_names", &id)?, name));
         Ok(Self {
+            display_names: state
+                .display_names
+                .into_iter()
+                .map(named)
+                .collect::<Result<_, Refusal>>()?,
             id: unless_empty(state.party_id).map(|id| parse("party_id", &id)).transpose()?,
             members: parse_all("members", &state.members)?,
             invitations: from_all(state.invitations)?,

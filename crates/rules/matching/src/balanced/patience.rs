@@ -40,12 +40,22 @@ const LULL: f64 = 0.05;
 /// A duel with the last opponent costs this much more, so that another who is nearly as near wins.
 const REMATCH_COST: f64 = 50.0;
 
-pub(super) fn rematch_cost(scene: Scene<'_>, parties: &[&Entry]) -> f64 {
+/// A point between the least and the most certain rating costs this much. So newcomers, whose skill
+/// could be anything, meet each other first, and settled players get the matches that are truly even.
+const UNCERTAINTY_WEIGHT: f64 = 0.15;
+
+/// Gives what a match costs beside its spread and its gap.
+pub(super) fn surcharge(scene: Scene<'_>, parties: &[&Entry]) -> f64 {
     let leader = |party: &Entry| party.ticket.members[0].player;
-    match parties {
-        [one, other] if scene.rivals.have_just_met(leader(one), leader(other)) => REMATCH_COST,
-        _ => 0.0,
-    }
+    let is_rematch =
+        matches!(parties, [one, other] if scene.rivals.have_just_met(leader(one), leader(other)));
+    let has_uncertainties = parties.first().is_some_and(|first| first.uncertainty() > 0.0);
+    let unlikeness = if has_uncertainties {
+        range(parties.iter().map(|party| party.uncertainty()))
+    } else {
+        0.0
+    };
+    UNCERTAINTY_WEIGHT * unlikeness + if is_rematch { REMATCH_COST } else { 0.0 }
 }
 
 pub(super) fn gap_weight(rules: &Rules) -> f64 {
@@ -108,7 +118,7 @@ impl Patience {
         let credit: f64 =
             parties.iter().map(|own| self.credit(own, scene.now) * own.size as f64).sum();
         let spread = range(parties.iter().map(|party| party.rating()));
-        spread + gap_weight(scene.rules) * teams.gap() + rematch_cost(scene, &parties)
+        spread + gap_weight(scene.rules) * teams.gap() + surcharge(scene, &parties)
             < credit / players(&parties) as f64
     }
 

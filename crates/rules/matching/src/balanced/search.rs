@@ -161,10 +161,10 @@ impl<'a> Search<'a> {
 
     fn consider(&mut self, full: Partial, budget: &mut Budget) {
         let (rules, weight) = (self.scene.rules, patience::gap_weight(self.scene.rules));
-        let rematch = patience::rematch_cost(self.scene, &self.chosen);
-        let widest_gap = (self.to_beat - full.bound(0.0) - rematch) / weight;
+        let surcharge = patience::surcharge(self.scene, &self.chosen);
+        let widest_gap = (self.to_beat - full.bound(0.0) - surcharge) / weight;
         let Some(gap) = Teams::gap_below(rules, &self.chosen, widest_gap, budget) else { return };
-        let cost = full.span.spread() + weight * gap + rematch;
+        let cost = full.span.spread() + weight * gap + surcharge;
         self.best = Some(self.chosen.to_vec());
         self.to_beat = cost - full.credit - WORTHWHILE;
     }

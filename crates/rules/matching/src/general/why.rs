@@ -1,8 +1,11 @@
 //! Names the rule that keeps a ticket from a match.
 
+use std::collections::BTreeMap;
+
 use super::assemble::pair;
 use super::index::Index;
 use super::look::Quest;
+use crate::draft::Draft;
 use crate::entry::Entry;
 use crate::matcher::Scene;
 use crate::teams::players;
@@ -33,19 +36,41 @@ fn culprit<'a>(quest: &Quest<'a>, index: &'a Index, everyone: &[&'a Entry]) -> O
             return Some(active[count - 1]);
         }
     }
-    let mut attempt = quest.look(index, needed, &mut { Budget::UNLIMITED }).err()??;
+    let attempt = quest.look(index, needed, &mut { Budget::UNLIMITED }).err()?;
+    let closed = || rule_that_closes_a_team(quest, &[&[anchor], everyone].concat());
+    attempt.and_then(|attempt| rule_that_spoils(attempt, &others)).or_else(closed)
+}
+
+/// Finds a team that none of these can join, as when nobody has the one hero that it needs.
+fn rule_that_closes_a_team<'a>(quest: &Quest<'a>, entries: &[&'a Entry]) -> Option<usize> {
+    let mut draft = quest.empty_draft();
+    quest.scene.rules.team_sizes().into_iter().enumerate().find_map(|(team, size)| {
+        let refusal = |&entry: &&'a Entry| {
+            draft.push(team, entry);
+            let rule = draft.hopeless_rule();
+            draft.remove(team, entry);
+            rule
+        };
+        entries.iter().filter(|entry| entry.size <= size).map(refusal).reduce(Option::and)?
+    })
+}
+
+fn rule_that_spoils<'a>(mut attempt: Draft<'a>, others: &[&'a Entry]) -> Option<usize> {
     if attempt.missing() == 0 {
         return attempt.broken_rule();
     }
-    let mut refusals = vec![0_usize; scene.rules.rules.len()];
-    for other in others {
+    let mut refusals = BTreeMap::new();
+    for &other in others {
         let is_new = attempt.entries().all(|own| own.id() != other.id());
         if let Some(&team) = attempt.choices(other).first().filter(|_| is_new)
             && attempt.admit(team, other)
         {
-            attempt.hopeless_rule().into_iter().for_each(|rule| refusals[rule] += 1);
+            attempt
+                .hopeless_rule()
+                .into_iter()
+                .for_each(|rule| *refusals.entry(rule).or_insert(0) += 1);
             attempt.remove(team, other);
         }
     }
-    (0..refusals.len()).filter(|&rule| refusals[rule] > 0).max_by_key(|&rule| refusals[rule])
+    refusals.into_iter().max_by_key(|&(_, count)| count).map(|(rule, _)| rule)
 }

@@ -9,6 +9,7 @@ use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
+use muster_rating::RatingModel;
 use muster_types::PoolName;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +17,6 @@ pub use self::limit::Limit;
 pub(crate) use self::limit::{SLACK, check_bounds};
 pub use self::team_list::{NamedTeam, TeamList};
 pub use self::validate::InvalidRules;
-use crate::RatingModel;
 use crate::conditions::{Condition, Declared, RoundTripLimit};
 
 /// The rules by which one mode's matches are made. Windows are in rating points.
@@ -28,6 +28,8 @@ pub struct Rules {
     pub team_size: usize,
     /// No larger party may queue. The default is a whole team.
     pub max_party: Option<usize>,
+    /// No party may queue whose highest rating is further than this from its lowest.
+    pub max_party_spread: Option<f64>,
     pub strategy: Strategy,
 
     /// The window of a ticket that has just arrived.
@@ -91,6 +93,7 @@ impl Default for Rules {
             teams: TeamList::Alike(2),
             team_size: 5,
             max_party: None,
+            max_party_spread: None,
             strategy: Strategy::default(),
             window: 100.0,
             widen: 10.0,

@@ -56,6 +56,11 @@ impl Rules {
         require(teams > 1 || self.rated != Some(true), "rated", "one team has nobody to beat")?;
         let cause = format!("must be 1 to the team size, {team_size}");
         require((1..=team_size).contains(&self.largest_party()), "max_party", cause)?;
+        require(
+            self.max_party_spread.is_none_or(|spread| spread >= 0.0),
+            "max_party_spread",
+            "must be 0 or more",
+        )?;
 
         require(
             self.roles.len() <= MAX_ROLES,

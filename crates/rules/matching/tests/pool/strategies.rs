@@ -219,3 +219,43 @@ fn a_duellist_past_their_patience_takes_a_newcomer_within_that_ones_greatest_win
         assert_eq!(Vec::from_iter(matches.iter().map(roster)), [[outlier, nearer]]);
     }
 }
+
+#[test]
+fn case_14_a_strong_player_cannot_hide_behind_a_weak_partner() {
+    let mut lobby = Lobby::new("team_size = 2");
+    lobby.party(&[2500.0, 500.0]);
+    lobby.solos(2, 1500.0);
+    lobby.no_match_within(3600);
+    let mut lobby = Lobby::new("team_size = 2");
+    lobby.party(&[2500.0, 500.0]);
+    lobby.solos(2, 2250.0);
+    assert!(lobby.match_within(1).gap < 1.0);
+
+    for mut lobby in Lobby::for_each_strategy("team_size = 2\nmax_party_spread = 800") {
+        lobby.party(&[1900.0, 1100.0]);
+        let wide = lobby.ticket(&[2500.0, 500.0]);
+        assert_eq!(
+            lobby.pool.insert(wide),
+            Err(Refusal::PartyTooWide { mode: mode(), spread: 2000, widest: 800 })
+        );
+    }
+}
+
+#[test]
+fn newcomers_meet_each_other_before_settled_players_who_are_a_little_nearer() {
+    let mut lobby = Lobby::new("team_size = 1\npatience = '0s'");
+    let [new, settled, other_new, other_settled] =
+        [(1500.0, 350.0), (1501.0, 80.0), (1510.0, 350.0), (1511.0, 80.0)].map(
+            |(rating, uncertainty)| {
+                let mut ticket = lobby.ticket(&[rating]);
+                ticket.members[0].uncertainty = uncertainty;
+                let id = ticket.id;
+                lobby.pool.insert(ticket).unwrap();
+                id
+            },
+        );
+    assert_eq!(
+        sorted(lobby.pass().matches.iter().map(roster)),
+        [[new, other_new], [settled, other_settled]]
+    );
+}

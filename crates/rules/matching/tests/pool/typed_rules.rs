@@ -288,3 +288,14 @@ fn rules_that_make_no_sense_are_refused_by_name() {
     );
     assert!(misspelt.unwrap_err().to_string().contains("unknown field `most`"));
 }
+
+#[test]
+fn the_rule_that_no_ticket_can_keep_for_a_team_is_named() {
+    let mut lobby = lobby(
+        "teams = [{ name = 'hunters', max = 2 }, { name = 'monster', max = 1 }]",
+        "{ name = 'one beast', type = 'count', attribute = 'hero', value = 'beast', teams = ['monster'], min = 1 }",
+    );
+    let hunters = ["hero = 'ax'"; 4].map(|own| lobby.having(&[own]));
+    lobby.no_match_within(6);
+    assert_eq!(lobby.obstacle(hunters[0]), Obstacle::Rules { names: vec!["one beast".into()] });
+}

@@ -132,8 +132,9 @@ impl World {
             );
         } else {
             let verdict = Verdict { ending: Ending::Reported, ranks: vec![1, 2] };
-            let (seats, leavers, absentees, no_shows, statistics) = Default::default();
-            let report = Report { id, verdict, seats, leavers, absentees, no_shows, statistics };
+            let (seats, leavers, absentees, no_shows, scores, statistics) = Default::default();
+            let report =
+                Report { id, verdict, seats, leavers, absentees, no_shows, scores, statistics };
             self.call_later(
                 move |matchmaker, now, reply| {
                     matchmaker.report_result(now, &presented, report, reply)

@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use muster_fault_sim::{Blueprint, World};
 use muster_game::{Ending, Verdict};
-use muster_matching::{Rules, Skill};
+use muster_matching::Rules;
 use muster_matchmaker_core::backend::{
     Access, CheckAnswer, Entrant, FeedItem, Import, MatchView, PlayerRef, Report, ResultView,
     TicketRequest, TicketStage, TicketView,
 };
 use muster_matchmaker_core::{Dedicated, Mode};
 use muster_model::{Address, Outcome, PlayerOptions, PropertyMap, Refusal, SearchEnd};
-use muster_records::{Ban, DELETED_PLAYER, LeaseClaim, PlayerRecord, PoolRating, Store};
+use muster_rating::{PoolRating, Skill};
+use muster_records::{Ban, DELETED_PLAYER, LeaseClaim, PlayerRecord, Store};
 use muster_types::{Epoch, Incarnation, MatchId, ModeName, Rating};
 
 use crate::commands::Command;
@@ -100,8 +101,8 @@ pub(crate) fn start_duel(world: &mut World) -> MatchView {
 
 pub(crate) fn ranked(id: MatchId, ranks: &[u32]) -> Report {
     let verdict = Verdict { ending: Ending::Reported, ranks: ranks.into() };
-    let (leavers, absentees, no_shows, statistics) = Default::default();
-    Report { id, verdict, seats: None, leavers, absentees, no_shows, statistics }
+    let (leavers, absentees, no_shows, scores, statistics) = Default::default();
+    Report { id, verdict, seats: None, leavers, absentees, no_shows, scores, statistics }
 }
 
 pub(crate) fn report(world: &mut World, report: Report) -> Result<ResultView, Refusal> {
@@ -110,7 +111,8 @@ pub(crate) fn report(world: &mut World, report: Report) -> Result<ResultView, Re
 
 pub(crate) fn profile(world: &mut World, id: &str) -> Result<PlayerRecord, Refusal> {
     let player = studio(id);
-    world.backend(|it, now, reply| it.player(now, player, reply)).map(|(_, record)| record)
+    let id = world.backend(|it, now, reply| it.player(now, player, reply))?.id;
+    Ok(world.store().player(id).unwrap().unwrap())
 }
 
 fn points(points: f64) -> Rating {
@@ -119,15 +121,11 @@ fn points(points: f64) -> Rating {
 
 fn import(id: &str, rating: f64) -> Import {
     let skill = Skill { rating: points(rating), uncertainty: 100.0 };
-    Import {
-        player: studio(id),
-        pool: Rules::default().pool,
-        rating: PoolRating { skill, matches: 9 },
-    }
+    Import { player: studio(id), pool: Rules::default().pool, rating: PoolRating::new(skill, 9) }
 }
 
 fn rating(world: &mut World, id: &str) -> PoolRating {
-    profile(world, id).unwrap().ratings[&Rules::default().pool]
+    profile(world, id).unwrap().ratings[&Rules::default().pool].clone()
 }
 
 #[test]

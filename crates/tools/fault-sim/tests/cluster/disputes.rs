@@ -1,7 +1,7 @@
 //! Whole seasons of `passthrough` duels, in which some players dispute their losses.
 
-use muster_matching::RatingModel;
 use muster_model::play::PlayMessage;
+use muster_rating::RatingModel;
 use muster_records::{FeedEntry, Store};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;

@@ -29,7 +29,7 @@ fn an_invitation_crosses_servers_and_can_be_declined_accepted_or_left_to_expire(
     let party = invite(&mut world, host, ignoring);
     world.run(seconds(61));
     let members = ids(&world, &[host, accepting]);
-    assert_eq!(world[host].party, PartyView { id: Some(party), members, invitations: Vec::new() });
+    assert_eq!(world[host].party, PartyView { id: Some(party), members, ..PartyView::default() });
     assert_eq!(world[accepting].party, world[host].party);
     for outsider in [declining, ignoring] {
         assert_eq!(world[outsider].party, PartyView::default());

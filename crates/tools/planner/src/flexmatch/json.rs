@@ -27,6 +27,11 @@ impl Json {
             .map_or(const { &Self::Null }, |(_, value, _)| value)
     }
 
+    pub(super) fn keys(&self) -> impl Iterator<Item = &str> {
+        let entries = if let Self::Object(entries) = self { &entries[..] } else { &[] };
+        entries.iter().map(|(key, ..)| key.as_str())
+    }
+
     pub(super) fn is_null(&self) -> bool {
         matches!(self, Self::Null)
     }

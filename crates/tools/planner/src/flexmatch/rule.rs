@@ -8,6 +8,28 @@ use super::{list, quoted};
 /// These are the keys of a table, each with its value in TOML.
 pub(super) type Entries = Vec<(&'static str, String)>;
 
+/// FlexMatch's rules have these keys.
+const KEYS: [&str; 18] = [
+    "name",
+    "description",
+    "type",
+    "measurements",
+    "referenceValue",
+    "maxDistance",
+    "minDistance",
+    "partyAggregation",
+    "operation",
+    "maxCount",
+    "minCount",
+    "batchAttribute",
+    "maxLatency",
+    "distanceReference",
+    "sortDirection",
+    "sortAttribute",
+    "mapKey",
+    "statement",
+];
+
 pub(super) struct Translator<'a> {
     pub(super) rule: &'a Json,
     pub(super) teams: &'a [(&'a str, usize)],
@@ -38,7 +60,8 @@ impl Translator<'_> {
         let each = |translate: fn(&Self, &Measure) -> Result<Entries, String>| {
             let texts = self.rule.get("measurements").items();
             let one = |text: &Json| {
-                translate(self, &measure(text.as_text().unwrap_or_default(), self.teams)?)
+                let own = measure(text.as_text().unwrap_or_default(), self.teams)?;
+                self.require_declared(&own.attribute).and_then(|()| translate(self, &own))
             };
             if texts.is_empty() {
                 Err("it has no `measurements`".into())
@@ -46,6 +69,13 @@ impl Translator<'_> {
                 texts.iter().map(one).collect()
             }
         };
+        // A misspelt limit would be left out, and the rule would hold less than it says.
+        if let Some(key) = self.rule.keys().find(|key| !KEYS.contains(key)) {
+            return Err(format!("FlexMatch has no key {key:?}"));
+        }
+        for key in ["batchAttribute", "sortAttribute"] {
+            self.require_declared(self.rule.get(key).as_text().unwrap_or_default())?;
+        }
         Ok(vec![match self.rule.text("type")? {
             "distance" => return each(Self::distance),
             "comparison" => return each(Self::comparison),
@@ -65,6 +95,11 @@ impl Translator<'_> {
     fn kind_of(&self, attribute: &str) -> &str {
         let own = self.attributes.iter().find(|own| own.get("name").as_text() == Some(attribute));
         own.and_then(|own| own.get("type").as_text()).unwrap_or_default()
+    }
+
+    fn require_declared(&self, attribute: &str) -> Result<(), String> {
+        let is_known = attribute.is_empty() || !self.kind_of(attribute).is_empty();
+        is_known.then_some(()).ok_or_else(|| format!("`playerAttributes` has no {attribute:?}"))
     }
 
     fn limits<const N: usize>(&self, keys: [(&'static str, &str); N]) -> Result<Entries, String> {

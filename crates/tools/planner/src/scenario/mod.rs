@@ -1,6 +1,5 @@
 //! A load, a fleet and its rules, read from TOML and checked.
 
-mod dates;
 mod file;
 mod network;
 mod recorded;

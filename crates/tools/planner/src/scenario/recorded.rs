@@ -7,8 +7,8 @@ use muster_files::{Column, CsvReader, InputError, Numbers, Row};
 use muster_types::Rating;
 use muster_workload::{Headcount, Trace, TracedArrival};
 
-use super::dates::DateColumn;
 use crate::cells::{milliseconds, optional_rating, rating, refuse_total, session};
+use crate::dates::DateColumn;
 
 const MILLISECONDS: [&str; 2] = ["arrival_ms", "time_ms"];
 const DATES: [&str; 4] = ["datetime", "timestamp", "time", "date"];

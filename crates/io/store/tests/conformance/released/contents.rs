@@ -134,6 +134,7 @@ fn tickets_of(id: u64) -> [Change; 2] {
 fn history() -> Vec<Change> {
     let played = |((id, ending), outcome)| {
         let mut result = MatchResult { migration: migration(), ..result(id) };
+        result.players.iter_mut().for_each(|seat| seat.points = None);
         (result.verdict.ending, result.players[0].outcome) = (ending, outcome);
         let ratings = vec![(ANN, PoolName::from_static("default"), new_rating())];
         let end = Change::EndMatch { result: result.into(), ratings, sheet: None };

@@ -35,6 +35,14 @@ fn a_searcher_and_a_friend_with_a_code_drop_into_a_co_op_match_which_goes_on_whi
         friend.play_for(1).await;
         first.leave_match().await;
         searcher.leave_match().await;
+        while !first
+            .session
+            .find_match("raid")
+            .await
+            .unwrap_err()
+            .to_string()
+            .contains("has left match")
+        {}
         let own = friend.play().seat();
         friend.next(|update| (update == Update::Host(own)).then_some(())).await;
         friend.play_for(10).await;
@@ -98,5 +106,22 @@ fn no_code_leads_into_a_rated_match() {
                 Reason::NotInThisMode
             );
         }
+    });
+}
+
+#[test]
+fn a_member_who_was_removed_from_a_room_cannot_enter_its_match_by_a_code() {
+    lightly(async {
+        let folder = Folder::new();
+        let up = folder.up("--servers 1", CO_OP);
+        let [mut host, unwanted, friend] = Player::several(&up, "hero").await;
+        let code = host.session.open_room(open("raid")).await.unwrap().code;
+        unwanted.session.join_room(join(&code)).await.unwrap();
+        host.session.remove_from_room(unwanted.id()).await.unwrap();
+        host.session.start_room(false).await.unwrap();
+        host.await_match().await;
+        let code = host.session.share_match(false).await.unwrap();
+        assert_eq!(refusal(unwanted.session.join_match(&code).await), Reason::NotFound);
+        friend.session.join_match(&code).await.unwrap();
     });
 }

@@ -126,6 +126,8 @@ fn a_host_sends_the_empty_places_to_matchmaking_in_a_mode_with_dedicated_servers
         players[1].session.set_ready(true).await.unwrap();
         players[0].session.start_room(true).await.unwrap();
         room_where(&mut players[1].session, |room| room.filling).await;
+        let why = crate::harness::succeeded(folder.muster(&format!("why {}", players[1].id())));
+        assert_eq!(why, "away: it waits for players for 2 empty seats\n");
         for stranger in &players[2..] {
             stranger.session.find_match("away").await.unwrap();
         }
@@ -162,5 +164,37 @@ fn a_room_outlasts_a_change_of_leader() {
         guest.set_ready(true).await.unwrap();
         host.start_room(false).await.unwrap();
         assert_eq!(await_event!(guest, Event::MatchFound(found) => found.seats.len()), 2);
+    });
+}
+
+#[test]
+fn a_room_is_filled_only_if_its_players_could_search_themselves() {
+    lightly(async {
+        let folder = Folder::new();
+        let up = folder.up(
+            "--servers 1",
+            &mode("duel", 1, "", "attributes = [{ name = 'level', type = 'number' }]"),
+        );
+        let host = Player::new(&up, "host").await;
+        host.session.open_room(open("duel")).await.unwrap();
+        let refused = host.session.start_room(true).await.unwrap_err();
+        assert!(refused.to_string().contains("`level`"), "{refused}");
+    });
+}
+
+#[test]
+fn a_party_cannot_search_while_a_members_room_waits_for_its_server() {
+    lightly(async {
+        let folder = Folder::new();
+        let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+        let keys = format!("dedicated.allocator.webhook.url = 'http://{closed}'");
+        let up = folder.up("--servers 1", &mode("away", 2, &keys, ""));
+        let [leader, mut member] = Player::several(&up, "player").await;
+        member.follow(&leader).await;
+        member.session.open_room(open("away")).await.unwrap();
+        member.session.update_room(bots(&[0, 1])).await.unwrap();
+        member.session.start_room(false).await.unwrap();
+        await_event!(member.session, Event::Search(v1::SearchState { stage: Some(Search::Allocating(_)) }) => ());
+        assert_eq!(refusal(leader.session.find_match("away").await), Reason::InMatch);
     });
 }

@@ -75,6 +75,12 @@ impl World {
                 lost_generation: 0,
                 round_trips_ms: round_trips(),
             }),
+            ("SetDisplayName", None) => encoded(v1::SetDisplayNameRequest { name }),
+            ("GetLeaderboard", None) => encoded(v1::GetLeaderboardRequest {
+                around_player_id: "0000000000000001".into(),
+                among_player_ids: vec!["0000000000000001".into()],
+                ..Default::default()
+            }),
             ("DeleteAccount" | "ListServers" | "GetProfile" | "ListMatches", None) => Bytes::new(),
             _ => return None,
         };
@@ -174,6 +180,7 @@ impl World {
             "ReportResult" => encoded(pb::ReportResultRequest {
                 match_id,
                 ranks: vec![1, 2],
+                scores: vec![pb::PlayerScore { player: Some(player.clone()), score: 1.0 }],
                 leavers: vec![player],
                 ..Default::default()
             }),
@@ -252,6 +259,18 @@ impl World {
                 let (player, rating) = (Some(named(&searching().await)), Some(1600.0));
                 let ratings = vec![pb::ImportedRating { player, rating, ..Default::default() }];
                 encoded(pb::ImportRatingsRequest { ratings })
+            }
+            "SetDisplayName" => encoded(pb::SetDisplayNameRequest {
+                player: Some(named(&searching().await)),
+                name: self.name(),
+            }),
+            "GetLeaderboard" => {
+                let player = named(&searching().await);
+                encoded(pb::GetLeaderboardRequest {
+                    around: Some(player.clone()),
+                    among: vec![player],
+                    ..Default::default()
+                })
             }
             "FollowFeed" => Bytes::new(),
             _ => return None,

@@ -31,7 +31,7 @@ enum Layout {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
-pub(super) enum DateError {
+pub(crate) enum DateError {
     #[error("write every date and time as in 2021-01-04 17:25:00")]
     Unreadable,
     #[error("day and month could be either way round; write dates as in 2021-01-04 17:25:00")]
@@ -40,15 +40,15 @@ pub(super) enum DateError {
 
 /// Every reading of the column so far that is still possible.
 #[derive(Debug)]
-pub(super) struct DateColumn(Vec<(Layout, Vec<Timestamp>)>);
+pub(crate) struct DateColumn(Vec<(Layout, Vec<Timestamp>)>);
 
 impl DateColumn {
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let layouts = [Layout::Iso].into_iter().chain(DATES.map(Layout::Date));
         Self(layouts.map(|layout| (layout, Vec::new())).collect())
     }
 
-    pub(super) fn push(&mut self, text: &str) -> Result<(), DateError> {
+    pub(crate) fn push(&mut self, text: &str) -> Result<(), DateError> {
         self.0.retain_mut(|(layout, times)| {
             layout.parse(text).map(|time| times.push(time)).is_some()
         });
@@ -56,7 +56,7 @@ impl DateColumn {
     }
 
     /// Returns each row's time since the earliest. Readings that agree on these are as good as one.
-    pub(super) fn finish(self) -> Result<Vec<Duration>, DateError> {
+    pub(crate) fn finish(self) -> Result<Vec<Duration>, DateError> {
         let mut readings = self.0.into_iter().map(|(_, times)| {
             let start = times.iter().copied().min().unwrap_or_default();
             times.into_iter().map(|time| time.duration_since(start).unsigned_abs()).collect()
