@@ -21,6 +21,7 @@ use crate::sql::{Row, Shape, Statement, failed};
 const SETTINGS: &str = "SET idle_in_transaction_session_timeout = '2s'; SET lock_timeout = '3s';
     SET default_transaction_isolation = 'read committed'; SET client_min_messages = warning;
     SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off; SET jit = off;
+    SET max_parallel_workers_per_gather = 0;
     SELECT set_config('synchronous_commit', 'on', false)
     WHERE current_setting('synchronous_commit') = 'off'";
 

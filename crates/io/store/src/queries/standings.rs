@@ -57,6 +57,19 @@ fn recount<'a>(db: &mut Transaction<'_>, changes: impl Iterator<Item = (&'a Key,
     );
 }
 
+/// With a join, PostgreSQL may choose to read all players, if its statistics are out of date.
+macro_rules! listed {
+    ($which:literal) => {
+        concat!(
+            "SELECT player, pool, season, points, matches, wins,
+                    (SELECT display_name FROM players WHERE id = player),
+                    (SELECT studio_id FROM players WHERE id = player)
+             FROM standings ",
+            $which
+        )
+    };
+}
+
 pub(super) fn read(
     db: &mut Transaction<'_>,
     board: &Board,
@@ -66,24 +79,22 @@ pub(super) fn read(
         |Place { points, player }, limit: usize| (&board.pool, board.season, points, player, limit);
     let rows: Vec<(Key, (Points, u32, u32), _, _)> = match *stretch {
         Stretch::Below(place, limit) => db.rows(
-            "SELECT player, pool, season, points, matches, wins, display_name, studio_id
-             FROM standings JOIN players ON id = player
-             WHERE pool = ?1 AND season = ?2 AND (points, player) < (?3, ?4)
-             ORDER BY points DESC, player DESC LIMIT ?5",
+            listed!(
+                "WHERE pool = ?1 AND season = ?2 AND (points, player) < (?3, ?4)
+             ORDER BY points DESC, player DESC LIMIT ?5"
+            ),
             next_to(place, limit),
         )?,
         Stretch::Above(place, limit) => db.rows(
-            "SELECT player, pool, season, points, matches, wins, display_name, studio_id
-             FROM standings JOIN players ON id = player
-             WHERE pool = ?1 AND season = ?2 AND (points, player) > (?3, ?4)
-             ORDER BY points, player LIMIT ?5",
+            listed!(
+                "WHERE pool = ?1 AND season = ?2 AND (points, player) > (?3, ?4)
+             ORDER BY points, player LIMIT ?5"
+            ),
             next_to(place, limit),
         )?,
-        Stretch::Of(ref players) => db.rows_for(
-            "SELECT player, pool, season, points, matches, wins, display_name, studio_id
-             FROM standings JOIN players ON id = player WHERE player IN ({rows})",
-            BTreeSet::from_iter(players),
-        )?,
+        Stretch::Of(ref players) => {
+            db.rows_for(listed!("WHERE player IN ({rows})"), BTreeSet::from_iter(players))?
+        }
     };
     let listed = |((player, pool, season), (points, matches, wins), display_name, studio_id)| {
         let standing = Standing { season, points, matches, wins, is_placed: true };
