@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_game::Ending;
-use muster_model::MatchResult;
+use muster_model::{MatchResult, Outcome, PlayerResult};
 use muster_records::{FeedEntry, Lobby, MemoryStore, Store};
 use muster_types::{MatchId, PlayerId, Rating};
 
@@ -77,11 +77,21 @@ impl Records {
 
     fn follow_ratings(&mut self, seed: u64, result: &MatchResult) {
         let id = result.id;
-        for rated in result
-            .players
-            .iter()
-            .filter(|seat| seat.outcome.counts() && !self.unrated.contains(&id))
-        {
+        for rated in &result.players {
+            let is_opponent =
+                |other: &PlayerResult| other.team != rated.team && other.outcome != Outcome::Absent;
+            let counts = rated.outcome.counts()
+                && !self.unrated.contains(&id)
+                && result.players.iter().any(is_opponent);
+            let is_fitting = rated.points.map_or(!counts, |[before, after]| match rated.outcome {
+                Outcome::Win => counts && after > before,
+                Outcome::Draw => counts,
+                _ => counts && after <= before,
+            });
+            assert!(is_fitting, "seed {seed}: invariant 4: {id} gives the wrong points: {rated:?}");
+            if !counts {
+                continue;
+            }
             let (rating, matches) =
                 self.ratings.entry(rated.player).or_insert((Rating::INITIAL, 0));
             assert_eq!(
