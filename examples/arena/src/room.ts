@@ -13,7 +13,7 @@ export function showRoom({ code, members, teams, filling, matchId }: RoomState, 
   write("room-code", code);
   element<HTMLInputElement>("room-link").value = linkTo("room", code);
   for (const [team, { players, places }] of teams.slice(0, 2).entries()) {
-    write(`team-${team}`, `Team ${team + 1}: ${players} of ${places}`);
+    write(`team-${team}`, `Team ${team + 1}: ${players}/${places}`);
     element<HTMLButtonElement>(`team-${team}`).disabled = own?.team === team || players === places;
     const mark = (member: RoomMember): string =>
       member === members[0] ? "host" : member.ready ? "ready" : "";

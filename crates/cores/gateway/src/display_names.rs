@@ -18,7 +18,7 @@ pub fn display_name(text: &str) -> Result<Option<String>, Refusal> {
     Ok(Some(text.nfc().collect()))
 }
 
-/// Has a player's name follow the studio's token. An empty one lets the player choose again.
+/// Has a player's name follow the studio's token. An empty one removes a fixed name, and lets the player choose.
 /// Says whether the name that others see has changed.
 pub(super) fn follow_token(
     store: &mut dyn Store,
@@ -29,7 +29,8 @@ pub(super) fn follow_token(
     let old = &record.display_name;
     let Some(text) = claimed else { return Ok(false) };
     let new = match text.as_str() {
-        "" => DisplayName { is_fixed: false, ..old.clone() },
+        "" if old.is_fixed => DisplayName::default(),
+        "" => old.clone(),
         _ => DisplayName { text: Some(text.clone()), is_fixed: true },
     };
     if new != *old {

@@ -108,7 +108,7 @@ impl Matchmaker {
         self.lead(now, reply, |leader, reply| leader.complete_query(query, around, among, reply));
     }
 
-    pub fn import_ratings(&mut self, now: Time, imports: Vec<Import>, reply: Reply<()>) {
+    pub fn import_ratings(&mut self, now: Time, imports: Vec<Import>, reply: Reply<usize>) {
         self.lead(now, reply, |leader, reply| leader.import_ratings(imports, reply));
     }
 

@@ -46,7 +46,7 @@ impl Seasons {
             // This is a retry.
             let start = self
                 .end_of(Season(season.0.saturating_sub(1)))
-                .filter(|_| at.is_some() && season >= present);
+                .filter(|_| at.is_some_and(|at| at <= now + notice) && season >= present);
             return start
                 .map(|start| start.since(now))
                 .ok_or_else(|| invalid("season", "it has started"));
@@ -83,9 +83,10 @@ mod tests {
             [Some(900), Some(0), Some(10)]
         );
         assert_eq!(
-            [plan(4, 2, Some(900)), plan(4, 2, None), plan(20, 3, Some(50))],
+            [plan(4, 2, Some(4)), plan(4, 2, None), plan(20, 3, Some(50))],
             [Some(6), None, Some(30)]
         );
+        assert_eq!(plan(20, 2, Some(900)), None);
         assert_eq!(
             [9, 10, 49, 50].map(|now| seasons.moment(Timestamp(now)).season.0),
             [1, 2, 2, 3]

@@ -5,7 +5,7 @@ use muster_rating::{Ladder, Points};
 use super::validate::{Checked, require};
 
 pub(super) fn check(Ladder { placement_matches, tiers }: &Ladder) -> Checked {
-    require(*placement_matches <= 100, "ladder.placement_matches", "must be at most 100")?;
+    require((1..=100).contains(placement_matches), "ladder.placement_matches", "must be 1 to 100")?;
     let key = "ladder.tiers";
     require((1..=64).contains(&tiers.len()), key, "must list 1 to 64 tiers")?;
     let is_fit =

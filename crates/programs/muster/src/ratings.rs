@@ -26,7 +26,7 @@ pub(crate) struct Args {
     /// Where to write a report with a plot of the calibration
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Replaces the players' ratings in this pool. Their names in the file are their studio ids
+    /// Gives the ratings to those who have not played in this pool. Their names in the file are their studio ids
     #[arg(long, value_name = "POOL", help_heading = SEEDING)]
     seed_pool: Option<PoolName>,
     /// The matchmaker's backend listener [default: the one named in the data folder]
@@ -42,6 +42,9 @@ pub(crate) struct Args {
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     check_outputs(&args.html, [&args.results])?;
     let history = History::read(&args.results)?;
+    if !history.ignored_columns.is_empty() {
+        eprintln!("warning: these columns are not used: {:?}", history.ignored_columns);
+    }
     let bar = progress_bar(history.matches() as u64).with_message("rating");
     let replay = Replay::run(&history, || bar.inc(1));
     bar.finish_and_clear();
@@ -66,10 +69,16 @@ async fn seed(args: &Args, pool: &PoolName, replay: &Replay<'_>) -> Result<(), F
     };
     let skills = Vec::from_iter(replay.skills());
     let bar = progress_bar(skills.len() as u64).with_message("seeding");
+    let mut kept = 0;
     for batch in skills.chunks(BATCH) {
-        backend.call(ImportRatingsRequest { ratings: batch.iter().map(import).collect() }).await?;
+        let request =
+            ImportRatingsRequest { ratings: batch.iter().map(import).collect(), keep_played: true };
+        kept += backend.call(request).await?.kept as usize;
         bar.inc(batch.len() as u64);
     }
     bar.finish_and_clear();
-    print_line(format!("\n{} players have their rating in {pool}", skills.len()))
+    print_line(format!(
+        "\n{} players are seeded in {pool}; {kept} have played there, and keep their rating",
+        skills.len() - kept
+    ))
 }

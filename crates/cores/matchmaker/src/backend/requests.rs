@@ -206,6 +206,8 @@ pub struct Import {
     pub player: PlayerRef,
     pub pool: PoolName,
     pub rating: PoolRating,
+    /// A rating that a match has changed since its last import stays.
+    pub keeps_played: bool,
 }
 
 /// A change that logs a player out everywhere. It gives the record that names their session.

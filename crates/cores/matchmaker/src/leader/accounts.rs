@@ -66,7 +66,7 @@ impl Leader {
         });
     }
 
-    pub(crate) fn import_ratings(&mut self, imports: Vec<Import>, reply: Reply<()>) {
+    pub(crate) fn import_ratings(&mut self, imports: Vec<Import>, reply: Reply<usize>) {
         let if_new = IfNew::Create { is_test: false };
         let wanted = imports.iter().map(|import| (import.player.clone(), if_new)).collect();
         self.look_up(wanted, reply, |leader, _, found, reply| {
@@ -75,17 +75,22 @@ impl Leader {
         });
     }
 
-    fn set_ratings(&mut self, imports: Vec<Import>, found: &Found) -> Result<(), Refusal> {
-        let resolve = |Import { player, pool, mut rating }| {
+    /// Gives the number of ratings that it has kept.
+    fn set_ratings(&mut self, imports: Vec<Import>, found: &Found) -> Result<usize, Refusal> {
+        let (mut ratings, mut kept) = (Vec::new(), 0);
+        for Import { player, pool, mut rating, keeps_played } in imports {
             let (player, profile) = found.get(&player)?;
             let old = profile.ratings.get(&pool).map(|old| &old.progress);
+            if keeps_played && old.is_some_and(|old| old.played_at.is_some()) {
+                kept += 1;
+                continue;
+            }
             rating.progress.standing = old.and_then(|old| old.standing);
-            Ok((*player, pool, rating))
-        };
-        let ratings: Vec<_> = imports.into_iter().map(resolve).collect::<Result<_, Refusal>>()?;
+            ratings.push((*player, pool, rating));
+        }
         self.take_up_ratings(&ratings);
         self.journal.write(Change::SetRatings(ratings));
-        Ok(())
+        Ok(kept)
     }
 
     pub(crate) fn recover_account(

@@ -48,8 +48,7 @@ impl Leader {
         }
         let (record, profiles) = self.resolve_ticket(now, request, false, found)?;
         let id = record.id;
-        // Whether the pool takes a ticket does not depend on the ratings, which the leader lacks yet.
-        self.tickets.pool().check(&self.ticket_for(&record))?;
+        self.tickets.pool().check(&self.ticket_of_strangers(&record, &profiles))?;
         if let Some(backend) = record.backend.clone() {
             self.add_backend_ticket(now, id, backend, profiles);
         }

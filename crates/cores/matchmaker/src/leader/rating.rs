@@ -1,7 +1,5 @@
 //! The ratings that players are matched by, and what a result does to them.
 
-use std::borrow::Cow;
-
 use muster_matching::Member;
 use muster_model::{MatchResult, Reply};
 use muster_rating::{Game, Ladder, Moment, PoolRating, Skill};
@@ -31,12 +29,16 @@ impl Leader {
         pool: Option<&PoolName>,
     ) -> Rating {
         let Some(pool) = pool else { return Rating::INITIAL };
-        let stored = || self.stored_rating(player, pool).map(|rated| rated.skill.rating);
+        let stored = || {
+            Some(
+                self.players
+                    .profile(player)?
+                    .rating(pool, self.settings.initial_rating)
+                    .skill
+                    .rating,
+            )
+        };
         given_rating(ticket, player).or_else(stored).unwrap_or(self.settings.initial_rating)
-    }
-
-    fn stored_rating(&self, player: PlayerId, pool: &PoolName) -> Option<Cow<'_, PoolRating>> {
-        Some(self.players.profile(player)?.rating(pool, self.settings.initial_rating))
     }
 
     pub(super) fn tier_in(
@@ -51,20 +53,25 @@ impl Leader {
     }
 
     /// Describes a player as they are matched: with what their mode expects of a party or a newcomer.
-    pub(super) fn member_for(&self, ticket: &TicketRecord, player: PlayerId) -> Member {
+    pub(super) fn member_for(
+        &self,
+        ticket: &TicketRecord,
+        player: PlayerId,
+        profile: Option<&PlayerRecord>,
+    ) -> Member {
         let (mut member, moment) = (Member::new(player), self.ratings.seasons.moment(ticket.since));
+        let (given, initial) = (given_rating(ticket, player), self.settings.initial_rating);
         for name in ticket.search.modes.iter().rev() {
             let Some(pool) =
                 self.settings.modes.get(name).and_then(|mode| mode.matching.rating_pool())
             else {
                 continue;
             };
-            let stored =
-                self.stored_rating(player, pool).filter(|_| given_rating(ticket, player).is_none());
-            let Some(stored) = stored else {
-                member = member.rated(pool.clone(), self.rating_in(ticket, player, Some(pool)));
+            let Some(profile) = profile.filter(|_| given.is_none()) else {
+                member = member.rated(pool.clone(), given.unwrap_or(initial));
                 continue;
             };
+            let stored = profile.rating(pool, initial);
             let Skill { rating, uncertainty } = stored.skill_at(moment);
             let edge = self
                 .ratings

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use muster_matching::{Obstacle, PlayerTraits, Ticket};
 use muster_model::PlayerOptions;
 use muster_model::{Refusal, Search, SearchEnd, SearchView};
-use muster_records::{Change, TicketRecord};
+use muster_records::{Change, PlayerRecord, TicketRecord};
 use muster_types::{ModeName, PlayerId, TicketId, Time};
 
 use super::state::{Effect, Leader};
@@ -113,9 +113,23 @@ impl Leader {
     }
 
     pub(super) fn ticket_for(&self, record: &TicketRecord) -> Ticket {
+        self.ticket_of_strangers(record, &[])
+    }
+
+    /// `profiles` has those of its players whom the leader may not know yet.
+    pub(super) fn ticket_of_strangers(
+        &self,
+        record: &TicketRecord,
+        profiles: &[(PlayerId, PlayerRecord)],
+    ) -> Ticket {
         let TicketRecord { id, players, search, since, .. } = record;
         let modes = search.modes.iter().filter_map(|mode| self.settings.modes.get(mode));
-        let member = |&player: &PlayerId| self.member_for(record, player);
+        let profile = |player| {
+            let given =
+                || profiles.iter().find_map(|(own, profile)| (*own == player).then_some(profile));
+            self.players.profile(player).or_else(given)
+        };
+        let member = |&player: &PlayerId| self.member_for(record, player, profile(player));
         let mut preferences = preferences(record);
         if modes.clone().any(|mode| mode.matching.reads_players()) {
             let traits = |(&player, options): (&PlayerId, &PlayerOptions)| {

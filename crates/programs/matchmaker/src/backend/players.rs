@@ -59,14 +59,16 @@ impl Backend {
         request: pb::ImportRatingsRequest,
     ) -> Result<pb::ImportRatingsResponse, Refusal> {
         let read = |(index, rating)| {
-            requests::import(rating).map_err(|cause| invalid(&format!("ratings[{index}]"), cause))
+            requests::import(rating, request.keep_played)
+                .map_err(|cause| invalid(&format!("ratings[{index}]"), cause))
         };
         let ratings = requests::batch("ratings", request.ratings)?;
         let imports = ratings.into_iter().enumerate().map(read).collect::<Result<_, _>>()?;
-        self.matchmaker
+        let kept = self
+            .matchmaker
             .ask(|machine, now, reply| machine.import_ratings(now, imports, reply))
             .await?;
-        Ok(pb::ImportRatingsResponse {})
+        Ok(pb::ImportRatingsResponse { kept: kept as u32 })
     }
 
     pub(super) async fn log_out_player(

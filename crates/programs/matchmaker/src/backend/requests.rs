@@ -126,7 +126,7 @@ pub(super) fn report(request: pb::ReportResultRequest) -> Result<Report, Refusal
     })
 }
 
-pub(super) fn import(import: pb::ImportedRating) -> Result<Import, Refusal> {
+pub(super) fn import(import: pb::ImportedRating, keeps_played: bool) -> Result<Import, Refusal> {
     let unknown = Skill::default().uncertainty;
     let uncertainty = import.uncertainty.unwrap_or(unknown);
     if !(uncertainty > 0.0 && uncertainty <= unknown) {
@@ -135,6 +135,7 @@ pub(super) fn import(import: pb::ImportedRating) -> Result<Import, Refusal> {
     let skill =
         Skill { rating: convert("rating", present("rating", import.rating)?)?, uncertainty };
     Ok(Import {
+        keeps_played,
         player: player("player", import.player)?,
         pool: match import.pool.as_str() {
             "" => Rules::default().pool,

@@ -37,7 +37,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         target: Target,
     },
-    /// Changes assignment, queues and modes to those of a configuration file
+    /// Changes assignment, queues, the ladder and modes to those of a configuration file
     Apply {
         #[arg(required_unless_present = "reset")]
         file: Option<PathBuf>,

@@ -15,6 +15,9 @@ use crate::output::print_line;
 pub(crate) enum Command {
     /// Resets every ladder, now or on a date. Skills are kept, and the last standings stay readable
     Start {
+        /// The next season's number, so that a repeated command does not start another
+        #[arg(value_parser = clap::value_parser!(u32).range(2..))]
+        season: u32,
         /// Such as 2027-03-01 or "2027-03-01 18:00", in UTC unless it has an offset
         #[arg(long, value_name = "DATE", value_parser = date)]
         at: Option<Timestamp>,
@@ -25,17 +28,19 @@ pub(crate) enum Command {
     Cancel(Target),
 }
 
-fn date(text: &str) -> Result<Timestamp, jiff::Error> {
-    text.parse().or_else(|_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?))
+fn date(text: &str) -> Result<Timestamp, &'static str> {
+    let date = text.parse().or_else(|_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?));
+    date.map_err(|_| "write a date as in 2027-03-01 or 2027-03-01T18:00")
 }
 
 impl Command {
     pub(crate) async fn run(self) -> Result<(), Failure> {
         match self {
-            Self::Start { at, target } => {
+            Self::Start { season, at, target } => {
                 let request = StartSeasonRequest {
+                    season,
                     at_ms: at.map(Timestamp::as_millisecond),
-                    ..Default::default()
+                    cancel: false,
                 };
                 let planned = target.call(request).await?;
                 if let Some(at) = at {

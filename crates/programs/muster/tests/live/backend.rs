@@ -202,7 +202,9 @@ fn the_backend_api_refuses_wrong_keys_and_bad_input_and_loses_nothing() {
 
         let rating =
             |rating| pb::ImportedRating { player: named("ann"), rating, ..Default::default() };
-        let import = async |ratings| studio.api.call(pb::ImportRatingsRequest { ratings }).await;
+        let import = async |ratings| {
+            studio.api.call(pb::ImportRatingsRequest { ratings, keep_played: false }).await
+        };
         import(vec![rating(Some(1800.0))]).await.unwrap();
         let refused = import(vec![rating(Some(900.0)), rating(None)]).await.unwrap_err();
         assert_eq!(refused.message(), "ratings[1]: rating: missing");

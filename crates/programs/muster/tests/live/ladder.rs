@@ -71,8 +71,8 @@ fn players_are_placed_and_listed_and_a_new_season_keeps_the_skill_and_the_last_s
             "{described}"
         );
 
-        assert_fails(folder.muster("season start --at 2020-01-01"), 2, "past");
-        succeeded(folder.muster("season start --at 2999-01-01"));
+        assert_fails(folder.muster("season start 2 --at 2020-01-01"), 2, "past");
+        succeeded(folder.muster("season start 2 --at 2999-01-01"));
         assert!(
             succeeded(folder.muster("status")).contains("season 1 ends at 2999-01-01T00:00:00Z")
         );
@@ -83,7 +83,10 @@ fn players_are_placed_and_listed_and_a_new_season_keeps_the_skill_and_the_last_s
             player.account.profile().await.unwrap().ratings["default"].clone()
         };
         let before = skill(&ann).await;
-        assert_eq!(succeeded(folder.muster("season start")), "season 2 has started\n");
+        assert_fails(folder.muster("season start 3"), 2, "the next is 2");
+        for _repeat in 0..2 {
+            assert_eq!(succeeded(folder.muster("season start 2")), "season 2 has started\n");
+        }
         let after = skill(&ann).await;
         assert!(after.rating == before.rating && after.uncertainty > before.uncertainty);
         assert_eq!(
@@ -239,28 +242,37 @@ fn a_mode_learns_from_the_backends_scores_and_a_restart_keeps_what_it_has_learnt
 }
 
 #[test]
-fn past_results_seed_a_pool() {
+fn past_results_seed_those_who_have_not_played_and_a_party_is_judged_by_its_stored_ratings() {
     lightly(async {
         let folder = Folder::new();
-        let _up = folder.up("", "");
+        let _up =
+            folder.up("", &mode("duos", 2, "dedicated.lease = '1m'", "max_party_spread = 100"));
+        let studio = Studio::of(&folder);
+        for name in ["cat", "dan"] {
+            studio.create(solo(name, "dedicated-1v1")).await;
+        }
+        studio.report(&studio.assignment("cat").await.0.id).await.unwrap();
+        let rating = async |name| {
+            let request = pb::GetPlayerRequest { player: named(name) };
+            studio.api.call(request).await.unwrap().ratings["default"].clone()
+        };
+        let live = rating("cat").await;
         fs::write(
             folder.join("past.csv"),
             "match,player,rank\n1,ann,1\n1,bob,2\n2,ann,1\n2,cat,2\n",
         )
         .unwrap();
-        let said = succeeded(folder.muster("ratings past.csv --seed-pool duels"));
-        assert!(said.ends_with("3 players have their rating in duels\n"), "{said}");
-        let ann = Studio::of(&folder)
-            .api
-            .call(pb::GetPlayerRequest { player: named("ann") })
-            .await
-            .unwrap();
-        assert!(
-            matches!(
-                ann.ratings["duels"],
-                v1::PoolRating { rating: 1650.0.., uncertainty: ..350.0, matches: 2, .. }
-            ),
-            "{ann:?}"
-        );
+        let said = succeeded(folder.muster("ratings past.csv --seed-pool default"));
+        assert!(said.contains("2 players are seeded in default; 1 have played"), "{said}");
+        assert!(matches!(
+            rating("ann").await,
+            v1::PoolRating { rating: 1650.0.., uncertainty: ..350.0, matches: 2, .. }
+        ));
+        assert_eq!(rating("cat").await, live);
+
+        let mut party = solo("ann", "duos");
+        party.players.extend(solo("bob", "").players);
+        let refused = studio.api.call(party).await.unwrap_err();
+        assert!(refused.message().contains("`duos` allows 100"), "{refused}");
     });
 }

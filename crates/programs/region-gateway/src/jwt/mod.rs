@@ -211,10 +211,13 @@ impl Issuer {
 
 /// A name that cannot be shown is often the player's own choice, and must not lock them out.
 fn claimed_name(claims: &Value) -> Option<String> {
-    let text = claims.get("display_name")?.as_str()?;
-    let name = display_name(text.trim())
-        .inspect_err(|cause| tracing::info!(%cause, "a JWT's `display_name` is ignored"));
-    name.ok().map(Option::unwrap_or_default)
+    let text = claims.get("display_name").filter(|claim| !claim.is_null())?.as_str();
+    let name = text
+        .ok_or_else(|| invalid("name", "it is no text"))
+        .and_then(|text| display_name(text.trim()));
+    name.inspect_err(|cause| tracing::info!(%cause, "a JWT's `display_name` is ignored"))
+        .ok()
+        .map(Option::unwrap_or_default)
 }
 
 #[cfg(test)]

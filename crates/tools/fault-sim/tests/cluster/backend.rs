@@ -121,7 +121,12 @@ fn points(points: f64) -> Rating {
 
 fn import(id: &str, rating: f64) -> Import {
     let skill = Skill { rating: points(rating), uncertainty: 100.0 };
-    Import { player: studio(id), pool: Rules::default().pool, rating: PoolRating::new(skill, 9) }
+    Import {
+        player: studio(id),
+        pool: Rules::default().pool,
+        rating: PoolRating::new(skill, 9),
+        keeps_played: false,
+    }
 }
 
 fn rating(world: &mut World, id: &str) -> PoolRating {

@@ -15,6 +15,11 @@ const MAX_SEATS: usize = 20_000_000;
 const MAX_SEATS_OF_A_MATCH: usize = 1000;
 /// As a studio id, a name has at most this many bytes.
 const MAX_NAME_BYTES: usize = 256;
+/// A time of this size is in milliseconds: from 1973, or else after the year 5000.
+const FIRST_MILLIS: u64 = 100_000_000_000;
+const LAST_MILLIS: u64 = 1000 * FIRST_MILLIS;
+/// Databases export an empty value in these ways.
+const NULLS: [&str; 3] = ["NULL", "null", "\\N"];
 const PLAYER: &[&str] = &["player", "player_id"];
 
 /// The matches of a file, in the order in which they were played.
@@ -23,6 +28,8 @@ pub struct History {
     pub(super) players: Names,
     pub(super) roles: Names,
     pub(super) matches: Vec<Match>,
+    /// A misnamed column would otherwise change the ratings in silence.
+    pub ignored_columns: Vec<String>,
     seats: usize,
 }
 
@@ -37,7 +44,7 @@ pub(super) struct Match {
 
 #[derive(Debug)]
 pub(super) struct Team {
-    name: usize,
+    name: Option<usize>,
     pub(super) rank: u32,
     pub(super) seats: Vec<Seat>,
 }
@@ -75,15 +82,18 @@ struct Times {
 
 impl Times {
     fn of(csv: &CsvReader) -> Result<Self, InputError> {
-        let column = csv.optional_column(&["time", "time_unix", "date"])?;
+        let column = csv.optional_column(&["time", "time_unix", "date", "played_at"])?;
         Ok(Self { column, seconds: Vec::new(), dates: None })
     }
 
     fn push(&mut self, row: Row<'_>) -> Result<(), InputError> {
         let Some(column) = self.column else { return Ok(()) };
-        match row.integer::<u32>(column) {
-            Ok(seconds) if self.dates.is_none() => {
-                self.seconds.push(Duration::from_secs(seconds.into()))
+        match row.integer::<u64>(column) {
+            Ok(seconds @ ..FIRST_MILLIS) if self.dates.is_none() => {
+                self.seconds.push(Duration::from_secs(seconds))
+            }
+            Ok(millis @ ..LAST_MILLIS) if self.dates.is_none() => {
+                self.seconds.push(Duration::from_millis(millis))
             }
             _ if self.seconds.is_empty() => {
                 let pushed = self.dates.get_or_insert_with(DateColumn::new).push(row.text(column)?);
@@ -101,10 +111,14 @@ impl History {
     pub fn read(path: &Path) -> Result<Self, InputError> {
         let (mut csv, _) = CsvReader::open(path, [&["player", "player_id", "a1"]])?;
         let (mut history, mut times) = (Self::default(), Times::of(&csv)?);
-        match csv.optional_column(PLAYER)? {
+        let used = match csv.optional_column(PLAYER)? {
             Some(player) => history.read_seats(&mut csv, player, &mut times),
             None => history.read_sets(&mut csv, &mut times),
         }?;
+        let ignored = csv
+            .columns()
+            .filter(|(column, _)| !used.contains(column) && times.column != Some(*column));
+        history.ignored_columns = ignored.map(|(_, name)| name.into()).collect();
         let times = times.dates.map_or(Ok(times.seconds), DateColumn::finish);
         for (own, time) in
             history.matches.iter_mut().zip(times.map_err(|cause| InputError::in_file(path, cause))?)
@@ -153,26 +167,29 @@ impl History {
         }
     }
 
+    /// Gives the columns that it has used.
     fn read_seats(
         &mut self,
         csv: &mut CsvReader,
         player: Column,
         times: &mut Times,
-    ) -> Result<(), InputError> {
+    ) -> Result<Vec<Column>, InputError> {
         let (id, rank) = (csv.column(&["match", "match_id"])?, csv.column(&["rank"])?);
-        let [team, score, role, party] =
-            ["team", "score", "role", "party"].map(|name| csv.optional_column(&[name]));
-        let (team, score, role, party) = (team?.unwrap_or(player), score?, role?, party?);
+        let [team, score, role, party] = ["team", "score", "role", "party"]
+            .map(|name| csv.optional_column(&[name, &format!("{name}_id")]));
+        let (team, score, role, party) = (team?, score?, role?, party?);
         csv.expect(Numbers::Decimal, score);
         let (mut ids, mut groups) = (Names::default(), Names::default());
         while let Some(row) = csv.next_row()? {
-            let text = |column| row.filled(column).map(|column| row.cell(column));
+            let filled =
+                |column| row.filled(column).filter(|&column| !NULLS.contains(&row.cell(column)));
+            let text = |column| filled(column).map(|column| row.cell(column));
             let mut seat = self.seat(row, player, text(role).unwrap_or_default())?;
             seat.party = text(party).map(|name| groups.number(name));
             let read = |column| {
                 row.number::<f64>(column)?.try_into().map_err(|cause| row.cell_error(column, cause))
             };
-            seat.score = row.filled(score).map(read).transpose()?;
+            seat.score = filled(score).map(read).transpose()?;
 
             let index = ids.number(row.text(id)?);
             if index == self.matches.len() {
@@ -186,8 +203,14 @@ impl History {
                     format_args!("a match has at most {MAX_SEATS_OF_A_MATCH} players"),
                 ));
             }
-            let (name, place) = (groups.number(row.text(team)?), row.integer(rank)?);
-            match teams.iter_mut().find(|own| own.name == name) {
+            let name =
+                team.map(|team| row.text(team).map(|name| groups.number(name))).transpose()?;
+            let place = row.integer(rank)?;
+            match teams.iter_mut().find(|own| name.is_some() && own.name == name) {
+                // A column of wins and losses as 1 and 0 would be read upside down.
+                _ if place == 0 => {
+                    return Err(row.cell_error(rank, "the winner has rank 1, and the next 2"));
+                }
                 Some(own) if own.rank == place => own.seats.push(seat),
                 Some(own) => {
                     return Err(
@@ -197,10 +220,17 @@ impl History {
                 None => teams.push(Team { name, rank: place, seats: vec![seat] }),
             }
         }
-        Ok(())
+        Ok([id, rank, player]
+            .into_iter()
+            .chain([team, score, role, party].into_iter().flatten())
+            .collect())
     }
 
-    fn read_sets(&mut self, csv: &mut CsvReader, times: &mut Times) -> Result<(), InputError> {
+    fn read_sets(
+        &mut self,
+        csv: &mut CsvReader,
+        times: &mut Times,
+    ) -> Result<Vec<Column>, InputError> {
         let places = |side| {
             let columns = (1..)
                 .map_while(|seat| csv.optional_column(&[&format!("{side}{seat}")]).transpose());
@@ -212,14 +242,14 @@ impl History {
         while let Some(row) = csv.next_row()? {
             let wins: [u8; 2] = [row.integer(a_wins)?, row.integer(b_wins)?];
             let mut teams = Vec::new();
-            for (name, places) in sides.iter().enumerate() {
+            for (side, places) in sides.iter().enumerate() {
                 let seats = places
                     .iter()
                     .filter_map(|&place| row.filled(place))
                     .map(|place| self.seat(row, place, ""));
                 teams.push(Team {
-                    name,
-                    rank: (wins[name] < wins[1 - name]).into(),
+                    name: None,
+                    rank: (wins[side] < wins[1 - side]).into(),
                     seats: seats.collect::<Result<_, _>>()?,
                 });
             }
@@ -234,6 +264,6 @@ impl History {
                 ..Match::default()
             });
         }
-        Ok(())
+        Ok([&sides.concat()[..], &[a_wins, b_wins]].concat())
     }
 }

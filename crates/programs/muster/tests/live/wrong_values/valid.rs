@@ -258,7 +258,7 @@ impl World {
             "ImportRatings" => {
                 let (player, rating) = (Some(named(&searching().await)), Some(1600.0));
                 let ratings = vec![pb::ImportedRating { player, rating, ..Default::default() }];
-                encoded(pb::ImportRatingsRequest { ratings })
+                encoded(pb::ImportRatingsRequest { ratings, keep_played: false })
             }
             "SetDisplayName" => encoded(pb::SetDisplayNameRequest {
                 player: Some(named(&searching().await)),
