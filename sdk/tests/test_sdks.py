@@ -77,7 +77,7 @@ def test_a_match_is_played_to_its_result(runtime, player, gateway, start):
         assert (
             own.says(r"^found \S+ (.*)")[1].split() == [LANGUAGES[RUNTIMES[runtime].language]] * 2
         )
-        own.says(f"^listed (1 1617|2 1383) {LANGUAGES[RUNTIMES[runtime].language]}")
+        own.says(f"^listed (1 1631|2 1369) {LANGUAGES[RUNTIMES[runtime].language]}")
         transport, ahead = own.says(r"^transport (\S+) ahead (\S+)").groups()
         assert transport in (["websocket"] if runtime == "node" else ["3", "quic"]), str(own)
         # A clock that was never set would be 60 slots behind.

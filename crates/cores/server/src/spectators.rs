@@ -2,6 +2,7 @@
 //!
 //! Their own server need not be a mirror, so no spectator can hold up a slot.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -14,10 +15,9 @@ use crate::{Effect, GameServer};
 const CALL_COST: Duration = Duration::from_millis(100);
 const BURST: Duration = Duration::from_secs(4);
 
-/// The match that a session may watch.
+/// The matches that a session may watch: a running one, and the last that has ended.
 pub(super) struct Watched {
-    id: MatchId,
-    mirrors: Vec<Address>,
+    mirrors: BTreeMap<MatchId, Vec<Address>>,
     /// Each call that fails turns to the next mirror.
     failures: usize,
     calls: RateLimiter,
@@ -30,13 +30,19 @@ impl Watched {
         view: &View,
         ended: Option<MatchId>,
     ) -> Option<Box<Self>> {
-        let Some(found) = view.watching.as_ref().and_then(|own| own.r#match.as_ref()) else {
-            return old.filter(|old| Some(old.id) == ended);
+        let running = view.watching.as_ref().and_then(|own| own.r#match.as_ref()?.id.parse().ok());
+        let new = || {
+            Self {
+                mirrors: BTreeMap::new(),
+                failures: 0,
+                calls: RateLimiter { full_at: Time::ZERO },
+            }
+            .into()
         };
-        let (failures, calls) =
-            old.map_or((0, RateLimiter { full_at: Time::ZERO }), |old| (old.failures, old.calls));
-        let mirrors = view.watched_mirrors.clone();
-        Some(Self { id: found.id.parse().ok()?, mirrors, failures, calls }.into())
+        let mut watched = old.or_else(|| running.map(|_| new()))?;
+        watched.mirrors.retain(|&id, _| Some(id) == ended);
+        watched.mirrors.extend(running.map(|id| (id, view.watched_mirrors.clone())));
+        (!watched.mirrors.is_empty()).then_some(watched)
     }
 }
 
@@ -69,12 +75,13 @@ impl GameServer {
         session: SessionId,
         id: MatchId,
     ) -> Result<Address, Refusal> {
-        let watched = self.session(session)?.watched.as_mut();
-        let watched = watched.filter(|own| own.id == id && !own.mirrors.is_empty());
-        let watched = watched.ok_or_else(|| Refusal::no_such("watched match"))?;
+        let unwatched = || Refusal::no_such("watched match");
+        let watched = self.session(session)?.watched.as_deref_mut().ok_or_else(unwatched)?;
+        let mirrors =
+            watched.mirrors.get(&id).filter(|own| !own.is_empty()).ok_or_else(unwatched)?;
         let too_many =
             |_| Refusal::LimitExceeded("a spectator calls at most 10 times a second".into());
         watched.calls.take(now, CALL_COST, BURST).map_err(too_many)?;
-        Ok(watched.mirrors[watched.failures % watched.mirrors.len()].clone())
+        Ok(mirrors[watched.failures % mirrors.len()].clone())
     }
 }

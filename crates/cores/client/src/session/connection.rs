@@ -112,17 +112,19 @@ impl Connection {
     }
 
     pub(super) fn route_to_watched(&self, id: &str) -> Route<'_> {
-        match (self.tracker.watched.as_ref().filter(|watched| watched.id == id), &self.ended_by) {
-            (None, _) => Route::MatchOver,
-            (_, Some(cause)) => Route::SessionOver(cause),
-            (Some(watched), None) if watched.has_result => Route::Ending(&self.link),
-            (Some(_), None) => Route::Open(&self.link),
+        let [is_running, is_ending] =
+            [&self.tracker.watched, &self.tracker.ending].map(|own| own.as_deref() == Some(id));
+        match &self.ended_by {
+            _ if !is_running && !is_ending => Route::MatchOver,
+            Some(cause) => Route::SessionOver(cause),
+            None if is_ending => Route::Ending(&self.link),
+            None => Route::Open(&self.link),
         }
     }
 
     /// Stops watching a match that has its result, of which the server has nothing more to say.
     pub(super) fn skip_ending(&mut self) {
-        self.tracker.watched.take_if(|watched| watched.has_result);
+        self.tracker.ending = None;
     }
 
     pub(super) fn has_news(&self) -> bool {

@@ -50,13 +50,9 @@ pub(super) struct EventTracker {
     untold: Option<String>,
     /// The result of an earlier match can come between two tellings of the last.
     last_results: [Option<String>; 4],
-    pub(super) watched: Option<Watched>,
-}
-
-pub(super) struct Watched {
-    pub(super) id: String,
-    /// A spectator is behind, and so goes on watching after the result.
-    pub(super) has_result: bool,
+    pub(super) watched: Option<String>,
+    /// A spectator is behind, and so goes on watching this match after its result, even if the next has begun.
+    pub(super) ending: Option<String>,
 }
 
 /// A match whose result the session's server may never tell.
@@ -140,12 +136,12 @@ impl EventTracker {
 
     fn watch(&mut self, watching: v1::Watching) -> Option<Event> {
         let Some(found) = &watching.r#match else {
-            return self.watched.take_if(|own| !own.has_result).map(|_| Event::Watching(watching));
+            return self.watched.take().map(|_| Event::Watching(watching));
         };
-        if self.watched.as_ref().is_some_and(|watched| watched.id == found.id) {
+        if self.watched.iter().chain(&self.ending).any(|id| *id == found.id) {
             return watching.r#match.map(Event::MatchChanged);
         }
-        self.watched = Some(Watched { id: found.id.clone(), has_result: false });
+        self.watched = Some(found.id.clone());
         Some(Event::Watching(watching))
     }
 
@@ -164,9 +160,7 @@ impl EventTracker {
     fn end(&mut self, result: v1::MatchResult) -> Option<Event> {
         self.playing.take_if(|id| *id == result.match_id);
         self.untold.take_if(|id| *id == result.match_id);
-        if let Some(watched) = self.watched.as_mut().filter(|own| own.id == result.match_id) {
-            watched.has_result = true;
-        }
+        self.ending = self.watched.take_if(|id| *id == result.match_id).or(self.ending.take());
         (!self.has_ended(&result.match_id)).then_some(())?;
         self.last_results.rotate_right(1);
         self.last_results[0] = Some(result.match_id.clone());
@@ -188,7 +182,7 @@ impl EventTracker {
         }
         let before = self.playing.replace(found.id.clone());
         self.hosted = true;
-        self.watched = None;
+        (self.watched, self.ending) = (None, None);
         self.searching = false;
         if before == self.playing {
             return Some(Event::MatchChanged(found));

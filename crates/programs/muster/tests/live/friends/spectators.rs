@@ -110,3 +110,34 @@ fn the_backend_grants_a_view_of_a_rated_match_thirty_seconds_behind() {
         assert_eq!(spectator.session.watch(&watched).await.unwrap().snapshot().slot.0, 0);
     });
 }
+
+#[test]
+fn a_rooms_spectator_sees_a_match_to_its_end_although_the_rematch_has_begun() {
+    lightly(async {
+        let folder = Folder::new();
+        let up = folder
+            .up("--servers 2", &mode("duel", 1, "spectators = 1\nspectator_delay = '2s'", ""));
+        let [mut spectator, mut players @ ..] = Player::several::<3>(&up, "player").await;
+        let code = players[0].session.open_room(open("duel")).await.unwrap().code;
+        players[1].session.join_room(join(&code)).await.unwrap();
+        spectator
+            .session
+            .join_room(v1::JoinRoomRequest { spectate: true, ..join(&code) })
+            .await
+            .unwrap();
+        players[1].session.set_ready(true).await.unwrap();
+        players[0].session.start_room(false).await.unwrap();
+        crate::table::await_match(&mut players).await;
+        begin(&mut players).await;
+        let first = await_event!(spectator.session, Event::Watching(v1::Watching { r#match: Some(own), .. }) => own);
+        spectator.play = Some(spectator.session.watch(&first).await.unwrap());
+
+        let id = finish(&mut players).await.match_id;
+        for player in &players {
+            player.session.answer_rematch(&id, true).await.unwrap();
+        }
+        await_event!(spectator.session, Event::Watching(v1::Watching { r#match: Some(own), .. }) if own.id != id => ());
+        let is_last = |update| matches!(update, Update::Confirmed(slot) if slot.phase == muster_client::game::Phase::Final);
+        spectator.next(|update| is_last(update).then_some(())).await;
+    });
+}
