@@ -48,7 +48,7 @@ def start():
 
 @pytest.fixture
 def gateway():
-    with muster_up("ladder.placement_matches=1") as url:
+    with muster_up("ladder.placement_matches=1", "modes.passthrough-1v1.spectators=1") as url:
         yield url
 
 

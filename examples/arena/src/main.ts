@@ -144,8 +144,12 @@ async function cancel(): Promise<void> {
   const isSearching = !wish.toPlay;
   wish.toPlay = false;
   showLobby();
-  if (match) await client.stopWatching();
-  else if (isSearching) await client.cancelSearch();
+  if (match) {
+    // Slots that are still on their way must not bring the match back to the screen.
+    match = undefined;
+    stopGame();
+    await client.stopWatching();
+  } else if (isSearching) await client.cancelSearch();
 }
 
 function noteInvitation(): void {

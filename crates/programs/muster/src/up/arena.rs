@@ -11,16 +11,14 @@ use tonic::transport::Uri;
 const LOCAL_PAGES: &str = "['http://localhost:*', 'http://127.0.0.1:*', 'http://[::1]:*']";
 /// There are few bots, so a person who has won or lost a lot must still meet them.
 const ANY_RATING: &str = "2000";
-/// The page and the examples show watching in these modes.
-const SPECTATORS: [&str; 3] = [
-    "modes.arena-5v5.spectators",
-    "modes.arena-1v1.spectators",
-    "modes.passthrough-1v1.spectators",
-];
+/// The page lets a friend watch.
+const SPECTATORS: [&str; 2] = ["modes.arena-5v5.spectators", "modes.arena-1v1.spectators"];
 
 pub(super) fn defaults(flags: &Flags, has_bots: bool) -> Vec<Option<Override>> {
     let mut defaults = vec![("gateway.serve_arena", "true"), ("web.allowed_origins", LOCAL_PAGES)];
-    defaults.extend(SPECTATORS.map(|key| (key, "16")));
+    if has_bots {
+        defaults.extend(SPECTATORS.map(|key| (key, "16")));
+    }
     let windows = ["window", "max_window", "narrowest_window"]
         .map(|key| format!("modes.{}.matching.{key}", Scenario::DEFAULT_MODE));
     if has_bots && !windows.iter().any(|key| flags.gives(key)) {

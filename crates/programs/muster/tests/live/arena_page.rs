@@ -166,7 +166,7 @@ fn a_person_sees_their_place_in_the_queue_and_searches_once_a_seat_is_free() {
 fn friends_play_in_a_room_and_again_in_a_rematch_while_a_third_watches() {
     heavily(async {
         let folder = Folder::new();
-        let up = folder.up("--match-length 12s", "");
+        let up = folder.up("--match-length 12s", "modes.arena-1v1.spectators = 2");
         let mut host = open(&format!("{}/play?mode=arena-1v1", up.gateway), DESKTOP);
         host.click("open-room");
         let link = host.until("document.getElementById('room-link').value");

@@ -124,7 +124,7 @@ fn a_ticket_that_comes_back_from_a_ready_check_has_its_rating_in_the_pool_of_now
         let rules = |pool: &str, size: usize| {
             mode("warmup", 1, "", "")
                 + "[modes.ranked]\nready_check_timeout = '1m'\n[modes.ranked.matching]\n"
-                + &format!("team_size = {size}\nwindow = 10\nmax_window = 10\npool = '{pool}'\n")
+                + &format!("team_size = {size}\nwindow = 150\nmax_window = 150\npool = '{pool}'\n")
         };
         let up = folder.up("", &rules("default", 1));
         let [mut ann, mut bob, mut one, mut other] = Player::several(&up, "player").await;
@@ -138,7 +138,7 @@ fn a_ticket_that_comes_back_from_a_ready_check_has_its_rating_in_the_pool_of_now
         }
         ready_check(&mut ann).await;
 
-        // The new rules end the check. Winners and losers fit one window only in the new pool.
+        // The new rules end the check. Winners and losers are 234 points apart, but 140 in the new pool.
         std::fs::write(folder.join("rules.toml"), rules("next-season", 2)).unwrap();
         succeeded(folder.muster("apply rules.toml"));
         await_event!(ann.session, Event::Search(SearchState { stage: Some(Stage::Searching(_)) }) => ());
