@@ -80,7 +80,8 @@ pub(crate) async fn read(
 
 fn player((seat, prediction_error): (v1::Seat, Option<f32>)) -> Player {
     let v1::Properties { mut client, mut backend } = seat.properties.unwrap_or_default();
-    let name = backend.remove(NAME).or_else(|| client.remove(NAME));
+    let property = backend.remove(NAME).or_else(|| client.remove(NAME));
+    let name = property.or(Some(seat.display_name).filter(|name| !name.is_empty()));
     Player {
         id: seat.player_id,
         name,
