@@ -39,6 +39,8 @@ pub(super) struct Outbox {
     backlog: u32,
     /// There is at most one of each kind.
     declarations: Vec<(Kind, Delivery)>,
+    /// This was the last input when the checkpoint was sent. No slot shows a checkpoint, but a later input proves that it has arrived.
+    before_checkpoint: u32,
     interval: Duration,
     next_turn: Time,
 }
@@ -96,6 +98,7 @@ impl Outbox {
 
     /// The slots that showed the declarations may not be the match's. Servers ignore a repeat.
     pub(super) fn declare_again(&mut self) {
+        self.declarations.retain(|(request, _)| !matches!(request, Kind::Checkpoint(_)));
         self.mark(Delivery::Unsent, |_, delivery| delivery == Delivery::Judged);
     }
 
@@ -150,11 +153,12 @@ impl Outbox {
         (has_request && io.is_due(self.next_turn)).then_some(())?;
         self.next_turn = io.now + self.interval;
         let Some(place) = declaration else { return self.next_batch(io.now) };
-        self.declarations[place].1 = Delivery::Sent;
-        Some(match &self.declarations[place].0 {
-            Kind::Checkpoint(_) => self.declarations.remove(place).0,
-            kept => kept.clone(),
-        })
+        let (request, delivery) = &mut self.declarations[place];
+        *delivery = Delivery::Sent;
+        if matches!(request, Kind::Checkpoint(_)) {
+            self.before_checkpoint = self.last_sequence;
+        }
+        Some(request.clone())
     }
 
     fn next_batch(&mut self, now: Time) -> Option<Kind> {
@@ -181,6 +185,10 @@ impl Outbox {
         for own in slot.events.iter().filter(|judged| judged.event.seat == seat) {
             match own.event.action {
                 Action::Input { sequence, .. } => {
+                    if sequence > self.before_checkpoint {
+                        self.declarations
+                            .retain(|own| !matches!(own, (Kind::Checkpoint(_), Delivery::Sent)));
+                    }
                     while let Some(input) =
                         self.inputs.pop_front_if(|input| input.sequence <= sequence)
                     {
@@ -204,5 +212,36 @@ impl Outbox {
     /// Forgets inputs that a snapshot has judged, or that the server has dropped.
     pub(super) fn forget(&mut self, sequences: &RangeInclusive<u32>) {
         self.inputs.retain(|input| !sequences.contains(&input.sequence));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use muster_game::{Event, Judged};
+
+    use super::*;
+
+    fn sends_checkpoint_on_a_new_stream(outbox: &mut Outbox) -> bool {
+        outbox.open(&v1::Welcome::default());
+        let mut io = Io::new(1, 1);
+        let sent = Vec::from_iter(std::iter::from_fn(|| outbox.next_request(&mut io)));
+        sent.iter().any(|request| matches!(request, Kind::Checkpoint(_)))
+    }
+
+    #[test]
+    fn a_checkpoint_is_sent_again_until_a_later_input_is_judged_or_its_slot_is_taken_back() {
+        let mut outbox = Outbox::default();
+        outbox.declare(Kind::Checkpoint(v1::Checkpoint::default()));
+        assert!(sends_checkpoint_on_a_new_stream(&mut outbox));
+        assert!(sends_checkpoint_on_a_new_stream(&mut outbox));
+        let sequence = outbox.push("later".into(), None).unwrap();
+        let action = Action::Input { sequence, payload: "later".into() };
+        let events = vec![Judged { event: Event { seat: Seat(0), action }, accepted: true }];
+        outbox.settle(&JudgedSlot { events, ..v1::JudgedSlot::default().into() });
+        assert!(!sends_checkpoint_on_a_new_stream(&mut outbox));
+
+        outbox.declare(Kind::Checkpoint(v1::Checkpoint::default()));
+        outbox.declare_again();
+        assert!(!sends_checkpoint_on_a_new_stream(&mut outbox));
     }
 }

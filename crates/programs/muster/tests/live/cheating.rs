@@ -194,7 +194,9 @@ fn compare_twins<const OPPONENTS: usize>() {
 impl Player {
     /// Uploads a checkpoint of the next slot, and gives that slot once the match has it.
     async fn upload(&mut self, state: &'static str) -> Slot {
-        let Some(Update::Confirmed(slot)) = self.play().next().await.unwrap() else { panic!() };
+        let confirmed =
+            |update| if let Update::Confirmed(slot) = update { Some(slot) } else { None };
+        let slot = self.next(confirmed).await;
         self.play().checkpoint(slot.slot, state).unwrap();
         let sequence = self.play().send_untimed("after the checkpoint").unwrap();
         let own = self.play().seat();
