@@ -1,4 +1,4 @@
-# A region on Kubernetes. See docs/kubernetes.md.
+# A cluster on Kubernetes. See docs/kubernetes.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: muster

@@ -1,4 +1,4 @@
-# For one region. Try a change with `promtool test rules alerts.test.yml`.
+# For one cluster. Try a change with `promtool test rules alerts.test.yml`.
 groups:
   - name: muster-outages
     rules:

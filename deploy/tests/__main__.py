@@ -10,7 +10,7 @@ import signal
 import sys
 from pathlib import Path
 
-from . import faults, image, one_host, public, rolling_restart, several_hosts
+from . import faults, image, one_host, public, regions, rolling_restart, several_hosts
 from .commands import step
 
 SCENARIOS = {
@@ -18,6 +18,7 @@ SCENARIOS = {
     "public": public.test,
     "rolling-restart": rolling_restart.test,
     "faults": faults.test,
+    "regions": regions.test,
     "several-hosts": several_hosts.test,
 }
 

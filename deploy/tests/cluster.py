@@ -1,6 +1,7 @@
 """The cluster of docker-compose.yml."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from .commands import ROOT, wait_for
 from .compose import Project
@@ -13,8 +14,8 @@ SERVERS = GATEWAYS + MATCHMAKERS + GAME_SERVERS
 
 
 class Cluster(Project):
-    def __init__(self, name: str, **variables: str) -> None:
-        files = [ROOT / "docker-compose.yml", ROOT / "deploy/tests/override.yml"]
+    def __init__(self, name: str, *more_files: Path, **variables: str) -> None:
+        files = [ROOT / "docker-compose.yml", ROOT / "deploy/tests/override.yml", *more_files]
         ours = {"PUBLIC_SCHEME": "http", "PUBLIC_HOST": "127.0.0.1", "LOAD_SUBNET": "10.74.1.0/24"}
         super().__init__(name, files, ours | variables)
 

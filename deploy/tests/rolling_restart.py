@@ -63,7 +63,7 @@ class Waiter:
 
 
 def nobody_is_overtaken(log: Sequence[Json]) -> None:
-    """No server admits a waiter while one who came to the region earlier stands in its queue."""
+    """No server admits a waiter while one who came to the cluster earlier stands in its queue."""
     waiting: dict[str, Waiter] = {}
     through: set[str] = set()
     admitted_after_a_move = 0

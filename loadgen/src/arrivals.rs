@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use muster_client::Transport;
+use muster_types::RegionName;
 use muster_workload::{Arrival, Link};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
@@ -10,7 +11,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::task::TaskTracker;
 
 use crate::measure::{CohortName, Count};
-use crate::phone::Phone;
+use crate::phone::{Home, Phone};
 use crate::player::{Friends, Player};
 use crate::run::Run;
 
@@ -42,18 +43,24 @@ impl<'a> Arrivals<'a> {
         }
     }
 
-    /// Friends take the places of the next arrivals, and come, wait and stay as the first does.
+    /// Friends take the places of the next arrivals, and live, come, wait and stay as the first does.
     fn bring_party(&mut self, first: Arrival, players: &TaskTracker) {
         let (run, scenario) = (self.run, &self.run.scenario);
         let size = *scenario.parties.draw(&mut self.rng);
         let mode = scenario.modes.draw(&mut self.rng);
+        let home = scenario.homes.as_ref().map(|homes| homes.draw(&mut self.rng));
         let friends = (size > 1).then(Friends::default);
         for _ in 0..size {
             let Some(Arrival { rating, demand, .. }) = self.coming.next() else { break };
             let network = scenario.networks.draw(&mut self.rng);
             let link =
                 network.emulated.clone().map(|emulated| Link::new(emulated, self.rng.random()));
-            let phone = Phone::new(link, &scenario.mobile);
+            let living_in = |region: &RegionName| Home {
+                region: region.clone(),
+                between_regions: scenario.between_regions,
+                atlas: run.atlas.clone(),
+            };
+            let phone = Phone::new(link, home.map(living_in), &scenario.mobile);
             let player = Player {
                 run: run.clone(),
                 number: self.brought,
@@ -65,7 +72,7 @@ impl<'a> Arrivals<'a> {
                 phone,
                 cohort: run
                     .tally
-                    .cohort(&CohortName::new(&network.name, mode.as_str()))
+                    .cohort(&CohortName::new(&network.name, mode.as_str(), home))
                     .member(scenario.transport),
             };
             player.cohort.count(Count::Scheduled);

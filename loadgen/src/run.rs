@@ -16,6 +16,7 @@ use tonic::transport::Channel;
 
 use crate::arrivals::Arrivals;
 use crate::measure::{Measure, Recorder, Tally};
+use crate::phone::Atlas;
 use crate::player::{Accounts, Registrar, games};
 use crate::report::RunInfo;
 use crate::{Progress, Report, Scenario};
@@ -31,6 +32,7 @@ pub(crate) struct Run {
     pub(crate) started: Instant,
     pub(crate) accounts: Accounts,
     pub(crate) registrar: Option<Registrar>,
+    pub(crate) atlas: Arc<Atlas>,
     pub(crate) games: Registry,
     pub(crate) tally: Tally,
     pub(crate) stop: CancellationToken,
@@ -70,6 +72,7 @@ async fn play(
         scenario,
         accounts: Accounts::new(),
         registrar,
+        atlas: Arc::default(),
         games: games(),
         stop: CancellationToken::new(),
         hopeless: OnceLock::new(),

@@ -33,6 +33,7 @@ keyed! {
         Failed = "players.failed",
         GaveUp = "players.gave_up",
         Moved = "players.moved",
+        SeatedElsewhere = "players.seated_elsewhere",
         Requeued = "players.requeued",
         SetBack = "players.set_back",
         ConnectionsLost = "connections.lost",

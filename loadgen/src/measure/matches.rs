@@ -38,6 +38,8 @@ struct Known {
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
 struct Fate {
     mirrored: bool,
+    #[serde(default)]
+    across_regions: bool,
     course: Course,
 }
 
@@ -56,6 +58,8 @@ pub(crate) struct MatchCounts {
     pub(crate) started: u64,
     pub(crate) finished: u64,
     pub(crate) mirrored: u64,
+    #[serde(default)]
+    pub(crate) across_regions: u64,
     pub(crate) aborted: u64,
 }
 
@@ -64,15 +68,22 @@ impl MatchCounts {
         self.started = self.started.saturating_add(other.started);
         self.finished = self.finished.saturating_add(other.finished);
         self.mirrored = self.mirrored.saturating_add(other.mirrored);
+        self.across_regions = self.across_regions.saturating_add(other.across_regions);
         self.aborted = self.aborted.saturating_add(other.aborted);
     }
 }
 
 impl From<Fate> for MatchCounts {
-    fn from(Fate { mirrored, course }: Fate) -> Self {
+    fn from(Fate { mirrored, across_regions, course }: Fate) -> Self {
         let [finished, aborted] =
             [Course::Finished, Course::Aborted].map(|ending| (ending == course).into());
-        Self { started: 1, finished, mirrored: mirrored.into(), aborted }
+        Self {
+            started: 1,
+            finished,
+            mirrored: mirrored.into(),
+            across_regions: across_regions.into(),
+            aborted,
+        }
     }
 }
 
@@ -88,8 +99,10 @@ impl Matches {
         let known = known.entry(found.id.clone()).or_insert_with(|| {
             oldest_first.push_back(found.id.clone());
             let mirrored = found.seats.iter().any(|seat| seat.server != found.seats[0].server);
+            let across_regions =
+                found.seats.iter().any(|seat| seat.region != found.seats[0].region);
             Known {
-                fate: Fate { mirrored, ..Fate::default() },
+                fate: Fate { mirrored, across_regions, ..Fate::default() },
                 ours: Vec::new(),
                 witness: Weak::new(),
             }
@@ -155,6 +168,7 @@ impl MatchLog {
         for (id, theirs) in other.shared {
             let fate = self.shared.entry(id).or_default();
             fate.mirrored |= theirs.mirrored;
+            fate.across_regions |= theirs.across_regions;
             fate.course = fate.course.max(theirs.course);
         }
     }
@@ -188,6 +202,6 @@ mod tests {
         play(&there, "shared", ["a", "x"], &["x"]);
         let mut log = here.log();
         log.merge(there.log());
-        assert_eq!(log.counts(), MatchCounts { started: 2, finished: 2, mirrored: 0, aborted: 0 });
+        assert_eq!(log.counts(), MatchCounts { started: 2, finished: 2, ..MatchCounts::default() });
     }
 }

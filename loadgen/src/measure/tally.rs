@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use muster_report::Unit;
+use muster_types::RegionName;
 use serde::{Deserialize, Serialize};
 
 use super::{Count, Figures, Matches, Measure, Series, Timeline};
@@ -14,19 +15,26 @@ use crate::lock;
 use crate::report::lag_limit;
 use crate::scenario::TransportName;
 
-/// The players on one network who search in one mode, and whose play one transport carries.
+/// The players of one home and network who search in one mode, and whose play one transport carries.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct CohortName {
     pub(crate) network: String,
     pub(crate) mode: String,
+    #[serde(default)]
+    pub(crate) home: Option<RegionName>,
     /// Under `auto`, a player has no transport until their first play.
     #[serde(default)]
     pub(crate) transport: TransportName,
 }
 
 impl CohortName {
-    pub(crate) fn new(network: &str, mode: &str) -> Self {
-        Self { network: network.into(), mode: mode.into(), transport: TransportName::Auto }
+    pub(crate) fn new(network: &str, mode: &str, home: Option<&RegionName>) -> Self {
+        Self {
+            network: network.into(),
+            mode: mode.into(),
+            home: home.cloned(),
+            transport: TransportName::Auto,
+        }
     }
 
     pub(crate) fn on_each_transport(&self) -> [Self; 4] {

@@ -88,8 +88,8 @@ struct Lane<'a> {
 impl Lane<'_> {
     fn enter(&mut self, datagram: Datagram) {
         if self.in_flight.len() < IN_FLIGHT && !self.radio.loses() {
-            self.in_flight
-                .push_back((self.radio.arrival(self.direction, datagram.0.len()), datagram));
+            let arrival = self.radio.arrival(self.direction, datagram.0.len());
+            self.in_flight.push_back((arrival + self.radio.way_to(datagram.1), datagram));
         }
     }
 

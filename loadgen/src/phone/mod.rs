@@ -1,6 +1,7 @@
 //! The device under a simulated player: its network, its outages, and its data meter.
 
 mod datagrams;
+mod distance;
 mod meter;
 mod radio;
 mod shaper;
@@ -17,6 +18,7 @@ use rand_chacha::ChaCha8Rng;
 use tokio::time::{Instant, sleep, sleep_until};
 
 use self::datagrams::Shaped;
+pub(crate) use self::distance::{Atlas, Home};
 use self::meter::{Meter, Metered};
 use self::radio::{Outage, Radio, Signal};
 use crate::measure::{Cohort, Count};
@@ -34,8 +36,9 @@ pub(crate) struct Phone {
 }
 
 impl Phone {
-    pub(crate) fn new(link: Option<Link>, mobile: &Mobile) -> Self {
-        let radio = (link.is_some() || mobile.interrupts()).then(|| Radio::new(link).into());
+    pub(crate) fn new(link: Option<Link>, home: Option<Home>, mobile: &Mobile) -> Self {
+        let is_shaped = link.is_some() || home.is_some() || mobile.interrupts();
+        let radio = is_shaped.then(|| Radio::new(link).living_in(home).into());
         Self { meter: Arc::default(), radio }
     }
 
@@ -54,7 +57,8 @@ impl Phone {
         let same_radio = radio.clone();
         Transport::default()
             .wrapping(move |socket| {
-                let connecting = shaper::connect(radio.clone(), metered(socket));
+                let way = socket.peer_addr().map(|server| radio.way_to(server)).unwrap_or_default();
+                let connecting = shaper::connect(radio.clone(), way, metered(socket));
                 async { Ok(connecting.await) }
             })
             .wrapping_datagrams(move |socket| datagrams::Metered {

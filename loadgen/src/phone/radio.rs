@@ -1,12 +1,15 @@
 //! The one way out that all of a phone's connections share.
 
+use std::net::SocketAddr;
 use std::sync::Mutex;
+use std::time::Duration;
 
 use muster_workload::{Direction, Link};
 use tokio::sync::watch;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::Home;
 use crate::lock;
 
 /// Why nothing passes.
@@ -28,6 +31,7 @@ pub(super) struct Signal {
 pub(super) struct Radio {
     started: Instant,
     link: Option<Mutex<Link>>,
+    home: Option<Home>,
     signal: watch::Sender<Signal>,
     /// This is cancelled when the phone's address changes.
     address: Mutex<CancellationToken>,
@@ -36,7 +40,16 @@ pub(super) struct Radio {
 impl Radio {
     pub(super) fn new(link: Option<Link>) -> Self {
         let (link, signal) = (link.map(Mutex::new), watch::Sender::default());
-        Self { started: Instant::now(), link, signal, address: Mutex::default() }
+        Self { started: Instant::now(), link, home: None, signal, address: Mutex::default() }
+    }
+
+    pub(super) fn living_in(self, home: Option<Home>) -> Self {
+        Self { home, ..self }
+    }
+
+    /// Gives the time that a packet takes between the radio's network and a server.
+    pub(super) fn way_to(&self, server: SocketAddr) -> Duration {
+        self.home.as_ref().map(|home| home.one_way_to(server)).unwrap_or_default()
     }
 
     /// Says when a packet that is sent now arrives.
@@ -45,7 +58,7 @@ impl Radio {
             Some(link) => {
                 self.started + lock(link).arrival(direction, self.started.elapsed(), bytes)
             }
-            None => self.started,
+            None => Instant::now(),
         }
     }
 

@@ -18,14 +18,15 @@ const IN_FLIGHT: usize = 256;
 /// A server's connection from an address that has gone stays open for this long.
 const LINGER: Duration = Duration::from_secs(5);
 
-/// Gives the client's end of a connection whose other end is `far`.
+/// Gives the client's end of a connection whose other end is `far`, and `way` beyond the radio's network.
 pub(super) async fn connect(
     radio: Arc<Radio>,
+    way: Duration,
     mut far: impl AsyncRead + AsyncWrite + Send + Unpin + 'static,
 ) -> DuplexStream {
     // TCP's handshake takes a round trip.
     for direction in [Direction::Up, Direction::Down] {
-        sleep_until(radio.arrival(direction, 0)).await;
+        sleep_until(radio.arrival(direction, 0) + way).await;
         radio.on_air().await;
     }
     let ((client, near), address) = (tokio::io::duplex(4 * PACKET_BYTES), radio.address());
@@ -33,8 +34,8 @@ pub(super) async fn connect(
         let relay = async {
             let ((from_near, to_near), (from_far, to_far)) = (split(near), split(&mut far));
             tokio::try_join!(
-                carry(&radio, Direction::Up, from_near, to_far),
-                carry(&radio, Direction::Down, from_far, to_near),
+                carry(&radio, way, Direction::Up, from_near, to_far),
+                carry(&radio, way, Direction::Down, from_far, to_near),
             )
         };
         let is_void = tokio::select! {
@@ -51,6 +52,7 @@ pub(super) async fn connect(
 
 async fn carry(
     radio: &Radio,
+    way: Duration,
     direction: Direction,
     mut from: impl AsyncRead + Unpin,
     mut to: impl AsyncWrite + Unpin,
@@ -62,7 +64,7 @@ async fn carry(
             biased;
             read = from.read(&mut packet), if is_open && in_flight.len() < IN_FLIGHT => match read? {
                 0 => is_open = false,
-                bytes => in_flight.push_back((radio.delivery(direction, bytes), packet[..bytes].to_vec())),
+                bytes => in_flight.push_back((radio.delivery(direction, bytes) + way, packet[..bytes].to_vec())),
             },
             () = sleep_until_some(next_arrival) => {
                 radio.on_air().await;
@@ -91,7 +93,7 @@ mod tests {
         let (mut incoming, mut outgoing) = split(server);
         tokio::spawn(async move { tokio::io::copy(&mut incoming, &mut outgoing).await });
         let radio = Arc::new(Radio::new(network.map(|network| Link::new(network, 1))));
-        (radio.clone(), connect(radio, far).await)
+        (radio.clone(), connect(radio, Duration::ZERO, far).await)
     }
 
     /// Times numbered echoes that are sent at a fixed interval, as a player's inputs are.

@@ -185,6 +185,16 @@ impl Player {
                 .map_err(fault("name"))?;
         }
 
+        if let Some(homes) = &scenario.homes {
+            let (atlas, began) = (&self.run.atlas, Instant::now());
+            atlas.refresh(&account).await.map_err(fault("regions"))?;
+            if let Some(unknown) = homes.values().find(|home| !atlas.has_seen(home)) {
+                self.run.give_up(format_args!("home: the cluster has no region `{unknown}`"));
+                return Ok(None);
+            }
+            due += began.elapsed();
+        }
+
         let mut round_trips_ms = BTreeMap::new();
         if scenario.measure_servers {
             let began = Instant::now();

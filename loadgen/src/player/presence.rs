@@ -16,6 +16,8 @@ pub(super) struct Presence<'a> {
     pub(super) party: Vec<String>,
     last_match: LastMatch,
     server: String,
+    /// The server is in another region than the player's nearest.
+    is_elsewhere: bool,
     wait: Option<Wait>,
     line: Connectivity,
     doing: Counted<'a>,
@@ -77,6 +79,7 @@ impl<'a> Presence<'a> {
             player,
             player_id,
             server: session.server(),
+            is_elsewhere: false,
             session,
             party: Vec::new(),
             last_match: LastMatch::None,
@@ -146,6 +149,11 @@ impl<'a> Presence<'a> {
             // The time without a network is the phone's, not the cluster's.
             let since = self.player.phone.back_at().map_or(lost_at, |back_at| back_at.max(lost_at));
             self.player.cohort.time(Measure::Resume, since.elapsed());
+        }
+        let was_elsewhere =
+            std::mem::replace(&mut self.is_elsewhere, !state.nearest_region.is_empty());
+        if self.is_elsewhere && !was_elsewhere {
+            self.player.cohort.count(Count::SeatedElsewhere);
         }
         self.party = state.party.as_ref().map(|party| party.members.clone()).unwrap_or_default();
         // Back from a lost connection on another server, a player has lost the seat on the first.

@@ -176,10 +176,11 @@ impl Report {
         groups
     }
 
-    fn breakdowns(&self) -> [(&'static str, BTreeMap<&str, Figures>); 3] {
+    fn breakdowns(&self) -> [(&'static str, BTreeMap<&str, Figures>); 4] {
         [
             ("network", self.by(|cohort| Some(&cohort.network))),
             ("mode", self.by(|cohort| Some(&cohort.mode))),
+            ("home", self.by(|cohort| Some(cohort.home.as_ref()?.as_str()))),
             ("transport", self.by(|cohort| cohort.transport.group())),
         ]
     }

@@ -62,6 +62,7 @@ impl Report {
             (Failed, "failed"),
             (GaveUp, "gave up"),
             (Moved, "moved"),
+            (SeatedElsewhere, "seated away from their region"),
             (Requeued, "queued again"),
             (SetBack, "set back in a queue"),
         ];
@@ -83,6 +84,7 @@ impl Report {
             (counts.started, "started"),
             (counts.finished, "finished"),
             (counts.mirrored, "mirrored"),
+            (counts.across_regions, "across regions"),
             (counts.aborted, "aborted"),
         ];
         let play = [
@@ -118,10 +120,10 @@ impl Report {
         [distributions(total)].into_iter().chain(self.breakdown_tables()).chain(errors_table(total))
     }
 
-    /// Returns a table of the networks and one of the modes, where there are several.
+    /// Returns tables of the networks, the modes and the homes, where there are several.
     fn breakdown_tables(&self) -> impl Iterator<Item = Table> {
-        let [networks, modes, _] = self.breakdowns();
-        let several = [networks, modes].into_iter().filter(|(_, groups)| groups.len() > 1);
+        let [networks, modes, homes, _] = self.breakdowns();
+        let several = [networks, modes, homes].into_iter().filter(|(_, groups)| groups.len() > 1);
         several.map(|(name, groups)| {
             let header = [name, "players", "login p99", "match p99", "to peer p50", "to peer p99"];
             let mut table =

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use humantime::parse_duration;
 use muster_config::Url;
-use muster_types::{Demand, ModeName};
+use muster_types::{Demand, ModeName, RegionName};
 use muster_workload::{LoadModel, Population};
 use serde::Deserialize;
 
@@ -35,6 +35,9 @@ pub(super) struct ScenarioFile {
     pub(super) duration: Option<Duration>,
     pub(super) mode: Option<Mix<ModeName>>,
     pub(super) network: Option<Mix<String>>,
+    pub(super) home: Option<Mix<RegionName>>,
+    #[serde(with = "humantime_serde")]
+    pub(super) between_regions: Option<Duration>,
     pub(super) transport: Option<TransportName>,
     pub(super) login: Option<Mix<Login>>,
     pub(super) party: Option<Mix<u8>>,
@@ -105,6 +108,9 @@ pub struct Overrides {
     /// [default: none]
     #[arg(long, value_name = "NAME", help_heading = "Players")]
     pub network: Option<Mix<String>>,
+    /// The region that they live 20 ms from, or a mix such as eu=3,us=1; others are 100 ms further
+    #[arg(long, value_name = "REGION", help_heading = "Players")]
+    pub home: Option<Mix<RegionName>>,
     /// What carries play; `auto` takes QUIC where it passes, and gRPC elsewhere [default: auto]
     #[arg(long, value_name = "NAME", help_heading = "Players")]
     pub transport: Option<TransportName>,

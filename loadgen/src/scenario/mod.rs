@@ -14,11 +14,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use muster_client::{Transport, Trust};
-use muster_config::Url;
+use muster_config::{Emulation, Url};
 use muster_files::{InputError, Source, parse_toml, read_text, read_toml_text};
 use muster_process::Failure;
 use muster_secrets::Secret;
-use muster_types::ModeName;
+use muster_types::{ModeName, RegionName};
 use muster_workload::Workload;
 
 pub(crate) use self::file::Login;
@@ -49,6 +49,8 @@ pub struct Scenario {
     pub(crate) duration: Duration,
     pub(crate) modes: Mix<ModeName>,
     pub(crate) networks: Mix<NamedNetwork>,
+    pub(crate) homes: Option<Mix<RegionName>>,
+    pub(crate) between_regions: Duration,
     pub(crate) logins: Mix<Login>,
     pub(crate) parties: Mix<u8>,
     pub(crate) idle: bool,
@@ -100,6 +102,8 @@ impl Scenario {
                 .mode
                 .unwrap_or_else(|| Mix::only(ModeName::from_static(Self::DEFAULT_MODE))),
             networks: networks.try_map(|name| networks::resolve(&origin, &file.networks, name))?,
+            homes: file.home,
+            between_regions: file.between_regions.unwrap_or(Emulation::BETWEEN_REGIONS),
             logins: file.login.unwrap_or_else(|| Mix::only(Login::Guest)),
             parties: file.party.unwrap_or_else(|| Mix::only(1)),
             idle: file.idle,
@@ -128,6 +132,11 @@ impl Scenario {
 
     fn validate(&self, origin: &Origin<'_>) -> Result<(), Failure> {
         self.mobile.validate(origin)?;
+        origin.require(
+            self.between_regions <= Duration::from_mins(1),
+            "between_regions",
+            "at most 1 minute",
+        )?;
         origin.require(!self.gateways.is_empty(), "gateway", "at least one URL")?;
         let are_parties = self.parties.values().all(|size| (1..=MAX_PARTY).contains(size));
         origin.require(are_parties, "party", "from 1 to 100")?;
@@ -138,11 +147,12 @@ impl Scenario {
         let (key, sharing) = ("players_per_connection", self.players_per_connection);
         origin.require((1..=MAX_PLAYERS_PER_CONNECTION).contains(&sharing), key, "from 1 to 20")?;
         let emulates = self.mobile.interrupts()
+            || self.homes.is_some()
             || self.networks.values().any(|network| network.emulated.is_some());
         origin.require(
             sharing == 1 || !emulates,
             key,
-            "1 when networks or outages are emulated",
+            "1 when networks, homes or outages are emulated",
         )?;
 
         let blank = self.blank_report();
@@ -181,8 +191,13 @@ impl Scenario {
     }
 
     pub(crate) fn cohorts(&self) -> impl Iterator<Item = CohortName> {
-        self.networks.values().flat_map(|network| {
-            self.modes.values().map(|mode| CohortName::new(&network.name, mode.as_str()))
+        let homes = self.homes.iter().flat_map(Mix::values).map(Some);
+        homes.chain(self.homes.is_none().then_some(None)).flat_map(move |home| {
+            self.networks.values().flat_map(move |network| {
+                self.modes
+                    .values()
+                    .map(move |mode| CohortName::new(&network.name, mode.as_str(), home))
+            })
         })
     }
 }
@@ -201,6 +216,7 @@ impl Overrides {
         origin.apply("duration", self.duration, &mut file.duration);
         origin.apply("mode", self.mode, &mut file.mode);
         origin.apply("network", self.network, &mut file.network);
+        origin.apply("home", self.home, &mut file.home);
         origin.apply("transport", self.transport, &mut file.transport);
         origin.apply("login", self.login, &mut file.login);
         origin.apply("party", self.party, &mut file.party);

@@ -62,8 +62,12 @@ macro_rules! name {
 }
 
 name!(
-    /// A game server, unique in its region.
+    /// A game server, unique in its cluster.
     ServerName
+);
+name!(
+    /// Servers that are about equally far from any player, such as those of one data centre.
+    RegionName
 );
 name!(
     /// A kind of match that players search for, such as `arena-5v5`.
@@ -77,6 +81,13 @@ name!(
     /// The rules that a mode is played by, such as `arena`.
     GameName
 );
+
+impl RegionName {
+    /// Gives the name as a player's round trips and preferences have it, where it stands for all the region's servers.
+    pub fn as_site(&self) -> ServerName {
+        ServerName(self.0.clone())
+    }
+}
 
 #[cfg(test)]
 mod tests {

@@ -62,7 +62,7 @@ impl Sub<Duration> for Time {
     }
 }
 
-/// Milliseconds since 1970 by the store's clock, the only one that a region's processes share.
+/// Milliseconds since 1970 by the store's clock, the only one that a cluster's processes share.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Timestamp(pub i64);
 

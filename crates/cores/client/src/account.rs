@@ -11,6 +11,7 @@ use crate::call::{Call, decode};
 use crate::clock::ClockOffset;
 use crate::credentials::Credentials;
 use crate::io::Io;
+use crate::regions::Regions;
 
 /// A token with less than this to live is no longer refreshed.
 const LAST_REFRESH: Duration = Duration::from_millis(200);
@@ -182,9 +183,10 @@ impl Account {
         response: Bytes,
         credentials: &Credentials,
     ) -> Result<(), Error> {
-        let v1::LoginResponse { player_id, token, expires_in_ms, server_time_us } =
+        let v1::LoginResponse { player_id, token, expires_in_ms, server_time_us, regions } =
             decode(response)?;
-        let response = v1::RefreshResponse { player_id, token, expires_in_ms, server_time_us };
+        let response =
+            v1::RefreshResponse { player_id, token, expires_in_ms, server_time_us, regions };
         self.adopt(io, call.sent_at(), response)?;
         self.credentials = Some(credentials.clone());
         Ok(())
@@ -206,6 +208,7 @@ impl Account {
             ));
         }
         io.token = Some(response.token);
+        io.regions = Regions::new(io.now, response.regions);
         self.plan_refresh(io.now, io.now + Duration::from_millis(response.expires_in_ms));
         Ok(())
     }

@@ -97,7 +97,7 @@ impl Call {
             let longer = self.refusal.take().filter(|old| old.retry_after() > error.retry_after());
             let error = longer.unwrap_or(error);
             self.failures += 1;
-            if link.is_none() && self.failures < io.gateways {
+            if link.is_none() && self.failures < io.gateways() {
                 self.refusal = Some(error);
                 continue;
             }
@@ -118,7 +118,7 @@ impl Call {
     }
 
     fn gateway(&self, io: &Io) -> usize {
-        (self.first_gateway + self.failures) % io.gateways
+        (self.first_gateway + self.failures) % io.gateways()
     }
 
     fn poll_attempt(

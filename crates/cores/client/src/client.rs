@@ -28,6 +28,8 @@ pub struct Client {
 
 enum Request {
     Account(Box<AccountRequest>),
+    /// The regions are measured first. That begins with the next poll, which knows the time.
+    FindRegion(Option<Box<Measurement>>, v1::ConnectRequest),
     Connect(Call, v1::ConnectRequest),
     Measure(Measurement),
 }
@@ -81,8 +83,11 @@ impl Client {
         self.add(Request::Measure(Measurement::of_all()))
     }
 
-    /// Asks for a seat or a place in a queue. Once it is answered, the id names the session.
+    /// Asks for a seat or a place in a queue, in the nearest region. Once it is answered, the id names the session.
     pub fn connect(&mut self, request: v1::ConnectRequest) -> Id {
+        if request.round_trips_ms.is_empty() && self.io.regions.all().len() > 1 {
+            return self.add(Request::FindRegion(None, request));
+        }
         self.add(Request::Connect(Call::of(&request), request))
     }
 
@@ -176,6 +181,15 @@ impl Client {
     fn poll_request(&mut self, id: Id, request: &mut Request) -> Option<Result<Bytes, Error>> {
         Some(match request {
             Request::Account(request) => self.account.poll_request(&mut self.io, request)?,
+            Request::FindRegion(measurement, asked) => {
+                let measurement =
+                    measurement.get_or_insert_with(|| Measurement::of_regions(&mut self.io).into());
+                // Without round trips, the gateway seats the player in its own region.
+                let round_trips_ms = measurement.poll(&mut self.io)?.unwrap_or_default();
+                let asked = v1::ConnectRequest { round_trips_ms, ..std::mem::take(asked) };
+                *request = Request::Connect(Call::of(&asked), asked);
+                return self.poll_request(id, request);
+            }
             Request::Connect(call, request) => {
                 call.poll(&mut self.io, None)?.and_then(|response| {
                     let pass = decode::<v1::ConnectResponse>(response.clone())?.session_pass;

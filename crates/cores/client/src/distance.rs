@@ -1,4 +1,4 @@
-//! The measurement of round trips to game servers.
+//! The measurement of round trips to game servers, or to the regions that they stand for.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,8 +10,9 @@ use muster_types::Time;
 
 use crate::call::Call;
 use crate::io::{Exchange, Io, Link, Shape};
+use crate::regions::Regions;
 
-/// The round trip to each server, in milliseconds.
+/// The round trip to each server or region, in milliseconds.
 pub(crate) type RoundTrips = BTreeMap<String, u32>;
 
 /// A request may name at most this many servers.
@@ -25,44 +26,90 @@ const SAMPLE_PATIENCE: Duration = Duration::from_secs(2);
 
 /// Servers that do not answer in time are left out.
 pub(crate) struct Measurement {
-    /// This is set for a sample, which measures this server and a few others.
-    own: Option<Arc<Link>>,
-    /// The list of servers comes first.
+    scope: Scope,
+    /// The list of servers comes first, unless the regions are known.
     listing: Option<Call>,
     probes: Vec<Probe>,
     until: Option<Time>,
 }
 
+enum Scope {
+    All,
+    /// It measures this server and a few others. If there are regions, it measures those instead.
+    Sample(Arc<Link>),
+    Regions,
+}
+
 impl Measurement {
     pub(crate) fn of_all() -> Self {
         let listing = Some(Call::of(&v1::ListServersRequest {}));
-        Self { own: None, listing, probes: Vec::new(), until: None }
+        Self { scope: Scope::All, listing, probes: Vec::new(), until: None }
     }
 
-    pub(crate) fn sample(now: Time, own: Arc<Link>) -> Self {
+    pub(crate) fn sample(io: &mut Io, own: Arc<Link>) -> Self {
+        Self::quick(io, Scope::Sample(own))
+    }
+
+    pub(crate) fn of_regions(io: &mut Io) -> Self {
+        Self::quick(io, Scope::Regions)
+    }
+
+    fn quick(io: &mut Io, scope: Scope) -> Self {
         let listing = Some(Call::of(&v1::ListServersRequest {}).once());
-        Self { own: Some(own), listing, probes: Vec::new(), until: Some(now + SAMPLE_PATIENCE) }
+        let mut measurement =
+            Self { scope, listing, probes: Vec::new(), until: Some(io.now + SAMPLE_PATIENCE) };
+        if io.regions.can_be_probed(io.now) {
+            measurement.start_probes(io, Vec::new());
+        }
+        measurement
     }
 
     pub(crate) fn poll(&mut self, io: &mut Io) -> Option<Result<RoundTrips, Error>> {
         match self.listing.as_mut().map(|listing| listing.poll_for(io, None)) {
-            Some(Some(Ok(v1::ListServersResponse { servers }))) => self.start_probes(io, servers),
+            Some(Some(Ok(v1::ListServersResponse { servers, regions }))) => {
+                io.regions = Regions::new(io.now, regions);
+                self.start_probes(io, servers);
+            }
             Some(Some(Err(error))) => return Some(Err(error)),
             Some(None) | None => {}
         }
-        let waiting = self.probes.iter_mut().map(|probe| probe.poll(io)).filter(|&done| !done);
-        let is_done = waiting.count() == 0 && self.listing.is_none();
-        (is_done || self.until.is_some_and(|until| io.is_due(until))).then(|| self.round_trips())
+        self.probes.iter_mut().for_each(|probe| probe.poll(io));
+        (self.is_done() || self.until.is_some_and(|until| io.is_due(until)))
+            .then(|| self.round_trips())
+    }
+
+    /// Admission waits for the regions, so once the nearest is done, one probe of each other is enough.
+    fn is_done(&self) -> bool {
+        let is_settled = matches!(self.scope, Scope::Regions)
+            && self.probes.iter().any(|probe| probe.is_done() && !probe.has_failed);
+        let will_do = |probe: &Probe| probe.is_done() || is_settled && probe.times().is_some();
+        self.listing.is_none() && self.probes.iter().all(will_do)
     }
 
     fn start_probes(&mut self, io: &mut Io, servers: Vec<v1::Endpoint>) {
-        let (count, patience) =
-            if self.own.is_some() { (SAMPLE, SAMPLE_PATIENCE) } else { (MAX_SERVERS, PATIENCE) };
-        let own = self.own.as_ref().map(|link| &link.endpoint.server);
-        let others = choose(servers, count).into_iter().filter(|other| Some(&other.server) != own);
+        if matches!(self.scope, Scope::Sample(_)) && !io.regions.all().is_empty() {
+            self.scope = Scope::Regions;
+        }
+        let named = |endpoint: v1::Endpoint| (endpoint.server.clone(), endpoint);
+        let (targets, patience): (Vec<_>, _) = match &self.scope {
+            Scope::All => (choose(servers, MAX_SERVERS).into_iter().map(named).collect(), PATIENCE),
+            Scope::Sample(own) => {
+                self.probes.push(Probe::new(own.endpoint.server.clone(), own.clone(), 0));
+                let others = choose(servers, SAMPLE).into_iter();
+                (
+                    others.filter(|other| other.server != own.endpoint.server).map(named).collect(),
+                    SAMPLE_PATIENCE,
+                )
+            }
+            Scope::Regions => {
+                let target =
+                    |region: &v1::Region| Some((region.name.clone(), region.server.clone()?));
+                (io.regions.all().iter().filter_map(target).collect(), SAMPLE_PATIENCE)
+            }
+        };
         // The first call to another server also makes the connection.
-        let others = others.map(|endpoint| Probe::new(io.link(endpoint, None), 1));
-        self.probes = self.own.iter().map(|own| Probe::new(own.clone(), 0)).chain(others).collect();
+        self.probes
+            .extend(targets.into_iter().map(|(name, at)| Probe::new(name, io.link(at, None), 1)));
         self.listing = None;
         self.until = Some(io.now + patience);
     }
@@ -70,13 +117,10 @@ impl Measurement {
     /// A sample is of no use without the session's own server.
     fn round_trips(&self) -> Result<RoundTrips, Error> {
         let own = || self.probes.first().and_then(Probe::times).ok_or_else(Error::unanswered);
-        let own = self.own.is_some().then(own).transpose()?;
+        let own = matches!(self.scope, Scope::Sample(_)).then(own).transpose()?;
         let entry = |probe: &Probe| {
             let times = probe.times()?;
-            Some((
-                probe.link.endpoint.server.clone(),
-                own.map_or(times.shortest, |own| times.beside(own)),
-            ))
+            Some((probe.name.clone(), own.map_or(times.shortest, |own| times.beside(own))))
         };
         Ok(self.probes.iter().filter_map(entry).collect())
     }
@@ -84,6 +128,8 @@ impl Measurement {
 
 /// The calls to one server, one after the other.
 struct Probe {
+    /// This is the server's or the region's.
+    name: String,
     link: Arc<Link>,
     /// This many of the first calls do not count.
     untimed: usize,
@@ -93,21 +139,22 @@ struct Probe {
 }
 
 impl Probe {
-    fn new(link: Arc<Link>, untimed: usize) -> Self {
-        Self { link, untimed, times: Vec::new(), sent: None, has_failed: false }
+    fn new(name: String, link: Arc<Link>, untimed: usize) -> Self {
+        Self { name, link, untimed, times: Vec::new(), sent: None, has_failed: false }
     }
 
-    /// Says whether it is done.
-    fn poll(&mut self, io: &mut Io) -> bool {
+    fn is_done(&self) -> bool {
+        self.has_failed || self.times.len() == self.untimed + PROBES
+    }
+
+    fn poll(&mut self, io: &mut Io) {
         if let Some((exchange, sent)) = &self.sent {
-            let Some(received) = io.receive(exchange) else { return false };
+            let Some(received) = io.receive(exchange) else { return };
             self.has_failed = received.is_err();
             self.times.extend(received.ok().map(|_| io.now.since(*sent).as_millis() as u32));
         }
-        let is_done = self.has_failed || self.times.len() == self.untimed + PROBES;
         let next = || (io.start(&self.link, Shape::Unary, PROBE_METHOD, Bytes::new()), io.now);
-        self.sent = (!is_done).then(next);
-        is_done
+        self.sent = (!self.is_done()).then(next);
     }
 
     fn times(&self) -> Option<Times> {
@@ -154,7 +201,7 @@ mod tests {
     #[test]
     fn a_sample_reaches_every_site_whatever_the_order_of_the_list() {
         let names = (1..=30).flat_map(|number| ["us", "eu"].map(|site| format!("{site}-{number}")));
-        let endpoint = |server| v1::Endpoint { server, url: String::new() };
+        let endpoint = |server| v1::Endpoint { server, ..Default::default() };
         let servers: Vec<_> = names.chain(["asia-7".into()]).map(endpoint).collect();
         for servers in [servers.clone(), servers.into_iter().rev().collect()] {
             let chosen = choose(servers, SAMPLE).into_iter().map(|endpoint| endpoint.server);

@@ -15,6 +15,8 @@ use muster_types::Time;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
+use crate::regions::Regions;
+
 /// Names one of a client's requests, sessions, plays, exchanges or connections.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Id(u64);
@@ -55,7 +57,8 @@ pub enum Shape {
 pub enum Destination {
     /// The number is the gateway's index in the driver's list.
     Gateway(usize),
-    /// The first exchange that names a connection opens it.
+    /// The first exchange that names a connection opens it. An endpoint that names no server is
+    /// another region's gateway.
     Server { connection: Id, endpoint: v1::Endpoint },
     /// The exchange is a QUIC connection of its own, whose packets the core makes and reads. Requests
     /// go on its one stream. Whatever comes, there or as a datagram, is a response.
@@ -68,6 +71,12 @@ pub(crate) struct Link {
     pub(crate) endpoint: v1::Endpoint,
     /// A link that only measures the round trip has none.
     pub(crate) pass: Option<Pass>,
+}
+
+impl Link {
+    fn destination(&self) -> Destination {
+        Destination::Server { connection: self.id, endpoint: self.endpoint.clone() }
+    }
 }
 
 /// The parts of a pass that a link needs.
@@ -97,7 +106,9 @@ struct Inbox {
 pub(crate) struct Io {
     pub(crate) now: Time,
     pub(crate) rng: ChaCha8Rng,
-    pub(crate) gateways: usize,
+    /// The driver's list has this many. The regions' gateways are numbered after them.
+    given_gateways: usize,
+    pub(crate) regions: Regions,
     /// This gateway answered last, and is asked first.
     pub(crate) favourite_gateway: usize,
     /// Calls to gateways carry this login token.
@@ -116,7 +127,8 @@ impl Io {
         Self {
             now: Time::ZERO,
             rng: ChaCha8Rng::seed_from_u64(seed),
-            gateways,
+            given_gateways: gateways,
+            regions: Regions::default(),
             favourite_gateway: 0,
             token: None,
             answers: Vec::new(),
@@ -151,6 +163,22 @@ impl Io {
         link
     }
 
+    pub(crate) fn gateways(&self) -> usize {
+        self.given_gateways + self.regions.with_gateways().count()
+    }
+
+    fn region_of_gateway(&self, gateway: usize) -> Option<&v1::Region> {
+        self.regions.with_gateways().nth(gateway.checked_sub(self.given_gateways)?)
+    }
+
+    /// Has the next call go to another region's gateway first, since a silent one takes long to give up on.
+    pub(crate) fn avoid_region(&mut self, name: &str) {
+        let is_elsewhere =
+            |&gateway: &usize| self.region_of_gateway(gateway).is_some_and(|own| own.name != name);
+        let mut choices = [self.favourite_gateway].into_iter().chain(0..self.gateways());
+        self.favourite_gateway = choices.find(is_elsewhere).unwrap_or(self.favourite_gateway);
+    }
+
     pub(crate) fn call_gateway(
         &mut self,
         gateway: usize,
@@ -158,7 +186,10 @@ impl Io {
         method: &'static str,
         request: Bytes,
     ) -> Exchange {
-        let (exchange, to) = (self.exchange(None), Destination::Gateway(gateway));
+        let url = self.region_of_gateway(gateway).map(|region| region.gateway_url.clone());
+        let link = url.map(|url| self.link(v1::Endpoint { url, ..Default::default() }, None));
+        let to = link.as_ref().map_or(Destination::Gateway(gateway), |link| link.destination());
+        let exchange = self.exchange(link);
         let start =
             Start { exchange: exchange.id(), shape: Shape::Unary, to, token, method, request };
         self.effects.push(Effect::Start(start));
@@ -173,7 +204,7 @@ impl Io {
         request: Bytes,
     ) -> Exchange {
         let exchange = self.exchange(Some(link.clone()));
-        let to = Destination::Server { connection: link.id, endpoint: link.endpoint.clone() };
+        let to = link.destination();
         let token = link.pass.as_ref().map(|pass| pass.token.clone());
         let start = Start { exchange: exchange.id(), shape, to, token, method, request };
         self.effects.push(Effect::Start(start));

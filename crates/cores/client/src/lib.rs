@@ -21,6 +21,7 @@ mod distance;
 mod facade;
 mod io;
 mod play;
+mod regions;
 mod session;
 
 pub use client::Client;

@@ -6,7 +6,7 @@ use muster_model::{Refusal, Reply};
 use muster_records::{Account, Identity, IdentityId, Store};
 use muster_types::Time;
 
-use crate::attempts::remember_address;
+use crate::attempts::read_and_remember_address;
 use crate::credentials::require_visible_name;
 use crate::recovery::{Decided, log_out, remove_identity};
 use crate::{Claims, Credentials, Effect, Gateway, Password};
@@ -63,7 +63,7 @@ impl Gateway {
             }
             let linked = add_identity(store, &identity, &ours)?;
             if linked.as_ref() == Ok(&ours) {
-                remember_address(store, &identity, address)?;
+                read_and_remember_address(store, &identity, address)?;
                 return Ok(Ok(None));
             }
             Ok(linked.map(|earlier| earlier.password_hash))

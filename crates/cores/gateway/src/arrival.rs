@@ -10,19 +10,27 @@ use muster_records::{
 use muster_types::{Incarnation, PlayerId, ServerName, Timestamp};
 
 use crate::Gateway;
+use crate::directory::Report;
 use crate::gathering::{Gathered, Gathering};
+use crate::login_queries::{Confirm, ReadAccount};
 
+/// Each kind of query that is gathered has its place here.
 #[derive(Default)]
-pub(super) struct Arrivals {
+pub(super) struct Gatherings {
     accounts: Gathering<Candidate>,
+    pub(super) names: Gathering<ReadAccount>,
+    pub(super) confirmations: Gathering<Confirm>,
     records: Gathering<ReadRecord>,
     look_ups: Gathering<LookUp>,
     generations: Gathering<TakeGeneration>,
+    pub(super) reports: Gathering<Report>,
 }
 
-impl Arrivals {
+impl Gatherings {
+    /// Reports come all the time, and do not count.
     pub(super) fn len(&self) -> usize {
-        self.accounts.len() + self.records.len() + self.look_ups.len() + self.generations.len()
+        let logins = self.accounts.len() + self.names.len() + self.confirmations.len();
+        logins + self.records.len() + self.look_ups.len() + self.generations.len()
     }
 }
 
@@ -31,7 +39,7 @@ impl Gathered for Candidate {
     type Output = Account;
 
     fn gathering(gateway: &mut Gateway) -> &mut Gathering<Self> {
-        &mut gateway.arrivals.accounts
+        &mut gateway.gatherings.accounts
     }
 
     fn run(store: &mut dyn Store, all: &[Self]) -> StoreResult<Vec<Account>> {
@@ -46,7 +54,7 @@ impl Gathered for ReadRecord {
     type Output = Option<PlayerRecord>;
 
     fn gathering(gateway: &mut Gateway) -> &mut Gathering<Self> {
-        &mut gateway.arrivals.records
+        &mut gateway.gatherings.records
     }
 
     fn run(store: &mut dyn Store, all: &[Self]) -> StoreResult<Vec<Self::Output>> {
@@ -61,7 +69,7 @@ impl Gathered for LookUp {
     type Output = (Option<PlayerRecord>, Arrival);
 
     fn gathering(gateway: &mut Gateway) -> &mut Gathering<Self> {
-        &mut gateway.arrivals.look_ups
+        &mut gateway.gatherings.look_ups
     }
 
     fn run(store: &mut dyn Store, all: &[Self]) -> StoreResult<Vec<Self::Output>> {
@@ -107,7 +115,7 @@ impl Gathered for TakeGeneration {
     type Output = Option<Opener>;
 
     fn gathering(gateway: &mut Gateway) -> &mut Gathering<Self> {
-        &mut gateway.arrivals.generations
+        &mut gateway.gatherings.generations
     }
 
     fn run(store: &mut dyn Store, all: &[Self]) -> StoreResult<Vec<Option<Opener>>> {

@@ -10,7 +10,7 @@ use std::num::NonZero;
 use std::time::Duration;
 
 use muster_model::Refusal;
-use muster_records::{Identity, IdentityKind, Store, StoreResult};
+use muster_records::{Identity, IdentityKind, PlayerRecord, Store, StoreResult, StoredAccount};
 use muster_types::{PlayerId, Time};
 use rand::{Rng, RngExt};
 use sha2::{Digest, Sha256};
@@ -66,25 +66,21 @@ pub(super) struct Familiarity {
 }
 
 impl Familiarity {
-    /// `owner` is the player of the identity. A token counts even if it has expired.
-    pub(super) fn read(
-        store: &mut dyn Store,
+    /// `record` is that of the account's player. A token counts even if it has expired.
+    pub(super) fn of(
         identity: &Identity,
-        owner: PlayerId,
+        stored: &StoredAccount,
+        record: Option<PlayerRecord>,
         token: Option<Claims>,
         address: Option<IpAddr>,
-    ) -> StoreResult<Self> {
-        let holder = match token.filter(|claims| claims.player == owner) {
-            Some(claims) => claims.stamp.check(store.player(owner)?).ok().map(|_| owner),
-            None => None,
-        };
-        let is_known_address = match address {
-            Some(address) => {
-                store.known_addresses(identity)?.contains(&address_hash(identity, address))
-            }
-            None => false,
-        };
-        Ok(Self { holder, is_known_address })
+    ) -> Self {
+        let is_owners = |claims: &Claims| claims.player == stored.account.player;
+        let token = token.filter(|claims| is_owners(claims) && claims.stamp.check(record).is_ok());
+        let is_known = |address| stored.known_addresses.contains(&address_hash(identity, address));
+        Self {
+            holder: token.map(|claims| claims.player),
+            is_known_address: address.is_some_and(is_known),
+        }
     }
 }
 
@@ -92,19 +88,29 @@ impl Familiarity {
 pub(super) fn remember_address(
     store: &mut dyn Store,
     identity: &Identity,
+    known: &[u32],
     address: Option<IpAddr>,
 ) -> StoreResult<()> {
     let Some(address) = address.filter(|_| identity.kind == IdentityKind::Password) else {
         return Ok(());
     };
     let hash = address_hash(identity, address);
-    let known = store.known_addresses(identity)?;
     if known.first() == Some(&hash) {
         return Ok(());
     }
-    let others = known.into_iter().filter(|&other| other != hash);
+    let others = known.iter().copied().filter(|&other| other != hash);
     let latest: Vec<_> = [hash].into_iter().chain(others).take(KNOWN_ADDRESSES).collect();
     store.set_known_addresses(identity, &latest)
+}
+
+/// Does the same for an account that the transaction has not read.
+pub(super) fn read_and_remember_address(
+    store: &mut dyn Store,
+    identity: &Identity,
+    address: Option<IpAddr>,
+) -> StoreResult<()> {
+    let known = store.stored_account(identity)?.map(|stored| stored.known_addresses);
+    remember_address(store, identity, &known.unwrap_or_default(), address)
 }
 
 fn address_hash(identity: &Identity, address: IpAddr) -> u32 {

@@ -23,7 +23,7 @@ pub struct Controls {
     pub rest: Map<String, Value>,
 }
 
-/// The region takes no logins and makes no new sessions. Those that it has go on, and the
+/// The cluster takes no logins and makes no new sessions. Those that it has go on, and the
 /// players of running matches may come back.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Maintenance {

@@ -1,9 +1,9 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use muster_admission::{Assignment, Load, ServerView};
 use muster_model::calls::{ReserveMode, Terms};
 use muster_model::{Listing, Peer, Refusal, VersionedLoad};
-use muster_types::{ServerName, Shares};
+use muster_types::{RegionName, ServerName, Shares};
 
 use crate::{ServerEntry, Settings};
 
@@ -16,6 +16,8 @@ pub(super) struct Fleet {
     views: Vec<ServerView>,
     /// This counts the requests for a place that each server has yet to answer.
     joining: BTreeMap<ServerName, usize>,
+    /// These have had a server. One that is down is still its players' nearest.
+    regions: BTreeSet<RegionName>,
 }
 
 pub(super) struct Route {
@@ -32,6 +34,7 @@ impl Fleet {
             listings: Vec::new(),
             views: Vec::new(),
             joining: BTreeMap::new(),
+            regions: BTreeSet::new(),
         }
     }
 
@@ -54,6 +57,20 @@ impl Fleet {
 
     pub(super) fn find(&self, name: &ServerName) -> Option<&Listing> {
         self.listings.iter().find(|listing| listing.peer.name == *name)
+    }
+
+    /// Gives the regions that these names stand for, or whose servers they name, each once and in order.
+    pub(super) fn regions_of<'a>(
+        &self,
+        sites: impl Iterator<Item = &'a ServerName>,
+    ) -> Vec<RegionName> {
+        let mut regions = Vec::new();
+        for site in sites.filter(|_| !self.regions.is_empty()) {
+            let named = self.regions.iter().find(|region| region.as_str() == site.as_str());
+            let region = named.or_else(|| self.find(site)?.peer.region.as_ref());
+            regions.extend(region.filter(|&region| !regions.contains(region)).cloned());
+        }
+        regions
     }
 
     fn rank(&self, name: &ServerName) -> Option<usize> {
@@ -83,6 +100,7 @@ impl Fleet {
         listings.sort_by_key(|Listing { peer, .. }| {
             (self.rank(&peer.name).unwrap_or(usize::MAX), peer.name.clone())
         });
+        self.regions.extend(listings.iter().filter_map(|listing| listing.peer.region.clone()));
         self.views = listings.iter().map_while(|listing| self.view(listing)).collect();
         self.listings = listings;
     }
@@ -91,7 +109,12 @@ impl Fleet {
         let name = listing.peer.name.clone();
         let band = self.rank(&name).map(|rank| self.configured[rank].band());
         let band = if self.assignment.uses_bands() { band? } else { band.unwrap_or_default() };
-        Some(ServerView { name, band, load: listing.load.load })
+        Some(ServerView {
+            name,
+            region: listing.peer.region.clone(),
+            band,
+            load: listing.load.load,
+        })
     }
 
     /// Takes the load that came with a server's answer.

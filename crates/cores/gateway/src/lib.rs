@@ -9,10 +9,12 @@ mod arrival;
 mod attempts;
 mod controls;
 mod credentials;
+mod directory;
 mod display_names;
 mod fleet;
 mod gathering;
 mod login;
+mod login_queries;
 mod moderation;
 mod passwords;
 mod records;
@@ -30,12 +32,12 @@ pub use controls::{Controls, Maintenance};
 pub use credentials::{Credentials, Password, named};
 pub use display_names::display_name;
 pub use login::{Client, LoggedIn, Login};
-use muster_messages::v1;
-use muster_model::calls::{Call, ClusterInfo, Orders};
+use muster_model::calls::Call;
 use muster_model::{
-    Address, Answer, HeldCounts, Listing, Machine, Recurring, Refusal, Reply, Side, Then, Timing,
+    Address, Answer, GatewayListing, HeldCounts, Listing, Machine, Recurring, Refusal, Reply, Then,
+    Timing,
 };
-use muster_records::{Directory, Query, Store, StoreClock, StoreResult};
+use muster_records::{Query, Store, StoreClock, StoreResult};
 use muster_types::{ServerName, Time, Timestamp};
 pub use passwords::PasswordChange;
 use rand::SeedableRng;
@@ -47,7 +49,7 @@ pub use settings::{LoginLimits, ServerEntry, Settings};
 pub use throttle::Subscriber;
 pub use tokens::{Claims, Entitlements, TokenStamp};
 
-use self::arrival::Arrivals;
+use self::arrival::Gatherings;
 use self::attempts::Attempts;
 use self::fleet::Fleet;
 use self::seniority::LastListed;
@@ -65,7 +67,7 @@ pub enum Effect {
     CheckPassword(Password, String, Then<Gateway, bool>),
 }
 
-/// Any number of gateways can serve one region: all that they share is in the store.
+/// Any number of gateways can serve one cluster: all that they share is in the store.
 pub struct Gateway {
     settings: Settings,
     controls: Controls,
@@ -76,6 +78,9 @@ pub struct Gateway {
     /// The first look at the store sets this.
     clock: Option<StoreClock>,
     fleet: Fleet,
+    /// Players are told this URL, if the gateway has a region.
+    public_url: Option<Address>,
+    gateways: Vec<GatewayListing>,
     last_listed: LastListed,
     leader: Option<Address>,
     refresh: Recurring,
@@ -84,7 +89,7 @@ pub struct Gateway {
     grace_until: Time,
     /// This many password effects are under way.
     hashing: u32,
-    arrivals: Arrivals,
+    gatherings: Gatherings,
     effects: VecDeque<Effect>,
 }
 
@@ -94,6 +99,8 @@ impl Gateway {
         Self {
             fleet: Fleet::new(&settings),
             last_listed: LastListed::new(now),
+            public_url: None,
+            gateways: Vec::new(),
             settings,
             controls: Controls::default(),
             timing,
@@ -106,7 +113,7 @@ impl Gateway {
             learnt_at: now,
             grace_until: now,
             hashing: 0,
-            arrivals: Arrivals::default(),
+            gatherings: Gatherings::default(),
             effects: VecDeque::new(),
         }
     }
@@ -128,51 +135,17 @@ impl Gateway {
         self.public_keys = public_keys;
     }
 
-    /// Takes a game server's load report, which also registers it.
-    pub fn report(&mut self, listing: Listing, reply: Reply<ClusterInfo>) {
-        let (timeout, name) = (self.timing.server_timeout, listing.peer.name.clone());
-        let register = move |store: &mut dyn Store| {
-            store.register(&listing, timeout)?.then(|| store.directory(timeout)).transpose()
-        };
-        self.query(register, reply, move |gateway, now, directory, reply| {
-            let taken = || Refusal::Invalid(format!("another running server is named {name}"));
-            let cluster_info = directory.ok_or_else(taken).map(|directory| {
-                gateway.learn(now, directory);
-                ClusterInfo {
-                    assignment: gateway.settings.assignment,
-                    fleet: gateway.fleet.views().to_vec(),
-                    leader: gateway.leader.clone(),
-                    public_keys: gateway.public_keys.clone(),
-                    orders: Orders {
-                        queue: gateway.settings.queue.clone(),
-                        capacity: gateway.controls.capacities.get(&name).copied(),
-                    },
-                }
-            });
-            gateway.answer(reply, cluster_info);
-        });
-    }
-
     pub fn held_counts(&self) -> HeldCounts {
         vec![
             ("requests for a place", self.fleet.joining()),
             ("password checks", self.hashing as usize),
-            ("queries of arrivals", self.arrivals.len()),
+            ("queries of arrivals", self.gatherings.len()),
         ]
     }
 
     /// Returns the live game servers, in configured order.
     pub fn servers(&self) -> &[Listing] {
         self.fleet.listings()
-    }
-
-    /// Lists the game servers as a client on this side reaches them.
-    pub fn endpoints(&self, side: Side) -> Vec<v1::Endpoint> {
-        let endpoint = |listing: &Listing| v1::Endpoint {
-            url: listing.endpoints.seen_from(side).to_string(),
-            server: listing.peer.name.to_string(),
-        };
-        self.servers().iter().map(endpoint).collect()
     }
 
     pub fn server(&self, name: &ServerName) -> Result<&Listing, Refusal> {
@@ -186,27 +159,6 @@ impl Gateway {
     fn timestamp(&self, now: Time) -> Result<Timestamp, Refusal> {
         let clock = self.clock.ok_or(Refusal::unavailable("the gateway is starting"))?;
         Ok(clock.timestamp(now))
-    }
-
-    fn learn(&mut self, now: Time, directory: Directory) {
-        self.clock = Some(StoreClock::new(now, directory.now));
-        self.leader = directory.leader;
-        let mut servers = directory.servers;
-        // After an outage of the store every report is old. The servers get time to register again.
-        if now.since(self.learnt_at)
-            > (self.timing.server_timeout + self.timing.report_interval) / 2
-        {
-            self.grace_until = now + self.timing.server_timeout;
-        }
-        if now < self.grace_until {
-            let unlisted =
-                |known: &&Listing| servers.iter().all(|listed| listed.peer.name != known.peer.name);
-            let unlisted: Vec<_> = self.fleet.listings().iter().filter(unlisted).cloned().collect();
-            servers.extend(unlisted);
-        }
-        self.learnt_at = now;
-        self.last_listed.note(now, &servers);
-        self.fleet.replace(servers);
     }
 
     fn answer<T: Send + 'static>(&mut self, reply: Reply<T>, outcome: Result<T, Refusal>) {
@@ -236,18 +188,9 @@ impl Machine for Gateway {
     }
 
     fn wake(&mut self, now: Time) {
-        if !self.refresh.start(now) {
-            return;
+        if self.refresh.start(now) {
+            self.read_directory();
         }
-        let timeout = self.timing.server_timeout;
-        let refreshed = |gateway: &mut Self, now, directory| {
-            gateway.refresh = Recurring::DueAt(now + gateway.timing.report_interval);
-            if let Ok(directory) = directory {
-                gateway.learn(now, directory);
-            }
-        };
-        let query = Query::new(move |store| store.directory(timeout), refreshed);
-        self.effects.push_back(Effect::Query(query));
     }
 
     fn poll_effect(&mut self, _now: Time) -> Option<Effect> {

@@ -9,9 +9,8 @@ use muster_types::{PROTOCOL_VERSION, PlayerId, Time};
 use rand::RngExt;
 
 use crate::arrival::keeping_places;
-use crate::attempts::{Familiarity, remember_address};
 use crate::credentials::require_visible_name;
-use crate::display_names::follow_token;
+use crate::login_queries::{Confirm, ReadAccount};
 use crate::{Claims, Credentials, Effect, Entitlements, Gateway, Password, TokenStamp};
 
 #[derive(Debug, Clone)]
@@ -122,13 +121,12 @@ impl Gateway {
     ) {
         attempt.password = Some((password.clone(), create));
         let Attempt { address, token, .. } = attempt;
-        let identity = attempt.identity.clone();
-        let read = move |store: &mut dyn Store| {
-            let Some(account) = store.account(&identity)? else { return Ok(Default::default()) };
-            let familiarity = Familiarity::read(store, &identity, account.player, token, address)?;
-            Ok((Some(account), familiarity))
-        };
-        self.query(read, reply, move |gateway, now, (account, familiarity), reply| {
+        let read = ReadAccount { identity: attempt.identity.clone(), token, address };
+        self.gather(read, move |gateway, now, read| {
+            let (account, familiarity) = match read {
+                Ok(read) => read,
+                Err(refusal) => return gateway.answer(reply, Err(refusal)),
+            };
             let counted = gateway.count_guess(now, &attempt.identity, address, familiarity);
             let allowed = counted.and_then(|()| match account {
                 Some(_) => Ok(()),
@@ -223,25 +221,12 @@ impl Gateway {
         );
     }
 
-    /// Gives a token, unless the identity has been unlinked or has another password by now.
     fn confirm(&mut self, attempt: Attempt, account: Account, reply: Reply<LoggedIn>) {
         let player = account.player;
-        let address = attempt.address;
-        let (identity, name) = (attempt.identity.clone(), attempt.display_name.clone());
-        let read = move |store: &mut dyn Store| {
-            // The epoch is read first, so that a change which the next read misses revokes the token.
-            let record = store.player(player)?;
-            if store.account(&identity)?.as_ref() != Some(&account) {
-                return Ok(Err(Refusal::unavailable("the account was changed at this moment")));
-            }
-            remember_address(store, &identity, address)?;
-            let is_renamed = record
-                .as_ref()
-                .map(|own| follow_token(store, player, own, name.as_ref()))
-                .transpose()?;
-            Ok(Ok((record, is_renamed == Some(true))))
-        };
-        self.query(read, reply, move |gateway, now, read: Result<_, Refusal>, reply| {
+        let (identity, display_name) = (attempt.identity.clone(), attempt.display_name.clone());
+        let confirm = Confirm { identity, account, address: attempt.address, display_name };
+        self.gather(confirm, move |gateway, now, read| {
+            let read = read.and_then(|read| read);
             if let (Ok((_, true)), Ok(leader)) = (&read, gateway.leader()) {
                 gateway.tell_of_renaming(leader, player, Then::ignore());
             }

@@ -3,10 +3,10 @@
 use std::net::IpAddr;
 
 use muster_model::{Refusal, Reply};
-use muster_records::{Account, Identity, PlayerRecord, Store, StoreResult};
+use muster_records::{Identity, PlayerRecord, Store, StoreResult};
 use muster_types::Time;
 
-use crate::attempts::{Familiarity, remember_address};
+use crate::attempts::{Familiarity, read_and_remember_address};
 use crate::recovery::{log_out, set_password};
 use crate::{Claims, Effect, Gateway, Password, named};
 
@@ -49,13 +49,18 @@ impl Attempt {
     fn read(&self, store: &mut dyn Store) -> StoreResult<Found> {
         let player = self.claims.player;
         let record = store.player(player)?;
-        let account = store.account(&self.identity)?.filter(|account| account.player == player);
-        let Some(Account { password_hash, .. }) = account else {
+        let stored = store.stored_account(&self.identity)?;
+        let Some(stored) = stored.filter(|stored| stored.account.player == player) else {
             return Ok(Found { record, hash: None, familiarity: Familiarity::default() });
         };
-        let familiarity =
-            Familiarity::read(store, &self.identity, player, Some(self.claims), self.address)?;
-        Ok(Found { record, hash: password_hash, familiarity })
+        let familiarity = Familiarity::of(
+            &self.identity,
+            &stored,
+            record.clone(),
+            Some(self.claims),
+            self.address,
+        );
+        Ok(Found { record, hash: stored.account.password_hash, familiarity })
     }
 }
 
@@ -152,7 +157,7 @@ impl Gateway {
                 if let Err(refusal) = replaced {
                     return Ok(Err(refusal));
                 }
-                remember_address(store, &identity, address)?;
+                read_and_remember_address(store, &identity, address)?;
                 log_out(store, claims.player, spared)
             };
             gateway.end_logins(claims.player, replace, reply);

@@ -14,7 +14,7 @@ use muster_model::calls::{
 use muster_model::wire::{Wire, invalid, parse_all, round_trips};
 use muster_model::{Grant, Listing, Refusal, Reply, SessionId, Side, Then};
 use muster_records::Opener;
-use muster_types::{Demand, Generation, PlayerId, Rating, ServerName, Timestamp};
+use muster_types::{Demand, Generation, PlayerId, Rating, RegionName, ServerName, Timestamp};
 
 use crate::arrival::{LookUp, TakeGeneration};
 use crate::{Claims, Effect, Entitlements, Gateway, Subscriber, TokenStamp};
@@ -107,10 +107,10 @@ impl Gateway {
         let asked =
             request.demand.unwrap_or(self.settings.default_demand).max(self.settings.min_demand);
         let demand = request.entitlements.demand.unwrap_or(asked);
-        let preferred = match request.preferred {
-            none if none.is_empty() => nearest_first(request.round_trips),
-            preferred => preferred,
-        };
+        let nearest = nearest_first(request.round_trips);
+        let own = self.settings.region.as_ref().map(RegionName::as_site);
+        let regions = self.fleet.regions_of(request.preferred.iter().chain(&nearest).chain(&own));
+        let preferred = if request.preferred.is_empty() { nearest } else { request.preferred };
         let (priority, rating) = (request.entitlements.priority, Rating::INITIAL);
         let (side, arrival) = (request.side, Arrival::Fresh);
         let origin = request.address.map(|address| Origin(Subscriber::at(address).0));
@@ -120,6 +120,7 @@ impl Gateway {
             least_priority: priority,
             rating,
             preferred,
+            regions,
             side,
             arrival,
             origin,

@@ -2,12 +2,14 @@ use std::num::NonZero;
 use std::time::Duration;
 
 use muster_admission::{Assignment, Band};
-use muster_types::{Demand, PoolName, Rating, ServerName};
+use muster_types::{Demand, PoolName, Rating, RegionName, ServerName};
 use serde::Deserialize;
 
 /// The settings for how a gateway treats players.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Settings {
+    /// A client that names no region is taken to be nearest to this one.
+    pub region: Option<RegionName>,
     pub assignment: Assignment,
     /// This gives the servers' order and bands. Servers that are not listed follow, by name.
     pub servers: Vec<ServerEntry>,
@@ -47,6 +49,7 @@ impl Default for LoginLimits {
 impl Default for Settings {
     fn default() -> Self {
         Self {
+            region: None,
             assignment: Assignment::default(),
             servers: Vec::new(),
             band_pool: PoolName::from_static("default"),

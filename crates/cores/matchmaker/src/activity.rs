@@ -73,6 +73,8 @@ pub struct Counters {
     pub tickets_opened: u64,
     /// These were cancelled, timed out or otherwise ended without a match.
     pub tickets_unmatched: u64,
+    /// These were formed with mirrors in several regions.
+    pub matches_across_regions: u64,
     pub matches_finished: u64,
     pub matches_aborted: u64,
     /// These requests to an allocator gave no dedicated server.

@@ -5,12 +5,13 @@
 //! match which never came to be learns so when it first renews its lease.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use muster_matching::Attributes;
 use muster_model::{Recurring, Refusal};
 use muster_records::MatchRecord;
-use muster_types::{MatchId, ModeName, ServerName, TicketId, Time};
+use muster_types::{MatchId, ModeName, RegionName, ServerName, TicketId, Time};
 use rustc_hash::FxHashMap;
 
 use crate::backend::MatchView;
@@ -27,6 +28,8 @@ const MAX_REQUESTS: usize = 256;
 #[derive(Clone)]
 pub struct AllocationRequest {
     pub allocator: Allocator,
+    /// These would suit the players, the best first. The match has the one that is asked for.
+    pub regions: Vec<RegionName>,
     pub timeout: Duration,
     pub r#match: MatchView,
     /// This site was within the mode's limit on round trips.
@@ -49,8 +52,18 @@ struct Allocation {
     record: MatchRecord,
     request: AllocationRequest,
     attempt: Recurring,
-    pause: Duration,
+    /// The best comes first. The one that has rested longest is asked next.
+    targets: Vec<Target>,
+    /// The request that is due or under way goes to this one.
+    turn: usize,
     deadline: Time,
+}
+
+struct Target {
+    region: Option<RegionName>,
+    allocator: Allocator,
+    rests_until: Time,
+    pause: Duration,
 }
 
 impl Allocations {
@@ -92,14 +105,22 @@ impl Allocations {
         now: Time,
         record: MatchRecord,
         request: AllocationRequest,
+        allocators: Vec<(Option<RegionName>, Allocator)>,
         patience: Duration,
     ) {
         let id = record.spec.id;
         self.by_ticket.extend(record.tickets().map(|ticket| (ticket, id)));
         let attempt = Recurring::DueAt(now);
         let deadline = now + patience;
-        let pause = FIRST_PAUSE;
-        self.pending.insert(id, Allocation { record, request, attempt, pause, deadline });
+        let target = |(region, allocator)| Target {
+            region,
+            allocator,
+            rests_until: now,
+            pause: FIRST_PAUSE,
+        };
+        let targets = allocators.into_iter().map(target).collect();
+        self.pending
+            .insert(id, Allocation { record, request, attempt, targets, turn: 0, deadline });
     }
 
     /// Gives the request to make for a match, if one is due and it is the match's turn.
@@ -110,16 +131,25 @@ impl Allocations {
         }
         self.requests += 1;
         let timeout = allocation.request.timeout.min(allocation.deadline.since(now));
-        Some(AllocationRequest { timeout, ..allocation.request.clone() })
+        let Target { region, allocator, .. } = &allocation.targets[allocation.turn];
+        let allocator = allocator.clone();
+        Arc::make_mut(&mut allocation.record.spec).region.clone_from(region);
+        let mut request = AllocationRequest { timeout, allocator, ..allocation.request.clone() };
+        request.r#match.spec = allocation.record.spec.clone();
+        Some(request)
     }
 
     pub(crate) fn end_request(&mut self, now: Time, id: MatchId, failure: Option<&Refusal>) {
         self.requests -= 1;
         let Some((allocation, cause)) = self.pending.get_mut(&id).zip(failure) else { return };
         // However long the allocator asks for, the deadline frees the tickets.
-        let pause = allocation.pause.max(cause.retry_after().unwrap_or_default());
-        allocation.attempt = Recurring::DueAt(now + pause);
-        allocation.pause = LONGEST_PAUSE.min(2 * allocation.pause);
+        let failed = &mut allocation.targets[allocation.turn];
+        failed.rests_until = now + failed.pause.max(cause.retry_after().unwrap_or_default());
+        failed.pause = LONGEST_PAUSE.min(2 * failed.pause);
+        let rests = allocation.targets.iter().map(|target| target.rests_until);
+        if let Some((due, turn)) = rests.zip(0..).min() {
+            (allocation.attempt, allocation.turn) = (Recurring::DueAt(due), turn);
+        }
     }
 
     pub(crate) fn remove(&mut self, id: MatchId) -> Option<MatchRecord> {

@@ -4,8 +4,6 @@ use std::time::Duration;
 
 use muster_messages::v1;
 use muster_model::{PropertyMap, Refusal, Reply};
-use muster_rating::Ladder;
-use muster_records::leaderboard::Query;
 use muster_types::{MatchId, Slot, Time};
 
 use crate::backend::{
@@ -95,17 +93,6 @@ impl Matchmaker {
         reply: Reply<()>,
     ) {
         self.lead(now, reply, |leader, reply| leader.fix_display_name(player, text, reply));
-    }
-
-    pub fn complete_query(
-        &mut self,
-        now: Time,
-        query: Query,
-        around: Option<PlayerRef>,
-        among: Vec<PlayerRef>,
-        reply: Reply<(Query, Ladder)>,
-    ) {
-        self.lead(now, reply, |leader, reply| leader.complete_query(query, around, among, reply));
     }
 
     pub fn import_ratings(&mut self, now: Time, imports: Vec<Import>, reply: Reply<usize>) {

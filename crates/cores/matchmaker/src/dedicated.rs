@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use muster_types::RegionName;
 use serde::Deserialize;
 
 /// How a mode's matches get onto the studio's servers.
@@ -12,6 +13,8 @@ use serde::Deserialize;
 pub struct Dedicated {
     /// Without one, a match has no address, and the backend finds it a server.
     pub allocator: Option<Allocator>,
+    /// In place of one allocator, each of the mode's regions has its own.
+    pub regions: BTreeMap<RegionName, Allocator>,
     /// A match whose lease is not renewed for this long is aborted.
     #[serde(with = "humantime_serde")]
     pub lease: Duration,
@@ -30,11 +33,28 @@ impl Default for Dedicated {
     fn default() -> Self {
         Self {
             allocator: None,
+            regions: BTreeMap::new(),
             lease: Duration::from_mins(1),
             token_lifetime: Duration::from_mins(5),
             request_timeout: Duration::from_secs(5),
             allocation_timeout: Duration::from_secs(30),
         }
+    }
+}
+
+impl Dedicated {
+    /// Yields every allocator, after the key of its table.
+    pub fn keyed_allocators(&self) -> impl Iterator<Item = (String, &Allocator)> {
+        let only = self.allocator.iter().map(|only| ("allocator".into(), only));
+        only.chain(self.regions.iter().map(|(region, own)| (format!("regions.{region}"), own)))
+    }
+
+    /// Gives the allocators to ask in turn for a match that has ranked these regions, each after its region.
+    pub(crate) fn allocators(&self, ranked: &[RegionName]) -> Vec<(Option<RegionName>, Allocator)> {
+        let only = self.allocator.clone().map(|only| (ranked.first().cloned(), only));
+        let own =
+            |region: &RegionName| Some((Some(region.clone()), self.regions.get(region)?.clone()));
+        only.into_iter().chain(ranked.iter().filter_map(own)).collect()
     }
 }
 

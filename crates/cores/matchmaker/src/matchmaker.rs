@@ -9,6 +9,7 @@ use muster_model::{
     Address, Answer, CommandOutcome, HeldCounts, LogPart, Machine, MatchReport, MatchResult, Peer,
     Recurring, Refusal, Reply, Step, Then, earliest,
 };
+use muster_rating::Ladder;
 use muster_records::{Change, Directory, LeaseClaim, Query, Seasons, Store};
 use muster_types::{Epoch, Incarnation, ModeName, PlayerId, Time};
 use rand::{RngExt, SeedableRng};
@@ -25,6 +26,7 @@ use crate::settings::Settings;
 const RENEWALS: u32 = 5;
 const NOT_LEADING: Refusal = Refusal::unavailable("this matchmaker is not leading");
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost each call an allocation")]
 pub enum Effect {
     Answer(Answer),
     Query(Query<Matchmaker>),
@@ -74,7 +76,7 @@ impl Matchmaker {
         Self {
             incarnation,
             address,
-            settings: settings.into(),
+            settings: settings.completed(),
             rng: ChaCha20Rng::from_seed(seed),
             claim: Recurring::DueAt(now),
             leader: None,
@@ -137,6 +139,10 @@ impl Matchmaker {
         Activity::idle(&self.settings, self.totals.counters, &self.totals.formed)
     }
 
+    pub fn ladder(&self) -> &Ladder {
+        &self.settings.ladder
+    }
+
     pub fn join_keys(&self) -> Result<JoinKeys, Refusal> {
         self.leader.as_ref().map(Leader::join_keys).ok_or(NOT_LEADING)
     }
@@ -147,7 +153,7 @@ impl Matchmaker {
 
     /// Takes new settings, whose modes must be valid. Only a ticket with no mode left is lost.
     pub fn reconfigure(&mut self, now: Time, settings: Settings) {
-        self.settings = settings.into();
+        self.settings = settings.completed();
         if let Some(leader) = &mut self.leader {
             leader.reconfigure(now, self.settings.clone());
         }

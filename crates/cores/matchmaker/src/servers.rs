@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use muster_model::{Listing, Peer, Recurring, VersionedLoad};
-use muster_types::{Incarnation, MatchId, PlayerId, ServerName, Shares, Time};
+use muster_types::{Incarnation, MatchId, PlayerId, RegionName, ServerName, Shares, Time};
 
 const VIEWS_PER_DELIVERY: usize = 1000;
 const MATCHES_PER_DELIVERY: usize = 100;
@@ -17,6 +17,8 @@ pub(crate) struct Servers {
     all: BTreeMap<Peer, Server>,
     /// A server counts as alive for this long after any message from it.
     timeout: Duration,
+    /// This has the names of the regions that have a live server, and of those servers.
+    sites: BTreeMap<ServerName, RegionName>,
 }
 
 struct Server {
@@ -60,11 +62,20 @@ impl Server {
 
 impl Servers {
     pub(crate) fn new(timeout: Duration) -> Self {
-        Self { all: BTreeMap::new(), timeout }
+        Self { all: BTreeMap::new(), timeout, sites: BTreeMap::new() }
     }
 
     fn alive(&self) -> impl Iterator<Item = (&Peer, &Server)> {
         self.all.iter().filter(|(_, server)| !server.is_lost())
+    }
+
+    pub(crate) fn has_regions(&self) -> bool {
+        !self.sites.is_empty()
+    }
+
+    /// Gives the region that a name stands for, or whose server it names.
+    pub(crate) fn region_of(&self, site: &ServerName) -> Option<&RegionName> {
+        self.sites.get(site)
     }
 
     pub(crate) fn is_lost(&self, peer: &Peer) -> bool {
@@ -105,6 +116,9 @@ impl Servers {
     }
 
     fn entry(&mut self, now: Time, peer: &Peer) -> &mut Server {
+        if !self.all.contains_key(peer) {
+            self.sites.extend(sites_of(peer));
+        }
         self.all.entry(peer.clone()).or_insert(Server {
             health: Health::Trusted { until: now + self.timeout },
             outdated: BTreeSet::new(),
@@ -129,6 +143,7 @@ impl Servers {
             server.room = load.free();
             server.has_queue = load.waiting > 0;
         }
+        self.sites = self.alive().flat_map(|(peer, _)| sites_of(peer)).collect();
         let is_forgotten = |_: &Peer, server: &mut Server| matches!(server.health, Health::Lost { since } if now.since(since) >= FORGET_AFTER);
         self.all.extract_if(.., is_forgotten).map(|(peer, _)| peer).collect()
     }
@@ -182,6 +197,13 @@ impl Servers {
         }
         is_lost
     }
+}
+
+fn sites_of(peer: &Peer) -> impl Iterator<Item = (ServerName, RegionName)> {
+    let names = |region: &RegionName| {
+        [peer.name.clone(), region.as_site()].map(|name| (name, region.clone()))
+    };
+    peer.region.iter().flat_map(names)
 }
 
 fn take_first<T: Ord>(set: &mut BTreeSet<T>, count: usize) -> Vec<T> {

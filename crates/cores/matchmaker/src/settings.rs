@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 use muster_matching::{Pool, Rules};
@@ -55,6 +56,15 @@ impl Default for Settings {
 }
 
 impl Settings {
+    /// Tells each mode's rules in which regions it has allocators.
+    pub(crate) fn completed(mut self) -> Arc<Self> {
+        for Mode { matching, dedicated, .. } in self.modes.values_mut() {
+            matching.regions =
+                dedicated.iter().flat_map(|own| own.regions.keys().cloned()).collect();
+        }
+        self.into()
+    }
+
     pub(crate) fn enabled_rules(&self) -> impl Iterator<Item = (&ModeName, &Rules)> {
         self.modes
             .iter()

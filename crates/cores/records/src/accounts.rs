@@ -94,6 +94,13 @@ pub struct Account {
     pub password_hash: Option<String>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StoredAccount {
+    pub account: Account,
+    /// These are hashes of the addresses that have lately given the identity's password.
+    pub known_addresses: Vec<u32>,
+}
+
 /// The player that a studio id is to get, if it has none.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Newcomer {

@@ -9,11 +9,11 @@ use muster_rating::{Ladder, Points, Season};
 use muster_types::{PlayerId, PoolName};
 
 use crate::profile::rank;
-use crate::{Board, Listed, Place, Seasons, Store, StoreResult, Stretch};
+use crate::{Board, Listed, Place, PlayerRecord, Seasons, Store, StoreResult, Stretch};
 
 const DEFAULT_PAGE: usize = 20;
 const MAX_PAGE: usize = 100;
-const MAX_AMONG: usize = 1000;
+pub const MAX_AMONG: usize = 1000;
 
 #[derive(Debug, Clone)]
 pub struct Query {
@@ -84,14 +84,20 @@ impl Query {
             (points, ahead - players + 1)
         };
         let positions = BTreeMap::from_iter(counts.within.iter().rev().map(position));
-        let entry = |listed: &Listed| v1::LeaderboardEntry {
+        let players = store.players(&Vec::from_iter(entries.iter().map(|listed| listed.player)))?;
+        let names = |record: Option<PlayerRecord>| {
+            let PlayerRecord { display_name, studio_id, .. } = record.unwrap_or_default();
+            (display_name.text.unwrap_or_default(), studio_id.unwrap_or_default())
+        };
+        let (display_names, studio_ids): (Vec<_>, _) = players.into_iter().map(names).unzip();
+        let entry = |(listed, display_name): (&Listed, String)| v1::LeaderboardEntry {
             // A result may have moved the player between the two reads.
             position: positions
                 .range(..=listed.standing.points)
                 .next_back()
                 .map_or(ahead + 1, |(_, &own)| own),
             player_id: listed.player.to_string(),
-            display_name: listed.display_name.clone().unwrap_or_default(),
+            display_name,
             rank: Some(rank(&listed.standing, ladder)),
         };
         let token = |turn: Option<Turn>| {
@@ -106,13 +112,11 @@ impl Query {
             season: board.season.0,
             season_ends_at_ms: seasons.end_of(board.season).map(|end| end.0),
             players: counts.total,
-            entries: entries.iter().map(entry).collect(),
+            entries: entries.iter().zip(display_names).map(entry).collect(),
             next_page_token: token(worst.filter(|_| has_next).map(Turn::Below)),
             previous_page_token: token(best.filter(|_| has_previous).map(Turn::Above)),
             tiers: ladder.tiers.iter().map(tier).collect(),
         };
-        let studio_ids =
-            entries.into_iter().map(|listed| listed.studio_id.unwrap_or_default()).collect();
         Ok(Ok(Page { leaderboard, studio_ids }))
     }
 

@@ -26,7 +26,8 @@ use std::time::Duration;
 
 pub use accounts::{
     Account, Advance, Ban, Candidate, DELETED_PLAYER, DisplayName, Identity, IdentityId,
-    IdentityKind, LinkedIdentity, NewRating, Newcomer, Opener, PlayerRecord, Tenure, with_reason,
+    IdentityKind, LinkedIdentity, NewRating, Newcomer, Opener, PlayerRecord, StoredAccount, Tenure,
+    with_reason,
 };
 pub use clock::StoreClock;
 pub use deletion::NamesPlayers;
@@ -34,7 +35,7 @@ pub use key_ring::KeyRing;
 pub use logs::log_page;
 pub use memory::MemoryStore;
 use muster_admission::Priority;
-use muster_model::{Listing, LogPart, MatchResult, SessionId};
+use muster_model::{GatewayListing, Listing, LogPart, MatchResult, Refusal, SessionId};
 use muster_rating::{ModeModel, Points};
 use muster_types::{Epoch, MatchId, ModeName, PlayerId, ServerName, Slot, TicketId, Timestamp};
 pub use query::Query;
@@ -66,6 +67,12 @@ pub enum StoreError {
     Failed(String),
 }
 
+impl From<StoreError> for Refusal {
+    fn from(error: StoreError) -> Self {
+        Self::Unavailable(format!("the store failed: {error}").into())
+    }
+}
+
 pub type StoreResult<T> = Result<T, StoreError>;
 
 /// The operations of one transaction. If one of them fails, none has happened.
@@ -78,7 +85,16 @@ pub trait Store {
     /// Stores the next version of a setting, if its current one is `seen`.
     fn replace_setting(&mut self, name: Setting, seen: u64, content: &str) -> StoreResult<bool>;
 
-    fn account(&mut self, identity: &Identity) -> StoreResult<Option<Account>>;
+    /// Returns what each identity leads to, in order.
+    fn accounts(&mut self, identities: &[Identity]) -> StoreResult<Vec<Option<StoredAccount>>>;
+
+    fn stored_account(&mut self, identity: &Identity) -> StoreResult<Option<StoredAccount>> {
+        Ok(self.accounts(std::slice::from_ref(identity))?.pop().flatten())
+    }
+
+    fn account(&mut self, identity: &Identity) -> StoreResult<Option<Account>> {
+        Ok(self.stored_account(identity)?.map(|stored| stored.account))
+    }
 
     /// Creates each account unless its identity has one, and gives the ones that they now have.
     fn create_accounts(&mut self, candidates: &[Candidate]) -> StoreResult<Vec<Account>>;
@@ -100,9 +116,6 @@ pub trait Store {
         seen: &str,
         hash: &str,
     ) -> StoreResult<bool>;
-
-    /// Returns hashes of the addresses that have lately given the identity's password.
-    fn known_addresses(&mut self, identity: &Identity) -> StoreResult<Vec<u32>>;
 
     fn set_known_addresses(&mut self, identity: &Identity, hashes: &[u32]) -> StoreResult<()>;
 
@@ -164,8 +177,15 @@ pub trait Store {
     /// or they are members, whose ratings the leader holds and would write back.
     fn seed_ratings(&mut self, ratings: &[NewRating]) -> StoreResult<Vec<PlayerId>>;
 
-    /// Lists a server, unless one at another address has reported under that name within `timeout`.
-    fn register(&mut self, listing: &Listing, timeout: Duration) -> StoreResult<bool>;
+    /// Lists each server, unless one at another address has reported under that name within `timeout`. Says which.
+    fn register(&mut self, listings: &[Listing], timeout: Duration) -> StoreResult<Vec<bool>>;
+
+    /// Lists a gateway, if one is given. Returns those that were listed within `timeout`, by URL.
+    fn gateways(
+        &mut self,
+        own: Option<&GatewayListing>,
+        timeout: Duration,
+    ) -> StoreResult<Vec<GatewayListing>>;
 
     /// Returns the servers that have reported within `timeout`, and the holder of the lease.
     fn directory(&mut self, timeout: Duration) -> StoreResult<Directory>;
@@ -177,7 +197,7 @@ pub trait Store {
     /// Lets the lease expire now, if it is still that of `epoch`.
     fn release_lease(&mut self, epoch: Epoch) -> StoreResult<()>;
 
-    /// Unlists every server and ends the lease, for a caller who knows that none of them runs.
+    /// Unlists every server and gateway and ends the lease, for a caller who knows that none of them runs.
     fn forget_processes(&mut self) -> StoreResult<()>;
 
     /// Returns all that a new leader must know. A member stored after their deletion has an empty record.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use muster_admission::Priority;
-use muster_model::{Correction, Listing, LogPart, MatchResult};
+use muster_model::{Address, Correction, GatewayListing, Listing, LogPart, MatchResult};
 use muster_rating::{ModeModel, Points, Standing};
 use muster_types::{
     Epoch, MatchId, ModeName, PartyId, PlayerId, RoomId, ServerName, Slot, TicketId, Timestamp,
@@ -16,8 +16,8 @@ use crate::{
     Account, Advance, Ban, Board, Candidate, Change, DELETED_PLAYER, Directory, DisplayName,
     FeedEntry, FeedPage, HeadCounts, Identity, IdentityKind, LeaseClaim, LinkedIdentity, Listed,
     Lobby, MatchRecord, MemberRecord, NamesPlayers, NewRating, Newcomer, PartyRecord, PlayerRecord,
-    Receipts, RoomRecord, Setting, Store, StoreError, StoreResult, Stretch, TicketRecord, Totals,
-    Versioned,
+    Receipts, RoomRecord, Setting, Store, StoreError, StoreResult, StoredAccount, Stretch,
+    TicketRecord, Totals, Versioned,
 };
 
 /// The plainest model of a store, for simulations. It is not fast, and keeps nothing.
@@ -28,6 +28,7 @@ pub struct MemoryStore {
     accounts: BTreeMap<Identity, StoredIdentity>,
     players: BTreeMap<PlayerId, PlayerRecord>,
     servers: BTreeMap<ServerName, (Listing, Timestamp)>,
+    gateways: BTreeMap<Address, (GatewayListing, Timestamp)>,
     epoch: Epoch,
     lease: Option<(LeaseClaim, Timestamp)>,
     members: BTreeMap<PlayerId, MemberRecord>,
@@ -230,8 +231,13 @@ impl Store for MemoryStore {
         Ok(current)
     }
 
-    fn account(&mut self, identity: &Identity) -> StoreResult<Option<Account>> {
-        Ok(self.accounts.get(identity).map(|stored| stored.account.clone()))
+    fn accounts(&mut self, identities: &[Identity]) -> StoreResult<Vec<Option<StoredAccount>>> {
+        let find = |identity| {
+            let StoredIdentity { account, known_addresses, .. } =
+                self.accounts.get(identity)?.clone();
+            Some(StoredAccount { account, known_addresses })
+        };
+        Ok(identities.iter().map(find).collect())
     }
 
     fn create_accounts(&mut self, candidates: &[Candidate]) -> StoreResult<Vec<Account>> {
@@ -282,14 +288,6 @@ impl Store for MemoryStore {
         let Some(current) = current.filter(|current| *current == seen) else { return Ok(false) };
         hash.clone_into(current);
         Ok(true)
-    }
-
-    fn known_addresses(&mut self, identity: &Identity) -> StoreResult<Vec<u32>> {
-        Ok(self
-            .accounts
-            .get(identity)
-            .map(|stored| stored.known_addresses.clone())
-            .unwrap_or_default())
     }
 
     fn set_known_addresses(&mut self, identity: &Identity, hashes: &[u32]) -> StoreResult<()> {
@@ -430,14 +428,28 @@ impl Store for MemoryStore {
         Ok(BTreeSet::from_iter(others.into_iter().map(|(player, ..)| player)).into_iter().collect())
     }
 
-    fn register(&mut self, listing: &Listing, timeout: Duration) -> StoreResult<bool> {
-        let taken = self.servers.get(&listing.peer.name).is_some_and(|(other, reported)| {
-            other.peer.address != listing.peer.address && *reported > self.now - timeout
-        });
-        if !taken {
-            self.servers.insert(listing.peer.name.clone(), (listing.clone(), self.now));
-        }
-        Ok(!taken)
+    fn register(&mut self, listings: &[Listing], timeout: Duration) -> StoreResult<Vec<bool>> {
+        self.servers.retain(|_, (_, reported)| *reported > self.now - timeout);
+        let register = |listing: &Listing| {
+            let holder = self.servers.get(&listing.peer.name);
+            let is_free =
+                holder.is_none_or(|(other, _)| other.peer.address == listing.peer.address);
+            if is_free {
+                self.servers.insert(listing.peer.name.clone(), (listing.clone(), self.now));
+            }
+            is_free
+        };
+        Ok(listings.iter().map(register).collect())
+    }
+
+    fn gateways(
+        &mut self,
+        own: Option<&GatewayListing>,
+        timeout: Duration,
+    ) -> StoreResult<Vec<GatewayListing>> {
+        self.gateways.extend(own.map(|own| (own.url.clone(), (own.clone(), self.now))));
+        let live = self.gateways.values().filter(|(_, reported)| *reported > self.now - timeout);
+        Ok(live.map(|(listing, _)| listing.clone()).collect())
     }
 
     fn directory(&mut self, timeout: Duration) -> StoreResult<Directory> {
@@ -469,6 +481,7 @@ impl Store for MemoryStore {
 
     fn forget_processes(&mut self) -> StoreResult<()> {
         self.servers.clear();
+        self.gateways.clear();
         self.release_lease(self.epoch)
     }
 
@@ -543,10 +556,8 @@ impl Store for MemoryStore {
     }
 
     fn standings(&mut self, board: &Board, stretch: &Stretch) -> StoreResult<Vec<Listed>> {
-        let listed = |(&(_, player), &standing): (&(Board, PlayerId), _)| {
-            let PlayerRecord { display_name, studio_id, .. } = self.players[&player].clone();
-            Listed { player, standing, display_name: display_name.text, studio_id }
-        };
+        let listed =
+            |(&(_, player), &standing): (&(Board, PlayerId), _)| Listed { player, standing };
         let mut all =
             Vec::from_iter(self.standings.iter().filter(|((own, _), _)| own == board).map(listed));
         all.sort_by_key(|entry| Reverse(entry.place()));

@@ -49,8 +49,6 @@ pub enum Stretch {
 pub struct Listed {
     pub player: PlayerId,
     pub standing: Standing,
-    pub display_name: Option<String>,
-    pub studio_id: Option<String>,
 }
 
 impl Listed {

@@ -12,6 +12,8 @@ pub struct Census {
     pub seated: usize,
     /// This many of them are in a match.
     pub playing: usize,
+    /// This many of them are nearer to another region.
+    pub visiting: usize,
     pub matches: usize,
     pub draining: bool,
     pub counters: Counters,
@@ -38,6 +40,9 @@ impl GameServer {
             load,
             seated: seated().count(),
             playing: seated().filter(|session| session.playing.is_some()).count(),
+            visiting: seated()
+                .filter_map(|own| own.terms.nearer_than(self.me.region.as_ref()))
+                .count(),
             matches: self.matches.running(),
             draining: self.is_draining(),
             counters: self.counters,

@@ -111,6 +111,8 @@ impl GameServer {
             demand: session.terms.demand,
             queue,
             rejoining: queue.is_some() && session.terms.arrival == Arrival::Rejoining,
+            region: self.me.region.clone(),
+            nearest_region: session.terms.nearer_than(self.me.region.as_ref()).cloned(),
             view: session.view.clone().unwrap_or_default(),
             playing: session.playing.as_ref().map(|playing| playing.spec.clone()),
             last_event: session.events.last(),

@@ -13,7 +13,7 @@ use muster_types::{Demand, PoolName};
 use serde::Deserialize;
 
 use super::validate::{Checked, invalid, positive, require};
-use super::{Config, loopback};
+use super::{Config, Url, loopback};
 
 pub(super) const CLUSTER_PORT: u16 = 7401;
 
@@ -21,6 +21,8 @@ pub(super) const CLUSTER_PORT: u16 = 7401;
 #[serde(default, deny_unknown_fields)]
 pub struct Gateway {
     pub listen: SocketAddr,
+    /// Players reach `listen` here. Those of other regions are told so.
+    pub public_url: Option<Url>,
     pub cluster_listen: SocketAddr,
     pub admin_listen: SocketAddr,
     /// A client that calls the gateway by one of these names is given the servers' internal URLs.
@@ -124,6 +126,7 @@ impl Default for Gateway {
         } = Default::default();
         Self {
             listen: loopback(7400),
+            public_url: None,
             cluster_listen: loopback(CLUSTER_PORT),
             admin_listen: loopback(7402),
             internal_hosts: Vec::new(),
@@ -147,6 +150,7 @@ impl Config {
         let own = self.gateway.clone();
         let Logins { per_address_per_minute, per_account_per_minute, max_hashing } = own.logins;
         muster_gateway_core::Settings {
+            region: self.region.clone(),
             assignment: own.assignment,
             servers: own.servers,
             band_pool: own.band_pool,

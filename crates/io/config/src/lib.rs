@@ -5,6 +5,7 @@
 // This crate is internal to Muster, and may change in any release.
 #![doc(hidden)]
 
+mod emulation;
 mod game_server;
 mod gateway;
 mod ladder;
@@ -23,16 +24,18 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::num::{NonZeroU8, NonZeroUsize};
 use std::path::PathBuf;
 
+pub use emulation::Emulation;
 pub use game_server::GameServer;
 pub use gateway::{Gateway, Logins, OneOrMore, Studio};
 pub use layers::{Flags, Override, positive_duration};
 pub use log::Log;
 pub use matchmaker::Matchmaker;
+pub use muster_gateway_core::ServerEntry;
 use muster_matchmaker_core::Mode;
 use muster_model::Timing;
 use muster_process::cores;
 use muster_rating::Ladder;
-use muster_types::{ModeName, Rating};
+use muster_types::{ModeName, Rating, RegionName};
 pub use rules::rules_in;
 use serde::Deserialize;
 pub use store::{Hidden, Store};
@@ -45,6 +48,10 @@ pub struct Config {
     pub data_dir: PathBuf,
     /// This defaults to `cluster.token` in the data folder.
     pub cluster_token_file: Option<PathBuf>,
+    /// A gateway or a game server is in this region.
+    pub region: Option<RegionName>,
+    #[serde(skip)]
+    pub emulation: Option<Emulation>,
     pub store: Store,
     pub log: Log,
     /// Serves `/metrics`, `/livez` and `/readyz` over plain HTTP, to anyone who reaches it.
@@ -76,6 +83,8 @@ impl Default for Config {
         Self {
             data_dir: "muster-data".into(),
             cluster_token_file: None,
+            region: None,
+            emulation: None,
             store: Store::default(),
             log: Log::default(),
             metrics_listen: None,

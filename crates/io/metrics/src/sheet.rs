@@ -9,17 +9,17 @@ use prometheus_client::metrics::MetricType;
 /// Values that were read for one scrape.
 #[derive(Debug, Default)]
 pub struct Sheet {
-    label: Label,
+    labels: Labels,
     metrics: BTreeMap<&'static str, Metric>,
 }
 
-type Label = Option<(&'static str, String)>;
+type Labels = Vec<(&'static str, String)>;
 
 #[derive(Debug)]
 struct Metric {
     help: &'static str,
     kind: MetricType,
-    series: BTreeMap<Label, Value>,
+    series: BTreeMap<Labels, Value>,
 }
 
 #[derive(Debug)]
@@ -35,7 +35,14 @@ enum Value {
 impl Sheet {
     /// Makes a sheet whose values carry this label. Only the configuration may decide its `value`.
     pub fn labelled(name: &'static str, value: impl ToString) -> Self {
-        Self { label: Some((name, value.to_string())), metrics: BTreeMap::new() }
+        Self::default().also_labelled(name, Some(value))
+    }
+
+    /// Adds a label for the values that follow, if it has a value.
+    #[must_use]
+    pub fn also_labelled(mut self, name: &'static str, value: Option<impl ToString>) -> Self {
+        self.labels.extend(value.map(|value| (name, value.to_string())));
+        self
     }
 
     pub fn gauge(&mut self, name: &'static str, help: &'static str, value: impl Into<f64>) {
@@ -82,7 +89,7 @@ impl Sheet {
     }
 
     fn add(&mut self, name: &'static str, help: &'static str, kind: MetricType, value: Value) {
-        let label = self.label.clone();
+        let label = self.labels.clone();
         self.series(name, help, kind).insert(label, value);
     }
 
@@ -91,7 +98,7 @@ impl Sheet {
         name: &'static str,
         help: &'static str,
         kind: MetricType,
-    ) -> &mut BTreeMap<Label, Value> {
+    ) -> &mut BTreeMap<Labels, Value> {
         &mut self
             .metrics
             .entry(name)
@@ -105,9 +112,9 @@ impl Collector for Sheet {
         for (name, Metric { help, kind, series }) in &self.metrics {
             let mut metric = encoder.encode_descriptor(name, help, None, *kind)?;
             for (label, value) in series {
-                match label.clone() {
-                    Some(label) => value.encode(*kind, &mut metric.encode_family(&[label])?)?,
-                    None => value.encode(*kind, &mut metric)?,
+                match label.is_empty() {
+                    true => value.encode(*kind, &mut metric)?,
+                    false => value.encode(*kind, &mut metric.encode_family(label)?)?,
                 }
             }
         }

@@ -4,15 +4,20 @@ use std::io;
 use std::net::IpAddr;
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
 use hyper_util::rt::TokioIo;
+use muster_config::Emulation;
 use muster_model::{Address, Refusal};
 use muster_secrets::Secret;
 use muster_secrets::tls::CLUSTER_NAME;
+use muster_types::RegionName;
 use rustls::pki_types::ServerName;
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tonic::transport::{Channel, ClientTlsConfig, Endpoint, Uri};
+
+use crate::delay::delayed;
 
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(3);
 const NOT_A_URL: Refusal = Refusal::unavailable("a server's address is not a URL");
@@ -37,16 +42,28 @@ pub fn connect(address: &Address) -> Result<Channel, Refusal> {
 }
 
 /// Makes a channel to a cluster listener. The token leaves this machine only in TLS, whatever the URL.
-pub(crate) fn connect_within(address: &Address, secret: &Secret) -> Result<Channel, Refusal> {
+pub(crate) fn connect_within(
+    address: &Address,
+    secret: &Secret,
+    emulated: Option<&(Emulation, RegionName)>,
+) -> Result<Channel, Refusal> {
     let uri: Uri = address.to_string().parse().map_err(|_| NOT_A_URL)?;
     let (host, https) = (uri.host().ok_or(NOT_A_URL)?, uri.scheme_str() == Some("https"));
-    let socket = format!("{host}:{}", uri.port_u16().unwrap_or(if https { 443 } else { 80 }));
+    let port = uri.port_u16().unwrap_or(if https { 443 } else { 80 });
+    let socket = format!("{host}:{port}");
     // With `http`, tonic leaves the handshake to the connector, which knows the current token.
     let endpoint = endpoint(format!("http://{socket}"))?;
+    let secret = secret.clone();
+    if emulated.is_some_and(|(emulation, own)| emulation.is_outside(own, port)) {
+        let connector = tower::service_fn(move |_: Uri| {
+            let slowed = |stream| TokioIo::new(delayed(stream, Emulation::BETWEEN_REGIONS));
+            shake_hands(socket.clone(), secret.clone()).map_ok(TokioIo::into_inner).map_ok(slowed)
+        });
+        return Ok(endpoint.connect_with_connector_lazy(connector));
+    }
     if !https && is_loopback(host) {
         return Ok(endpoint.connect_lazy());
     }
-    let secret = secret.clone();
     let connector = tower::service_fn(move |_: Uri| shake_hands(socket.clone(), secret.clone()));
     Ok(endpoint.connect_with_connector_lazy(connector))
 }

@@ -3,6 +3,7 @@
 // This crate is internal to Muster, and may change in any release.
 #![doc(hidden)]
 
+mod delay;
 mod dial;
 mod listener;
 mod peers;

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use dashmap::DashMap;
+use muster_config::{Config, Emulation};
 use muster_grpc::{Client, error_of};
 use muster_messages::cluster::v1 as pb;
 use muster_messages::{Rpc, v1};
@@ -13,6 +14,7 @@ use muster_model::wire::{Wire, from_all, required, to_all};
 use muster_model::{Address, Machine, Refusal, Step};
 use muster_process::Mailbox;
 use muster_secrets::Secret;
+use muster_types::RegionName;
 use prost::Message;
 use tonic::transport::Channel;
 
@@ -32,24 +34,27 @@ struct Shared {
     gateways: Vec<Address>,
     /// Counts the gateways' failures, and so moves on from one that has failed.
     gateway_turn: AtomicUsize,
+    /// This process is in that region.
+    emulated: Option<(Emulation, RegionName)>,
 }
 
 impl Peers {
-    pub fn new(secret: Secret, gateways: Vec<Address>) -> Self {
+    pub fn new(config: &Config, secret: Secret, gateways: Vec<Address>) -> Self {
         let (channels, gateway_turn) = Default::default();
-        Self(Arc::new(Shared { secret, channels, gateways, gateway_turn }))
+        let emulated = config.emulation.clone().zip(config.region.clone());
+        Self(Arc::new(Shared { secret, channels, gateways, gateway_turn, emulated }))
     }
 
     /// Returns the connection to a cluster listener, for calls that bring their own credential.
     pub fn connection(&self, address: &Address) -> Result<Channel, Refusal> {
-        let Shared { secret, channels, .. } = &*self.0;
+        let Shared { secret, channels, emulated, .. } = &*self.0;
         if let Some(channel) = channels.get(address) {
             return Ok(channel.clone());
         }
         if channels.len() >= MAX_CHANNELS {
             channels.clear();
         }
-        let connect = || connect_within(address, secret);
+        let connect = || connect_within(address, secret, emulated.as_ref());
         Ok(channels.entry(address.clone()).or_try_insert_with(connect)?.clone())
     }
 

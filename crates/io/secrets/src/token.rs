@@ -174,8 +174,12 @@ mod tests {
         );
         let session = SessionId { player: CLAIMS.player, generation: Generation(2) };
         let (name, address) = (ServerName::from_static("game-1"), Address::new("http://game-1"));
-        let server =
-            Peer { name: name.clone(), incarnation: Incarnation(3), address: address.clone() };
+        let server = Peer {
+            name: name.clone(),
+            incarnation: Incarnation(3),
+            address: address.clone(),
+            region: None,
+        };
         let pass = released(
             "pass.txt",
             signer.pass(Grant { session, server, endpoint: address, quic: None }).token,

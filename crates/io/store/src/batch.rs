@@ -1,20 +1,13 @@
 //! Group commit: transactions that wait together share one commit, and so one write to the disk.
 
-use muster_records::{Store, StoreError, StoreResult};
+use muster_records::{Store, StoreResult};
 
-use crate::sql::{Connection, Transaction};
+use crate::sql::{Connection, Setback, Transaction};
 
 /// A caller's transaction. It may be run again after a rollback, and only its last run counts.
 pub(crate) trait Job: Send {
     fn run(&mut self, store: &mut dyn Store) -> StoreResult<()>;
     fn finish(self: Box<Self>, committed: StoreResult<()>);
-}
-
-enum Setback {
-    /// Nothing has happened, and another try may go better.
-    RolledBack(StoreError),
-    /// No transaction could begin, or nobody knows whether this one was committed.
-    StoreDown(StoreError),
 }
 
 /// Failures are rare, so jobs have no savepoints, which would cost round trips. When a batch fails,
@@ -42,9 +35,9 @@ pub(crate) fn run(connection: &mut dyn Connection, jobs: &mut Vec<Box<dyn Job>>)
 fn attempt(connection: &mut dyn Connection, jobs: &mut [Box<dyn Job>]) -> Result<(), Setback> {
     let mut transaction = Transaction::begin(connection).map_err(Setback::StoreDown)?;
     let ran = jobs.iter_mut().try_for_each(|job| job.run(&mut transaction));
-    if let Err(error) = ran.and_then(|()| transaction.flush()) {
+    if let Err(error) = ran {
         connection.roll_back();
         return Err(Setback::RolledBack(error));
     }
-    connection.commit().map_err(Setback::StoreDown)
+    transaction.commit()
 }

@@ -1,10 +1,9 @@
 use std::sync::{Arc, Mutex};
 
 use muster_config::Config;
-use muster_model::{Refusal, Step};
+use muster_model::Step;
 use muster_process::Failure;
-use muster_rating::Ladder;
-use muster_records::{Query, Store, StoreError, StoreResult, leaderboard};
+use muster_records::{Query, Store, StoreError, StoreResult};
 use tokio::sync::{mpsc, oneshot};
 
 use crate::Location;
@@ -101,16 +100,6 @@ impl Database {
         let (reply, outcome) = oneshot::channel();
         self.submit(ForCaller { operations, output: Err(stopped()), reply });
         outcome.await.unwrap_or_else(|_| Err(stopped()))
-    }
-
-    /// Reads a page of a leaderboard.
-    pub async fn leaderboard(
-        &self,
-        query: leaderboard::Query,
-        ladder: Arc<Ladder>,
-    ) -> Result<leaderboard::Page, Refusal> {
-        let page = self.transact(move |store| query.read(store, &ladder)).await;
-        page.map_err(|error| Refusal::Unavailable(format!("the store failed: {error}").into()))?
     }
 
     fn submit(&self, job: impl Job + 'static) {

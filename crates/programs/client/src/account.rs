@@ -41,6 +41,11 @@ impl Account {
         Ok(self.call(v1::ListServersRequest {}).await?.servers)
     }
 
+    /// Returns the regions that can take players, or none in a cluster without regions.
+    pub async fn regions(&self) -> Result<Vec<v1::Region>, Error> {
+        Ok(self.call(v1::ListServersRequest {}).await?.regions)
+    }
+
     pub async fn profile(&self) -> Result<v1::GetProfileResponse, Error> {
         self.call(v1::GetProfileRequest {}).await
     }
@@ -78,7 +83,8 @@ impl Account {
         Ok(decode::<v1::ConnectRequest>(self.driver.ask(Client::measure).await?)?.round_trips_ms)
     }
 
-    /// Gets a seat on a game server, or a place in its queue.
+    /// Gets a seat on a game server, or a place in its queue. Unless the request has round trips, the
+    /// regions are measured first, if there are several.
     pub async fn connect(&self, request: v1::ConnectRequest) -> Result<Session, Error> {
         let handle = self.driver.hold(self.driver.update(|client| client.connect(request)));
         handle.answer().await?;

@@ -18,7 +18,7 @@ use tokio_stream::StreamExt;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::clock::{instant_of, now};
-use crate::gateway::{GatewayChannels, Region};
+use crate::gateway::{GatewayChannels, GatewayList};
 use crate::transport::{Call, Channel, QuicHandle, Responses, Transport};
 
 /// A connection counts as lost once this many requests of one stream wait for it.
@@ -27,7 +27,7 @@ const BACKLOG: usize = 1024;
 /// The driver lives for as long as the game holds its account, a session or a play.
 pub(crate) struct Driver {
     state: Mutex<State>,
-    region: Arc<Region>,
+    list: Arc<GatewayList>,
     /// A session alone holds no connection to a gateway open.
     gateways: Weak<GatewayChannels>,
     runtime: Runtime,
@@ -60,7 +60,7 @@ impl Driver {
             State { client, exchanges: vec![], connections: vec![], waiters: vec![], armed: None };
         Arc::new_cyclic(|driver| Self {
             state: state.into(),
-            region: gateways.region.clone(),
+            list: gateways.list.clone(),
             gateways: Arc::downgrade(gateways),
             runtime: Runtime::current(),
             _timer: AbortOnDropHandle::new(tokio::spawn(keep_time(driver.clone(), alarm.clone()))),
@@ -73,7 +73,7 @@ impl Driver {
     }
 
     pub(crate) fn transport(&self) -> &Transport {
-        &self.region.transport
+        &self.list.transport
     }
 
     pub(crate) fn rebind_datagrams(&self) {
@@ -207,7 +207,7 @@ impl Driver {
     fn gateway(&self, index: usize) -> Result<Channel, Error> {
         match self.gateways.upgrade() {
             Some(gateways) => gateways.channel(index),
-            None => self.region.dial(index),
+            None => self.list.dial(index),
         }
     }
 

@@ -8,7 +8,7 @@ use crate::driver::Driver;
 use crate::transport::Channel;
 use crate::{Account, Credentials, Error, Transport};
 
-/// A region's gateways. Their connections close when this and its [`Account`]s are dropped.
+/// A cluster's gateways. Their connections close when this and its [`Account`]s are dropped.
 #[derive(Clone)]
 pub struct Gateway {
     channels: Arc<GatewayChannels>,
@@ -21,7 +21,7 @@ impl Gateway {
         Self::among([url], Transport::default())
     }
 
-    /// Uses the first of a region's gateways, and the next whenever one is unavailable.
+    /// Uses the first of a cluster's gateways, and the next whenever one is unavailable.
     pub fn among(
         urls: impl IntoIterator<Item = impl Into<String>>,
         transport: Transport,
@@ -37,7 +37,7 @@ impl Gateway {
             platform: std::env::consts::OS.into(),
             ..Default::default()
         };
-        let channels = GatewayChannels { region: Region { urls, transport }.into(), open };
+        let channels = GatewayChannels { list: GatewayList { urls, transport }.into(), open };
         Ok(Self { channels: channels.into(), client })
     }
 
@@ -84,27 +84,27 @@ impl Gateway {
 }
 
 /// The gateways' URLs, and the transport that reaches them.
-pub(crate) struct Region {
+pub(crate) struct GatewayList {
     urls: Vec<String>,
     pub(crate) transport: Transport,
 }
 
-impl Region {
+impl GatewayList {
     pub(crate) fn dial(&self, gateway: usize) -> Result<Channel, Error> {
         self.transport.channel(&self.urls[gateway], "")
     }
 }
 
-/// Connections to a region's gateways, each of which is opened when it is first needed.
+/// Connections to a cluster's gateways, each of which is opened when it is first needed.
 pub(crate) struct GatewayChannels {
-    pub(crate) region: Arc<Region>,
+    pub(crate) list: Arc<GatewayList>,
     open: Vec<OnceLock<Channel>>,
 }
 
 impl GatewayChannels {
     pub(crate) fn channel(&self, gateway: usize) -> Result<Channel, Error> {
         let slot = &self.open[gateway];
-        let channel = slot.get().cloned().map_or_else(|| self.region.dial(gateway), Ok)?;
+        let channel = slot.get().cloned().map_or_else(|| self.list.dial(gateway), Ok)?;
         Ok(slot.get_or_init(|| channel).clone())
     }
 }

@@ -52,10 +52,10 @@ function sparkline(values) {
   return chart;
 }
 
-function serverRow({ name, state, capacity, used, waiting, seated, playing }) {
+function serverRow({ name, region, state, capacity, used, waiting, seated, playing }) {
   const remark = state === "serving" ? "" : element("span", state === "silent" ? "bad" : "warn", ` ${state}`);
   const line = row(
-    cell(name, remark),
+    cell(region ? element("span", "chip", region) : "", name, remark),
     cell(bar(used / capacity, used >= NEARLY_FULL * capacity ? "warn" : "")),
     numberCell(count(used), quiet(` / ${count(capacity)}`)),
     numberCell(element("span", waiting ? "warn" : "quiet", count(waiting))),

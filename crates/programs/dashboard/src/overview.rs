@@ -9,7 +9,7 @@ use futures_util::future::join_all;
 use muster_messages::cluster::v1 as pb;
 use muster_model::wire::required;
 use muster_model::{Listing, VersionedLoad};
-use muster_types::{MatchId, ServerName, Shares};
+use muster_types::{MatchId, RegionName, ServerName, Shares};
 use serde::Serialize;
 use tokio::time::timeout;
 
@@ -30,6 +30,7 @@ pub(crate) struct Overview {
 #[derive(Serialize)]
 struct Server {
     name: ServerName,
+    region: Option<RegionName>,
     state: ServerState,
     capacity: Shares,
     used: Shares,
@@ -127,6 +128,7 @@ impl Server {
         let load = fresh.unwrap_or(listing.load).load;
         Self {
             name: listing.peer.name.clone(),
+            region: listing.peer.region.clone(),
             state: match survey {
                 None => ServerState::Silent,
                 Some(survey) if survey.draining => ServerState::Draining,

@@ -27,7 +27,7 @@ use muster_net::{Audience, Listener, Peers, Readiness, Request, Routes, Service}
 use muster_process::{Failure, Mailbox, Tasks, Work, incarnation, mailbox, now};
 use muster_secrets::{Secret, SelfSigned, Verifier};
 use muster_server_core::{Effect, GameServer};
-use muster_types::ServerName;
+use muster_types::{RegionName, ServerName};
 use tokio_util::sync::CancellationToken;
 
 use crate::links::Links;
@@ -48,6 +48,7 @@ pub fn built_in_games() -> Registry {
 /// The state that the services and the machines' drivers share.
 struct Node {
     name: ServerName,
+    region: Option<RegionName>,
     server: Mailbox<GameServer>,
     /// This is `None` until a gateway has answered.
     verifier: tokio::sync::watch::Sender<Option<Verifier>>,
@@ -72,7 +73,12 @@ pub fn start<'a>(config: &'a Config, games: Registry, tasks: &'a mut Tasks) -> W
         let cluster = Listener::bind(own.cluster_listen, Audience::Cluster, config)?;
 
         let address = cluster.advertised(own.cluster_url.as_ref());
-        let me = Peer { name: own.name.clone(), incarnation: incarnation()?, address };
+        let me = Peer {
+            name: own.name.clone(),
+            incarnation: incarnation()?,
+            address,
+            region: config.region.clone(),
+        };
         let internal = own.internal_url.clone().map(|url| url.0);
         let public = players.advertised(own.public_url.as_ref());
         let quic = QuicEndpoint {
@@ -87,6 +93,7 @@ pub fn start<'a>(config: &'a Config, games: Registry, tasks: &'a mut Tasks) -> W
         let (server, inbox) = mailbox();
         let node = Arc::new(Node {
             name: own.name.clone(),
+            region: config.region.clone(),
             server,
             verifier: Default::default(),
             sessions: Outlets::default(),
@@ -94,6 +101,7 @@ pub fn start<'a>(config: &'a Config, games: Registry, tasks: &'a mut Tasks) -> W
             outbox,
             links: Links::default(),
             peers: Peers::new(
+                config,
                 secret.clone(),
                 own.gateways.iter().map(|url| url.0.clone()).collect(),
             ),

@@ -10,14 +10,15 @@ use muster_server_core::{Census, GameServer};
 use crate::Node;
 
 pub(crate) async fn read(node: Arc<Node>) -> Result<Sheet, Refusal> {
-    let mut sheet = Sheet::labelled("server", &node.name);
+    let mut sheet =
+        Sheet::labelled("server", &node.name).also_labelled("region", node.region.as_ref());
     add_census(&mut sheet, node.server.wait(GameServer::census).await?);
     add_play(&mut sheet, &node.summaries(usize::MAX).await);
     Ok(sheet)
 }
 
 fn add_census(sheet: &mut Sheet, census: Census) {
-    let Census { load, seated, playing, matches, draining, counters } = census;
+    let Census { load, seated, playing, visiting, matches, draining, counters } = census;
     sheet.gauge("muster_shares_capacity", "Shares that the server has.", load.capacity);
     sheet.gauge("muster_shares_used", "Shares that are reserved or admitted.", load.used);
     sheet.gauge("muster_draining", "1 while the server empties.", draining);
@@ -25,6 +26,7 @@ fn add_census(sheet: &mut Sheet, census: Census) {
         ("muster_players_waiting", "Players in the admission queue.", load.waiting),
         ("muster_players_seated", "Players who are admitted.", seated),
         ("muster_players_playing", "Seated players who are in a match.", playing),
+        ("muster_players_visiting", "Seated players who are nearer to another region.", visiting),
         ("muster_mirrors", "Matches that this server mirrors.", matches),
     ] {
         sheet.gauge(name, help, count as f64);

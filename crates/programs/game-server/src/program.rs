@@ -12,9 +12,12 @@ use muster_game::Registry;
 struct Args {
     #[command(flatten)]
     flags: Flags,
-    /// Unique in the region [default: game-1]
+    /// Unique in the cluster [default: game-1]
     #[arg(long)]
     name: Option<String>,
+    /// The region that it is in, such as eu
+    #[arg(long, value_name = "NAME")]
+    region: Option<String>,
     /// Where players connect [default: 127.0.0.1:7411]
     #[arg(long, value_name = "ADDRESS")]
     listen: Option<String>,
@@ -48,6 +51,7 @@ pub fn run(games: Registry) -> ExitCode {
     let gateways = (!args.gateway.is_empty()).then(|| format!("{:?}", args.gateway));
     let config = args.flags.load([
         Override::flag("--name", "game_server.name", args.name),
+        Override::flag("--region", "region", args.region),
         Override::flag("--listen", "game_server.listen", args.listen),
         Override::flag("--public-url", "game_server.public_url", args.public_url),
         Override::flag("--internal-url", "game_server.internal_url", args.internal_url),

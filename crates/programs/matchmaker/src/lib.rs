@@ -54,8 +54,11 @@ pub fn start<'a>(config: &'a Config, tasks: &'a mut Tasks) -> Work<'a, ()> {
             "follower of rules",
             async move { _ = stop.run_until_cancelled(following).await },
         );
-        let (peers, mailbox, stop) =
-            (Peers::new(secret.clone(), Vec::new()), matchmaker.clone(), tasks.stop_token());
+        let (peers, mailbox, stop) = (
+            Peers::new(config, secret.clone(), Vec::new()),
+            matchmaker.clone(),
+            tasks.stop_token(),
+        );
         let leader = Upstream::default();
         let backend = Arc::new(Backend {
             reader: database.reader(config).await?,

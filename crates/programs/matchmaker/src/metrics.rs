@@ -22,6 +22,11 @@ pub(crate) async fn read(matchmaker: Mailbox<Matchmaker>) -> Result<Sheet, Refus
     for (name, help, count) in [
         ("muster_tickets_opened", "Searches begun.", counters.tickets_opened),
         ("muster_tickets_unmatched", "Searches ended without a match.", counters.tickets_unmatched),
+        (
+            "muster_matches_across_regions",
+            "Matches formed with mirrors in several regions.",
+            counters.matches_across_regions,
+        ),
         ("muster_matches_finished", "Matches that came to an end.", counters.matches_finished),
         ("muster_matches_aborted", "Matches that the cluster lost.", counters.matches_aborted),
         ("muster_allocations_failed", "Dedicated servers not given.", counters.allocations_failed),

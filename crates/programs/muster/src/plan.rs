@@ -6,7 +6,7 @@ use muster_process::{Failure, check_outputs};
 use muster_report::write_json;
 
 use crate::output::print;
-use crate::rehearsal::{ScenarioArgs, progress_bar, save};
+use crate::rehearsal::{AnyScenario, ScenarioArgs, progress_bar, save};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,7 +22,11 @@ pub(crate) struct Args {
 
 pub(crate) fn run(Args { scenario, targets, json }: Args) -> Result<(), Failure> {
     check_outputs(&json, scenario.files())?;
-    let scenario = scenario.load()?;
+    let AnyScenario::Admission(scenario) = scenario.load()? else {
+        return Err(Failure::usage(
+            "`muster plan` needs a scenario with `servers`, not one of regions",
+        ));
+    };
 
     let (bar, trying) = (progress_bar(scenario.expected_players()), Cell::new(0));
     let plan = plan(&scenario, &targets, |servers, players| {

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
 use muster_admission::{Assignment, Discipline};
-use muster_planner::{Overrides, Preset, Scenario};
+use muster_files::read_toml_text;
+use muster_planner::{Overrides, Preset, Scenario, regions};
 use muster_process::Failure;
 
 #[derive(clap::Args)]
@@ -38,14 +39,22 @@ pub(crate) struct ScenarioArgs {
     /// Draws the ratings from the `rating` column of a CSV file
     #[arg(long, value_name = "FILE")]
     ratings: Option<PathBuf>,
+    /// Takes the round trips between sites from a CSV file
+    #[arg(long, value_name = "FILE")]
+    round_trips: Option<PathBuf>,
+}
+
+pub(crate) enum AnyScenario {
+    Admission(Box<Scenario>),
+    Regions(Box<regions::Scenario>),
 }
 
 impl ScenarioArgs {
     pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.scenario, &self.trace, &self.ratings].into_iter().flatten()
+        [&self.scenario, &self.trace, &self.ratings, &self.round_trips].into_iter().flatten()
     }
 
-    pub(crate) fn load(self) -> Result<Scenario, Failure> {
+    pub(crate) fn load(self) -> Result<AnyScenario, Failure> {
         let Self {
             scenario,
             preset,
@@ -56,12 +65,39 @@ impl ScenarioArgs {
             scale,
             trace,
             ratings,
+            round_trips,
         } = self;
-        let overrides =
-            Overrides { seed, scale, assignment, discipline, aging_limit, trace, ratings };
+        let round_trips =
+            round_trips.map(std::path::absolute).transpose().map_err(Failure::usage)?;
+        let is_about_admission = assignment.is_some()
+            || discipline.is_some()
+            || aging_limit.is_some()
+            || trace.is_some();
+        let overrides = Overrides {
+            seed,
+            scale,
+            assignment,
+            discipline,
+            aging_limit,
+            trace,
+            ratings,
+            round_trips,
+        };
         match (scenario, preset) {
-            (Some(path), _) => Ok(Scenario::read(&path, &overrides)?),
-            (None, Some(preset)) => Ok(Scenario::preset(preset, &overrides)?),
+            (Some(path), _) => match read_toml_text(&path)? {
+                text if !regions::Scenario::is_meant(&path, &text) => {
+                    Ok(AnyScenario::Admission(Scenario::parse(&path, &text, &overrides)?.into()))
+                }
+                _ if is_about_admission => Err(Failure::usage(
+                    "a scenario of regions takes no --assignment, --discipline, --aging-limit or --trace",
+                )),
+                text => Ok(AnyScenario::Regions(
+                    regions::Scenario::parse(&path, &text, &overrides)?.into(),
+                )),
+            },
+            (None, Some(preset)) => {
+                Ok(AnyScenario::Admission(Scenario::preset(preset, &overrides)?.into()))
+            }
             (None, None) => Err(Failure::usage("name a scenario file, or --preset peak or daily")),
         }
     }

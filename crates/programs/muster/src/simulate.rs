@@ -1,14 +1,16 @@
+use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::{fs, thread};
 
 use muster_admission::Settings;
-use muster_planner::{AdmissionTrace, Rules, Seating, compare};
+use muster_planner::{AdmissionTrace, Rules, Seating, compare, regions};
 use muster_process::{Failure, check_outputs};
-use muster_report::write_json;
+use muster_report::{Page, write_json};
+use serde::Serialize;
 
 use crate::output::print;
-use crate::rehearsal::{ScenarioArgs, progress_bar, save};
+use crate::rehearsal::{AnyScenario, ScenarioArgs, progress_bar, save};
 
 const EXACT: &str = "An exact run on a list of players";
 
@@ -29,7 +31,7 @@ pub(crate) struct Args {
     /// CSV with player, arrival_ms, session_ms, shares, rating and preferences
     #[arg(long, value_name = "FILE", help_heading = EXACT)]
     #[arg(requires_all = ["servers", "out", "assignment", "discipline"])]
-    #[arg(conflicts_with_all = ["scenario", "preset", "scale", "trace", "ratings", "json", "html"])]
+    #[arg(conflicts_with_all = ["scenario", "preset", "scale", "trace", "ratings", "round_trips", "json", "html"])]
     players: Option<PathBuf>,
     /// CSV with server, capacity, rating_min and rating_max
     #[arg(long, value_name = "FILE", help_heading = EXACT, requires = "players")]
@@ -51,21 +53,38 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
 
 fn run_scenario(Args { scenario, json, html, jobs, .. }: Args) -> Result<(), Failure> {
     check_outputs(json.iter().chain(&html), scenario.files())?;
-    let scenario = scenario.load()?;
-    let jobs = jobs.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+    match scenario.load()? {
+        AnyScenario::Admission(scenario) => {
+            let jobs =
+                jobs.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
+            let players = scenario.expected_players() * scenario.rules_to_compare().len() as u64;
+            let bar = progress_bar(players).with_message("simulating");
+            let comparison = compare(&scenario, jobs, |players| bar.inc(players));
+            bar.finish_and_clear();
+            publish(&comparison, &comparison.page(), [json, html])
+        }
+        AnyScenario::Regions(scenario) => {
+            let searches = scenario.expected_searches() as usize * regions::Pooling::ALL.len();
+            let bar = progress_bar(searches as u64).with_message("simulating");
+            let comparison = regions::compare(&scenario, || bar.inc(1));
+            bar.finish_and_clear();
+            publish(&comparison, &comparison.page(), [json, html])
+        }
+    }
+}
 
-    let players = scenario.expected_players() * scenario.rules_to_compare().len() as u64;
-    let bar = progress_bar(players).with_message("simulating");
-    let comparison = compare(&scenario, jobs, |players| bar.inc(players));
-    bar.finish_and_clear();
-
+fn publish(
+    figures: &(impl Serialize + Display),
+    page: &Page,
+    [json, html]: [Option<PathBuf>; 2],
+) -> Result<(), Failure> {
     if let Some(path) = json {
-        save(&path, |path| write_json(path, &comparison))?;
+        save(&path, |path| write_json(path, figures))?;
     }
     if let Some(path) = html {
-        save(&path, |path| fs::write(path, comparison.page().to_string()))?;
+        save(&path, |path| fs::write(path, page.to_string()))?;
     }
-    print(comparison)
+    print(figures)
 }
 
 fn run_trace(

@@ -161,6 +161,26 @@ fn the_example_scenarios_run() {
 }
 
 #[test]
+fn one_pool_waits_less_than_several_and_travels_less_than_one_that_ignores_latency() {
+    let scenario = include_str!("../../../../examples/scenarios/seven-regions.toml");
+    let folder = Folder::with(&[
+        ("s.toml", &format!("{scenario}matching.team_size = 1")),
+        ("twice.toml", &scenario.replace("us-west\"", "us-east\"")),
+    ]);
+    folder.muster("simulate s.toml --scale 0.01 --json r.json --html r.html").unwrap();
+    let outcomes = &folder.json("r.json")["outcomes"];
+    let [one, separate, blind] = [0, 1, 2].map(|place| &outcomes[place]);
+    let wait = |own: &Value| own["regions"]["oceania"]["wait_ms"]["p90"].as_f64().unwrap();
+    let round_trip = |own: &Value| own["all"]["round_trip_ms"]["mean"].as_f64().unwrap();
+    assert!(wait(one) < wait(separate) / 2.0, "{} {}", wait(one), wait(separate));
+    assert!(round_trip(separate) < round_trip(one) && round_trip(one) < round_trip(blind));
+    assert!(folder.read("r.html").contains("p90 wait: oceania"));
+
+    let (status, error) = folder.muster("simulate twice.toml").unwrap_err();
+    assert!(status == 2 && error.contains("regions.3.name"), "{error}");
+}
+
+#[test]
 fn a_plan_balances_the_given_ratings_or_says_that_no_fleet_will_do() {
     let scenario = "load.spike.players = 20\nservers = [{ name = 'a', capacity = 10 }]";
     let ratings = "rating\n1000\n1100\n2000\n2100\n";

@@ -6,8 +6,8 @@ use muster_gateway_core::{
     Claims, Client, Credentials, Gateway, LoggedIn, Login, Password, PasswordChange,
 };
 use muster_messages::v1::{self, link_request, login_request};
-use muster_model::Refusal;
 use muster_model::wire::{invalid, millis, parse, present};
+use muster_model::{Refusal, Side};
 use muster_net::Request;
 
 use crate::Node;
@@ -35,6 +35,11 @@ impl Node {
         let (claims, request) = self.claims(request).await?;
         self.gateway.ask(move |gateway, _, reply| gateway.require_unrevoked(claims, reply)).await?;
         Ok((claims, request))
+    }
+
+    /// A login that has been made is not refused for a crowded mailbox.
+    async fn regions(&self, side: Side) -> Result<Vec<v1::Region>, Refusal> {
+        self.gateway.wait(move |gateway, _| gateway.regions(side)).await
     }
 
     async fn jwt(
@@ -82,6 +87,7 @@ impl Node {
         request: Request<v1::LoginRequest>,
     ) -> Result<v1::LoginResponse, Refusal> {
         let address = self.limited_address(&request);
+        let side = self.side_of(&request);
         let token = self.shared.keys().verifier.login(request.context.token()).ok();
         let request = request.message;
         let credentials = match present("credentials", request.credentials)? {
@@ -97,6 +103,7 @@ impl Node {
             player_id,
             token,
             expires_in_ms,
+            regions: self.regions(side).await?,
             server_time_us: muster_process::wall_clock_micros(),
         })
     }
@@ -108,6 +115,7 @@ impl Node {
         // The same keys check and sign, so that a token cannot outlive the end of its key.
         let keys = self.shared.keys();
         let claims = keys.verifier.login(request.context.token())?;
+        let side = self.side_of(&request);
         let client = read_client(request.message.client)?;
         let renew =
             move |gateway: &mut Gateway, now, reply| gateway.renew(now, claims, client, reply);
@@ -116,6 +124,7 @@ impl Node {
             player_id,
             token,
             expires_in_ms,
+            regions: self.regions(side).await?,
             server_time_us: muster_process::wall_clock_micros(),
         })
     }

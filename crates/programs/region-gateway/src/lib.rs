@@ -72,9 +72,12 @@ pub fn start<'a>(config: &'a Config, tasks: &'a mut Tasks) -> Work<'a, Urls> {
         std::fs::write(&url_file, format!("{}\n", urls.admin))
             .map_err(|error| Failure::cannot_write(&url_file, &error))?;
 
-        let machine = Gateway::new(now(), config.gateway_settings(), config.timing, random()?);
+        let mut machine = Gateway::new(now(), config.gateway_settings(), config.timing, random()?);
+        if config.gateway.public_url.is_some() || !config.gateway.listen.ip().is_unspecified() {
+            machine.advertise(players.advertised(config.gateway.public_url.as_ref()));
+        }
         let (peers, unneeded) =
-            (Peers::new(cluster_secret.clone(), Vec::new()), CancellationToken::new());
+            (Peers::new(config, cluster_secret.clone(), Vec::new()), CancellationToken::new());
         let passwords = Passwords::default();
         let gateway = drive(
             machine,
@@ -85,7 +88,9 @@ pub fn start<'a>(config: &'a Config, tasks: &'a mut Tasks) -> Work<'a, Urls> {
             tasks,
         );
         issuers.follow(tasks);
-        tasks.metrics().add((gateway.clone(), database.clone()), metrics::read);
+        tasks
+            .metrics()
+            .add((gateway.clone(), database.clone(), config.region.clone()), metrics::read);
         let shared = Arc::new(Shared::open(config, database, gateway.clone()).await?);
         let node = Arc::new(Node {
             gateway,

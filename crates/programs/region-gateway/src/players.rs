@@ -31,7 +31,7 @@ pub(crate) fn routes(node: &Arc<Node>) -> Routes {
 }
 
 impl Node {
-    fn side_of<T>(&self, request: &Request<T>) -> Side {
+    pub(crate) fn side_of<T>(&self, request: &Request<T>) -> Side {
         let called_as = request.context.host();
         let inside =
             self.config.internal_hosts.iter().any(|host| host.eq_ignore_ascii_case(called_as));
@@ -44,8 +44,7 @@ impl Node {
     ) -> Result<v1::ListServersResponse, Refusal> {
         let side = self.side_of(&request);
         self.caller(request).await?;
-        let servers = self.gateway.with(move |gateway, _| Ok(gateway.endpoints(side))).await?;
-        Ok(v1::ListServersResponse { servers })
+        self.gateway.with(move |gateway, _| Ok(gateway.list_servers(side))).await
     }
 
     async fn connect(
@@ -113,7 +112,8 @@ impl Node {
         let among = few_enough("among_player_ids", request.among_player_ids)?;
         let ids = among.iter().map(|id| parse("among_player_ids", id));
         query.among = (!among.is_empty()).then(|| ids.collect()).transpose()?;
-        let page = self.reader.leaderboard(query, self.shared.ladder()).await?;
+        let ladder = self.shared.ladder();
+        let page = self.reader.transact(move |store| query.read(store, &ladder)).await??;
         Ok(v1::GetLeaderboardResponse { leaderboard: Some(page.leaderboard) })
     }
 

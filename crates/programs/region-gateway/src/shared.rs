@@ -72,7 +72,7 @@ impl Shared {
         &self,
         operations: impl Fn(&mut dyn Store) -> StoreResult<T> + Send + 'static,
     ) -> Result<T, Refusal> {
-        self.database.transact(operations).await.map_err(store_down)
+        Ok(self.database.transact(operations).await?)
     }
 
     pub(crate) async fn controls(&self) -> Result<Controls, Refusal> {
@@ -99,9 +99,11 @@ impl Shared {
 
     pub(crate) async fn refresh(&self) -> Result<(), Refusal> {
         let mut live = self.config.lock().await;
-        let (rules, keys, controls) =
-            tokio::join!(live.refresh(&self.database), self.transact(read_keys), self.controls());
-        let (keys, controls) = (rules.map_err(store_down).and(keys)?, controls?);
+        let (_, keys, controls) = tokio::try_join!(
+            async { Ok(live.refresh(&self.database).await?) },
+            self.transact(read_keys),
+            self.controls()
+        )?;
         let (config, public_keys) = (live.current(), keys.public.clone());
         let queue = live.applied_version().map(|_| config.game_server.queue.clone());
         let settings = Settings { queue, ..config.gateway_settings() };
@@ -127,10 +129,6 @@ pub fn forget_overrides(store: &mut dyn Store) -> StoreResult<()> {
     Setting::Controls.replace(store, version, &controls).map(drop)
 }
 
-fn store_down(error: StoreError) -> Refusal {
-    Refusal::Unavailable(format!("the store failed: {error}").into())
-}
-
 fn read_keys(store: &mut dyn Store) -> StoreResult<Keys> {
     let ((_, ring), now) = (Setting::SigningKeys.read::<KeyRing>(store)?, store.now());
     let signing = ring.signing(now).ok_or(StoreError::Failed("it has no signing key".into()))?;
@@ -154,5 +152,5 @@ async fn edit<T: Serialize + DeserializeOwned + Default, R: Send + 'static>(
         }
         Ok(Err(Refusal::unavailable("others are changing this setting")))
     };
-    database.transact(operations).await.map_err(store_down)?
+    database.transact(operations).await?
 }

@@ -7,7 +7,8 @@ use bytes::Bytes;
 use muster_admission::{Applicant, Assignment, Origin, Priority, ServerView};
 use muster_mirror::MirrorId;
 use muster_types::{
-    Demand, Epoch, Incarnation, MatchId, PlayerId, Rating, ServerName, Shares, Slot, Time,
+    Demand, Epoch, Incarnation, MatchId, PlayerId, Rating, RegionName, ServerName, Shares, Slot,
+    Time,
 };
 
 use crate::wire::LobbyRequest;
@@ -75,6 +76,8 @@ pub struct Terms {
     pub least_priority: Priority,
     pub rating: Rating,
     pub preferred: Vec<ServerName>,
+    /// The nearest comes first.
+    pub regions: Vec<RegionName>,
     pub side: Side,
     pub arrival: Arrival,
     /// This is `None` for a player from an exempt network.
@@ -97,13 +100,23 @@ impl Terms {
         Applicant { player, demand, priority: self.priority_in_line(), since, origin }
     }
 
+    /// Gives the player's nearest region, unless it is this one.
+    pub fn nearer_than(&self, region: Option<&RegionName>) -> Option<&RegionName> {
+        self.regions.first().filter(|&nearest| Some(nearest) != region)
+    }
+
     pub fn priority_in_line(&self) -> Priority {
         if self.arrival == Arrival::Rejoining { Priority(u8::MAX) } else { self.priority }
     }
 
     pub fn request(&self) -> muster_admission::Request<'_> {
         let Self { demand, rating, .. } = *self;
-        muster_admission::Request { demand, rating, preferred: &self.preferred }
+        muster_admission::Request {
+            demand,
+            rating,
+            preferred: &self.preferred,
+            regions: &self.regions,
+        }
     }
 }
 

@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use muster_admission::Load;
-use muster_types::{Generation, Incarnation, PlayerId, ServerName};
+use muster_types::{Generation, Incarnation, PlayerId, RegionName, ServerName};
 use serde::{Deserialize, Serialize};
 
 /// The URL of a gRPC listener.
@@ -40,6 +40,15 @@ pub struct Peer {
     pub name: ServerName,
     pub incarnation: Incarnation,
     pub address: Address,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub region: Option<RegionName>,
+}
+
+/// Where players reach a gateway that has a region.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct GatewayListing {
+    pub url: Address,
+    pub region: RegionName,
 }
 
 /// A load reaches a gateway by several ways, and the version tells which is the newest.

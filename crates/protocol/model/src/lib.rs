@@ -25,7 +25,8 @@ pub mod wire;
 
 pub use backend::{Assignment, BackendTicket, DedicatedServer, Hosting, JoinKeyId};
 pub use fleet::{
-    Address, Endpoints, Grant, Listing, Pass, Peer, QuicEndpoint, SessionId, Side, VersionedLoad,
+    Address, Endpoints, GatewayListing, Grant, Listing, Pass, Peer, QuicEndpoint, SessionId, Side,
+    VersionedLoad,
 };
 pub use lobby::{
     Command, CommandOutcome, Invitation, PartyView, PlayerOptions, Search, SearchEnd, SearchView,

@@ -3,7 +3,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use muster_game::{Seat, Setup, Team};
 use muster_types::{
-    GameName, Generation, MatchId, ModeName, PlayerId, Rating, ServerName, Slot, TicketId,
+    GameName, Generation, MatchId, ModeName, PlayerId, Rating, RegionName, ServerName, Slot,
+    TicketId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,8 @@ pub struct MatchSpec {
     /// This is the number of a seat.
     #[serde(default)]
     pub first_host: u16,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub region: Option<RegionName>,
     pub relay: Relay,
     pub mirrors: Mirrors,
     /// This rises with each change of the seats or the mirrors.
@@ -78,6 +81,11 @@ impl MatchSpec {
             *bots = self.bots.get(team.index()).map_or(0, |left| left + replaced.count() as u32);
         }
         setup
+    }
+
+    pub fn region_of(&self, seat: &SeatSpec) -> Option<&RegionName> {
+        let mirror = self.mirrors.all.iter().rfind(|mirror| mirror.peer.name == seat.server)?;
+        mirror.peer.region.as_ref()
     }
 
     pub fn slots_in(&self, duration: Duration) -> u32 {

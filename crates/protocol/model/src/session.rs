@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use muster_admission::QueuePosition;
 use muster_messages::v1;
-use muster_types::Demand;
+use muster_types::{Demand, RegionName};
 use serde::Deserialize;
 
 use crate::{MatchResult, MatchSpec, PartyView, Pass, SearchView, View};
@@ -24,6 +24,9 @@ pub struct SessionState {
     pub queue: Option<QueuePosition>,
     /// The player waits at the head of the queue, to go back into a running match.
     pub rejoining: bool,
+    pub region: Option<RegionName>,
+    /// This is set if it is another than `region`.
+    pub nearest_region: Option<RegionName>,
     pub view: View,
     pub playing: Option<Arc<MatchSpec>>,
     pub events_missed: bool,

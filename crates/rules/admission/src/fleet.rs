@@ -1,4 +1,4 @@
-use muster_types::{Demand, ServerName, Shares};
+use muster_types::{Demand, RegionName, ServerName, Shares};
 use serde::{Deserialize, Serialize};
 
 use crate::Band;
@@ -29,6 +29,7 @@ impl Load {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ServerView {
     pub name: ServerName,
+    pub region: Option<RegionName>,
     pub band: Band,
     pub load: Load,
 }

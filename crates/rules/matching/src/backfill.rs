@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
-use muster_types::{MatchId, ModeName, PlayerId, Rating, ServerName, TicketId, Time};
+use muster_types::{MatchId, ModeName, PlayerId, Rating, RegionName, ServerName, TicketId, Time};
 use rand::{Rng, RngExt};
 
 use crate::draft::Draft;
 use crate::entry::{Entry, Span};
 use crate::matcher::Scene;
 use crate::proposal::name_roles;
+use crate::regions::Region;
 use crate::shelves::Cohort;
 use crate::{Attributes, Budget, Member, Preferences, Refusal, Rules, Ticket, roles};
 
@@ -43,6 +44,8 @@ pub struct Backfill {
     pub attributes: Attributes,
     pub map: Option<String>,
     pub server: Option<ServerName>,
+    /// A newcomer's limit on extra round trips must take this in.
+    pub region: Option<RegionName>,
     /// The match is between whole premade teams, in a mode that keeps those to themselves.
     pub premade: bool,
     /// The match's players are checked against the newcomers' block lists.
@@ -74,6 +77,7 @@ impl Backfill {
             attributes: Attributes::new(),
             map: None,
             server: None,
+            region: None,
             premade: false,
             players: BTreeSet::new(),
             barred: BTreeSet::new(),
@@ -119,6 +123,7 @@ impl Backfill {
         let window = rules.window_after(now.since(self.since));
         let span = Span::new(rating.points(), window);
         let running = self.as_entry(scene);
+        let scene = Scene { region: self.region.as_ref().map(Region::named), ..scene };
         Cohort::of(scene.plan, &running)
             .filter_map(|cohort| shelves.rack(&cohort))
             .flatten()
@@ -131,6 +136,7 @@ impl Backfill {
                 let mut suits = |entry: &&Entry| {
                     budget.spend(4);
                     span.join(entry.span(rules, now)).is_some()
+                        && scene.suits(entry)
                         && self.has_seats_for(scene, entry)
                         && scene.lets_meet([&running, entry])
                         && self.keeps_rules(scene, &seated, entry, is_last)

@@ -11,7 +11,7 @@ use crate::matcher::Scene;
 use crate::plan::{Plan, TeamKinds};
 use crate::rules::Limit;
 use crate::teams::{Teams, players, range};
-use crate::{Rules, roles};
+use crate::{Rules, regions, roles};
 
 #[derive(Clone)]
 pub(crate) struct Side<'a> {
@@ -157,8 +157,10 @@ impl<'a> Draft<'a> {
         is_kept
     }
 
+    /// The limit on extra round trips counts as one.
     pub(crate) fn keeps_short_keys(&self) -> bool {
         self.plan.short_rules().all(|rule| !self.is_hopeless(rule))
+            && regions::share_one(self.entries(), self.now)
     }
 
     /// Seats a ticket, unless that leaves some rule without hope.

@@ -6,6 +6,7 @@ use muster_types::{ModeName, Rating, TicketId, Time};
 
 use crate::conditions::Reading;
 use crate::plan::{Plan, TeamKinds};
+use crate::regions::Reach;
 use crate::roles::{self, RoleSet};
 use crate::traits::{Traits, possible_teams};
 use crate::{Preferences, Refusal, Rules, Strategy, Ticket};
@@ -25,6 +26,7 @@ pub(crate) struct Entry {
     pub(crate) maps: u64,
     /// Each member would play these roles. A mode without roles leaves this empty.
     pub(crate) roles: Box<[RoleSet]>,
+    pub(crate) reach: Option<Box<Reach>>,
     /// Only a mode that needs the general search, or has attributes or short keys, has these.
     traits: Option<Box<Traits>>,
 }
@@ -82,7 +84,8 @@ impl Entry {
         let read = || Traits::read(&ticket, mode, rules, plan).map(Box::new);
         let traits = (has_traits || !plan.short_keys.is_empty()).then(read).transpose()?;
         let max_window = max_window(rules, preferences);
-        let mut entry = Self { ticket, place, size, max_window, maps, roles, traits };
+        let reach = Reach::of(&ticket, rules).map(Box::new);
+        let mut entry = Self { ticket, place, size, max_window, maps, roles, reach, traits };
         let kinds = has_traits.then(|| possible_teams(&entry, rules, plan)).transpose();
         let kinds = kinds.map_err(|rule| Refusal::BreaksRule { mode: mode.clone(), rule })?;
         entry
@@ -103,6 +106,7 @@ impl Entry {
             max_window: rules.max_window,
             maps: u64::MAX,
             roles: Box::default(),
+            reach: None,
         }
     }
 
@@ -153,7 +157,7 @@ impl Entry {
     }
 
     pub(crate) fn window(&self, rules: &Rules, now: Time) -> f64 {
-        rules.window_after_seconds(self.seconds_waited(now)).min(self.max_window)
+        lesser(rules.window_after_seconds(self.seconds_waited(now)), self.max_window)
     }
 
     pub(crate) fn span(&self, rules: &Rules, now: Time) -> Span {
@@ -217,10 +221,10 @@ impl Span {
     /// Returns the span of both, if every ticket of one is compatible with every ticket of the other.
     pub(crate) fn join(self, other: Self) -> Option<Self> {
         let joined = Self {
-            lowest: self.lowest.min(other.lowest),
-            highest: self.highest.max(other.highest),
-            floor: self.floor.max(other.floor),
-            ceiling: self.ceiling.min(other.ceiling),
+            lowest: lesser(self.lowest, other.lowest),
+            highest: greater(self.highest, other.highest),
+            floor: greater(self.floor, other.floor),
+            ceiling: lesser(self.ceiling, other.ceiling),
         };
         (joined.floor < joined.lowest && joined.highest < joined.ceiling).then_some(joined)
     }
@@ -228,4 +232,13 @@ impl Span {
     pub(crate) fn spread(self) -> f64 {
         self.highest - self.lowest
     }
+}
+
+/// `f64::min` also looks out for NaN, which no rating is, and that shows in the search's profile.
+pub(crate) fn lesser(one: f64, other: f64) -> f64 {
+    if one < other { one } else { other }
+}
+
+pub(crate) fn greater(one: f64, other: f64) -> f64 {
+    if one > other { one } else { other }
 }

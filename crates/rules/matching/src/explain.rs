@@ -6,7 +6,7 @@ use crate::draft::Draft;
 use crate::entry::Entry;
 use crate::matcher::Scene;
 use crate::teams::{self, PartySizes};
-use crate::{Budget, Rules, roles};
+use crate::{Budget, Rules, regions, roles};
 
 /// The rule that keeps a ticket waiting in one mode.
 #[derive(Debug, Clone, PartialEq)]
@@ -21,6 +21,7 @@ pub enum Obstacle {
     Premade,
     Maps,
     RoundTrip,
+    Regions,
     Blocks,
     RatingWindow {
         window: f64,
@@ -75,6 +76,10 @@ pub(crate) fn shortage<'a>(
             return Some(key.obstacle());
         }
     }
+    others.retain(|&other| regions::share_one([entry, other].into_iter(), now));
+    if players(&others) < needed {
+        return Some(Obstacle::Regions);
+    }
     if !sizes_add_up(scene, entry, &others) {
         return Some(Obstacle::PartySizes);
     }
@@ -119,6 +124,7 @@ impl Obstacle {
             Self::Premade => "premade teams",
             Self::Maps => "maps",
             Self::RoundTrip => "round trips",
+            Self::Regions => "regions",
             Self::Blocks => "block lists",
             Self::RatingWindow { .. } => "rating windows",
             Self::PartySizes => "party sizes",
@@ -143,6 +149,9 @@ impl fmt::Display for Obstacle {
             Self::Premade => f.write_str("premade teams only meet premade teams"),
             Self::Maps => f.write_str("too few players accept one of its maps"),
             Self::RoundTrip => f.write_str("too few players are near a server that it is near"),
+            Self::Regions => {
+                f.write_str("too few players are near enough to a region that it is near")
+            }
             Self::Blocks => f.write_str("block lists rule out too many players"),
             Self::RatingWindow { window, compatible, needed } => write!(
                 f,

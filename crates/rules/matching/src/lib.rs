@@ -38,6 +38,7 @@ mod player_set;
 mod pool;
 mod proposal;
 mod queue;
+mod regions;
 mod rivals;
 mod roles;
 mod rules;
@@ -55,6 +56,7 @@ pub use conditions::{AttributeKind, Condition, Declared, PartyValue, RoundTripLi
 pub use explain::Obstacle;
 pub use pool::{Pass, Pool, Status};
 pub use proposal::{Proposal, Team};
+pub use regions::{ExtraRoundTrip, RegionRoundTrips, rank_regions, slowest_round_trips};
 pub use rules::{
     InvalidRules, Limit, NamedTeam, RelaxBy, Rules, ShortHanded, Strategy, TeamList,
     UnknownStrategy, WaitClock,

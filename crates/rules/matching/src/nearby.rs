@@ -55,16 +55,31 @@ impl<'a> Nearby<'a> {
         let span = anchor.span(rules, now);
         let anchor = Neighbour { entry: anchor, span };
         let mut nearby = Self { anchor, others: Vec::with_capacity(32), conclusive: true };
+        let (window, may_keep_apart) = (anchor.entry.window(rules, now), scene.may_keep_apart());
+        let spares = if may_keep_apart { SPARES } else { 0 };
         for (kind, shelf) in rack {
-            let spares = if scene.plan.short_keys.is_empty() { 0 } else { SPARES };
+            // Few tickets of another region will come, and those that will are soon found by their own looks.
+            let is_foreign =
+                scene.region.is_some() && kind.home.is_some() && kind.home != scene.region;
+            let leeway = if is_foreign && depth == Depth::Nearest { SPARES } else { leeway };
             let wanted = kind.most_in_a_match(rules) + spares;
-            for side in shelf.around(anchor.entry.place.rating, anchor.entry.window(rules, now)) {
+            for mut side in shelf.around(anchor.entry.place.rating, window) {
                 let mut seen = 0;
-                let compatible = (side.take(wanted + leeway).inspect(|_| seen += 1))
-                    .filter(|entry| entry.id() != anchor.entry.id())
-                    .map(|entry| Neighbour { entry, span: entry.span(rules, now) })
-                    .filter(|near| span.join(near.span).is_some())
-                    .filter(|near| scene.lets_meet([anchor.entry, near.entry]));
+                let compatible = iter::from_fn(|| {
+                    while seen < wanted + leeway {
+                        let entry = side.next()?;
+                        seen += 1;
+                        let near = Neighbour { entry, span: entry.span(rules, now) };
+                        if entry.id() != anchor.entry.id()
+                            && span.join(near.span).is_some()
+                            && scene.suits(entry)
+                            && (!may_keep_apart || scene.lets_meet([anchor.entry, entry]))
+                        {
+                            return Some(near);
+                        }
+                    }
+                    None
+                });
                 match depth {
                     Depth::Nearest => nearby.take_nearest(scene, compatible, wanted),
                     Depth::Thorough => nearby.take_widest(scene, compatible, wanted),

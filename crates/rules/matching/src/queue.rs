@@ -52,11 +52,13 @@ struct Contents {
     shelves: Shelves,
     traffic: Traffic,
     players: usize,
+    /// This many tickets have round trips to regions.
+    regional: usize,
 }
 
 impl Contents {
     fn at(&self, now: Time) -> Scene<'_> {
-        let Self { rules, plan, rivals, shelves, traffic, entries, players } = self;
+        let Self { rules, plan, rivals, shelves, traffic, entries, players, regional } = self;
         Scene {
             now,
             rules,
@@ -66,6 +68,8 @@ impl Contents {
             traffic,
             waiting: entries.len(),
             players: *players,
+            has_regions: *regional > 0,
+            region: None,
         }
     }
 
@@ -124,6 +128,7 @@ impl Queue {
     pub(crate) fn insert(&mut self, entry: Entry) {
         let (entry, contents) = (Arc::new(entry), &mut self.contents);
         contents.players += entry.size;
+        contents.regional += usize::from(entry.reach.is_some());
         contents.traffic.arrived(&entry);
         contents.shelves.insert(&contents.plan, &entry);
         if let Some(timeout) = contents.rules.timeout {
@@ -139,6 +144,7 @@ impl Queue {
         let contents = &mut self.contents;
         let entry = contents.entries.remove(&id)?;
         contents.players -= entry.size;
+        contents.regional -= usize::from(entry.reach.is_some());
         contents.shelves.remove(&contents.plan, &entry);
         self.timeouts.tidy(contents.entries.len());
         for matcher in &mut self.matchers {

@@ -13,6 +13,7 @@ use crate::Rules;
 use crate::conditions::{Set, ShortKey};
 use crate::entry::{Entry, Place};
 use crate::plan::Plan;
+use crate::regions::Region;
 use crate::roles::RoleSet;
 
 /// Tickets can share a match only within a cohort.
@@ -54,11 +55,13 @@ impl Cohort {
 pub(crate) struct Kind {
     pub(crate) size: usize,
     roles: RoleSet,
+    pub(crate) home: Option<Region>,
 }
 
 impl Kind {
     pub(crate) fn of(entry: &Entry) -> Self {
-        Self { size: entry.size, roles: entry.roles.iter().fold(0, |all, roles| all | roles) }
+        let roles = entry.roles.iter().fold(0, |all, roles| all | roles);
+        Self { size: entry.size, roles, home: entry.home() }
     }
 
     /// Returns the most parties of this kind that one match can hold.

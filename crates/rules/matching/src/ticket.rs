@@ -6,6 +6,8 @@ use muster_types::{Attribute, ModeName, PlayerId, PoolName, Rating, ServerName, 
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use crate::RegionRoundTrips;
+
 /// A list in a ticket or a mode has at most this many items.
 pub(crate) const MAX_LIST: usize = 64;
 /// A name or an attribute's value has at most this many bytes.
@@ -103,6 +105,8 @@ pub struct Preferences {
     pub roles: BTreeMap<PlayerId, BTreeSet<String>>,
     /// The slowest member's round trip to each server. If this is empty, any server will do.
     pub round_trips: BTreeMap<ServerName, Duration>,
+    /// The slowest member's round trip to each region. If this is empty, any region will do.
+    pub regions: RegionRoundTrips,
     /// Some member refuses to play with or against these players.
     pub blocked: BTreeSet<PlayerId>,
     /// A mode's `rules` read these. A player who is not listed has none.
@@ -128,6 +132,7 @@ const NO_PREFERENCES: Preferences = Preferences {
     attributes: BTreeMap::new(),
     roles: BTreeMap::new(),
     round_trips: BTreeMap::new(),
+    regions: BTreeMap::new(),
     blocked: BTreeSet::new(),
     players: BTreeMap::new(),
     is_from_backend: false,

@@ -29,7 +29,7 @@ impl World {
         (0..world.gateways.len()).for_each(|at| world.start_gateway(at));
         (0..world.matchmakers.len()).for_each(|at| world.start_matchmaker(at));
         (0..world.servers.len()).for_each(|server| world.restart_server(server));
-        world.run(Duration::from_secs(2));
+        world.run(Duration::from_secs(2) + 4 * world.blueprint.between_regions);
         world
     }
 
@@ -56,7 +56,10 @@ impl World {
     pub(crate) fn start_gateway(&mut self, at: usize) {
         let (clock, now) = self.new_clock();
         let Blueprint { gateway, server, .. } = &self.blueprint;
-        let machine = Gateway::new(now, gateway.clone(), server.timing, self.rng.random());
+        let region = self.region_of(Node::Gateway(at)).map(Self::region_name);
+        let settings = muster_gateway_core::Settings { region, ..gateway.clone() };
+        let mut machine = Gateway::new(now, settings, server.timing, self.rng.random());
+        machine.advertise(Address::new(&format!("gateway-{at}")));
         self.install(at, Some(machine), clock);
     }
 
@@ -121,7 +124,8 @@ impl World {
         let address = Address::new(name.as_str());
         let quic = Some(QuicEndpoint { url: address.clone(), certificate_hashes: Vec::new() });
         let endpoints = Endpoints { public: address.clone(), internal: None, quic };
-        let me = Peer { name, incarnation: Incarnation(self.rng.random()), address };
+        let region = self.region_of(Node::Server(server)).map(Self::region_name);
+        let me = Peer { name, incarnation: Incarnation(self.rng.random()), address, region };
         let capacity = self.blueprint.capacities[server];
         let settings = muster_server_core::Settings { capacity, ..self.blueprint.server.clone() };
         let (clock, now) = self.new_clock();

@@ -13,6 +13,7 @@ mod machines;
 mod network;
 mod process;
 mod referee;
+mod regions;
 mod scripted;
 mod services;
 mod storm;

@@ -49,10 +49,10 @@ impl World {
         self.is_cut(from, to) || self.strikes(self.weather.loss)
     }
 
-    pub(crate) fn send(&mut self, task: impl FnOnce(&mut Self) + Send + 'static) {
+    fn send(&mut self, (from, to): (Node, Node), task: impl FnOnce(&mut Self) + Send + 'static) {
         let micros = if self.strikes(self.weather.lag) { STRAGGLE_MICROS } else { DELAY_MICROS };
         let delay = Duration::from_micros(self.rng.random_range(micros));
-        self.schedule(delay, task);
+        self.schedule(delay + self.one_way(from, to), task);
     }
 
     pub(crate) fn transmit(
@@ -60,7 +60,7 @@ impl World {
         (from, to): (Node, Node),
         task: impl FnOnce(&mut Self) + Send + 'static,
     ) {
-        self.send(move |world| {
+        self.send((from, to), move |world| {
             if !world.loses(from, to) {
                 task(world);
             }
@@ -116,7 +116,7 @@ impl World {
 
     pub(crate) fn query<M: Simulated>(&mut self, at: usize, mut query: Query<M>) {
         let (life, node) = (M::processes(self)[at].life, M::node(self, at));
-        self.send(move |world| {
+        self.send((node, Node::Store), move |world| {
             let failed = || Err(StoreError::Failed("the store does not answer".into()));
             let arrives = !world.loses(node, Node::Store);
             let is_up = world.now >= world.store_down_until;
@@ -129,7 +129,9 @@ impl World {
                 world.judge(Referee::check_store);
             }
             if arrives && !world.loses(Node::Store, node) {
-                world.send(move |world| world.deliver(at, life, query.finish(outcome)));
+                world.send((Node::Store, node), move |world| {
+                    world.deliver(at, life, query.finish(outcome))
+                });
             } else {
                 world.schedule(TIMEOUT, move |world| {
                     world.deliver(at, life, query.finish(failed()))
@@ -193,7 +195,9 @@ impl World {
 
     pub(crate) fn call<M: Simulated>(&mut self, from: usize, call: Call<M>) {
         let (node, life) = (M::node(self, from), M::processes(self)[from].life);
-        let gateway = (node, self.any_gateway());
+        // A server prefers its region's gateway, and knows the others too.
+        let own = self.region_of(node).filter(|_| self.rng.random_bool(0.75));
+        let gateway = (node, own.unwrap_or_else(|| self.any_gateway()));
         let caller = Caller { at: from, life };
         let place = |address: Address| (node, place_of(address.as_str()));
         match call {

@@ -58,13 +58,18 @@ impl World {
     }
 
     /// A login token is an index into the world's list of claims.
-    fn issue_token(&mut self, LoggedIn { claims, lifetime }: LoggedIn) -> Vec<u8> {
+    fn issue_token(&mut self, gateway: usize, LoggedIn { claims, lifetime }: LoggedIn) -> Vec<u8> {
         self.claims.push(claims);
         let response = v1::LoginResponse {
             player_id: claims.player.to_string(),
             token: (self.claims.len() - 1).to_string(),
             expires_in_ms: millis(lifetime),
             server_time_us: self.now.as_micros(),
+            regions: self.gateways[gateway]
+                .machine
+                .iter_mut()
+                .flat_map(|own| own.regions(Side::Outside))
+                .collect(),
         };
         // A refresh's response has the same fields.
         response.encode_to_vec()
@@ -84,23 +89,21 @@ impl World {
                 self.serve(
                     to,
                     |gateway: &mut Gateway, now, reply| gateway.login(now, login, reply),
-                    Self::issue_token,
+                    move |world, logged_in| world.issue_token(at, logged_in),
                 );
             }
             (v1::RefreshRequest::METHOD, Some(claims)) => {
                 let renew = move |gateway: &mut Gateway, now, reply| {
                     gateway.renew(now, claims, Default::default(), reply)
                 };
-                self.serve(to, renew, Self::issue_token);
+                self.serve(to, renew, move |world, logged_in| world.issue_token(at, logged_in));
             }
             (v1::ConnectRequest::METHOD, Some(claims)) => self.serve_connect(to, claims),
             (v1::ListServersRequest::METHOD, Some(claims)) => {
                 let list = |gateway: &mut Gateway, reply: Reply<_>| {
-                    reply.with(Ok(gateway.endpoints(Side::Outside))).deliver()
+                    reply.with(Ok(gateway.list_servers(Side::Outside))).deliver()
                 };
-                self.serve(to, authenticated(claims, list), |_, servers| {
-                    v1::ListServersResponse { servers }.encode_to_vec()
-                });
+                self.serve(to, authenticated(claims, list), |_, listed| listed.encode_to_vec());
             }
             (v1::ListMatchesRequest::METHOD, Some(claims)) => {
                 let v1::ListMatchesRequest { page_size, .. } = decode(&call.request);
@@ -127,7 +130,7 @@ impl World {
         // An impatient proxy's retry races the first request, through the other gateway.
         if self.mood == Mood::Whimsical && self.rng.random_bool(0.2) {
             let rival = request(Connect { preferred: Vec::new(), ..connect.clone() });
-            self.request((call.from, 1 - at), rival, |world, outcome| {
+            self.request((call.from, (at + 1) % self.gateways.len()), rival, |world, outcome| {
                 outcome.iter().for_each(|grant| {
                     world.judge(|referee, store| referee.check_grant(store, grant))
                 });

@@ -63,7 +63,14 @@ impl World {
         let call =
             Call { key, from: Node::Bot(bot), token: token.unwrap_or_default(), method, request };
         match (to, shape) {
-            (Destination::Gateway(at), _) => self.call_gateway(at, call),
+            // A bot in a region is given only that region's gateway.
+            (Destination::Gateway(at), _) => {
+                self.call_gateway(self.region_of(call.from).unwrap_or(at), call)
+            }
+            (Destination::Server { endpoint, .. }, _) if endpoint.server.is_empty() => {
+                self.calls_to_learnt_gateways += 1;
+                self.call_gateway(place_of(&endpoint.url), call)
+            }
             (Destination::Quic(to), _) => {
                 self.connect_quic(key, bot, place_of(&to.url), call.request)
             }

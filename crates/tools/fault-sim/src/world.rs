@@ -24,12 +24,16 @@ const STORE_CLOCK_AHEAD_MS: i64 = 1_700_000_000_000;
 
 type Task = Box<dyn FnOnce(&mut World) + Send>;
 
-/// The cluster to build. It has two gateways.
+/// The cluster to build. It has a gateway in each region, and at least two.
 #[derive(Debug, Clone, Default)]
 pub struct Blueprint {
     pub seed: u64,
     /// Each game server has one of these capacities.
     pub capacities: Vec<Shares>,
+    /// With 0, the cluster has no regions.
+    pub regions: usize,
+    /// This is a round trip.
+    pub between_regions: Duration,
     /// There are this many matchmakers besides the first.
     pub standbys: usize,
     /// A process's clock gains or loses at most this many parts per million. With any drift, the clocks
@@ -74,6 +78,8 @@ pub struct World {
     /// This counts the joins over QUIC, and those over TCP that blocked UDP has forced.
     pub(crate) quic_joins: u64,
     pub(crate) fallbacks: u64,
+    pub(crate) calls_to_learnt_gateways: u64,
+    pub(crate) regions_struck: u64,
     /// It holds what each of the bots' login tokens says.
     pub(crate) claims: Vec<Claims>,
     pub(crate) mood: Mood,
@@ -123,7 +129,7 @@ impl World {
             store_clock_ahead_ms: STORE_CLOCK_AHEAD_MS,
             lost_transfers: 0,
             allocator: Allocator::default(),
-            gateways: vec![Process::default(), Process::default()],
+            gateways: (0..blueprint.regions.max(2)).map(|_| Process::default()).collect(),
             matchmakers: (0..=blueprint.standbys).map(|_| Process::default()).collect(),
             servers: blueprint.capacities.iter().map(|_| Process::default()).collect(),
             matches: Vec::new(),
@@ -136,6 +142,8 @@ impl World {
             quic_ends: BTreeMap::new(),
             quic_joins: 0,
             fallbacks: 0,
+            calls_to_learnt_gateways: 0,
+            regions_struck: 0,
             claims: Vec::new(),
             mood: Mood::default(),
             backend_players_served: BTreeSet::new(),

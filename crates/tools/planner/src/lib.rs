@@ -13,6 +13,7 @@ mod measure;
 mod plan;
 mod present;
 pub mod ratings;
+pub mod regions;
 pub mod replay;
 mod scenario;
 mod simulate;

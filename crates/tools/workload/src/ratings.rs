@@ -49,7 +49,7 @@ impl Ratings {
         })
     }
 
-    pub(crate) fn validate(&self) -> Result<(), InvalidWorkload> {
+    pub fn validate(&self) -> Result<(), InvalidWorkload> {
         match self {
             Self::Normal { mean, deviation } => {
                 let (mean, rule) = (mean.points(), "from 0 to 3000");

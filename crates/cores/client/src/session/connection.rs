@@ -240,6 +240,9 @@ impl Connection {
             return Some(Err(refusal.clone()));
         }
         let call = self.call.get_or_insert_with(|| {
+            if !matches!(self.stage, Stage::AskingGateway { is_gone: true }) {
+                io.avoid_region(&self.link.endpoint.region);
+            }
             let lost_generation = self.pass.generation;
             Call::of(&v1::ConnectRequest { lost_generation, ..self.request.clone() }).once()
         });

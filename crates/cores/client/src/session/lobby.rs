@@ -168,7 +168,7 @@ impl Options {
         let is_fresh = self.measured_at.is_some_and(|at| io.now.since(at) < MEASUREMENT_LIFETIME);
         if !is_fresh && self.own.round_trips_ms.is_empty() {
             self.measured_at = Some(io.now);
-            self.measuring = Some(Measurement::sample(io.now, connection.link().clone()).into());
+            self.measuring = Some(Measurement::sample(io, connection.link().clone()).into());
             self.poll_measurement(io);
         }
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use muster_model::{Departure, Hosting, MatchSpec, Refusal, SearchEnd, Then};
+use muster_model::{Departure, Hosting, MatchSpec, MirrorSpec, Refusal, SearchEnd, Then};
 use muster_records::{Change, MatchRecord, Vacancies};
 use muster_types::{MatchId, PlayerId, Time};
 
@@ -96,10 +96,11 @@ impl Leader {
     pub(super) fn begin(&mut self, now: Time, id: MatchId, plan: MatchPlan) {
         let settings = self.settings.clone();
         let mode = &settings.modes[&plan.mode];
-        let record = self.record_for(now, id, &plan, mode);
-        let Some((terms, allocator)) =
-            mode.dedicated.as_ref().and_then(|terms| Some((terms, terms.allocator.clone()?)))
-        else {
+        let regions = self.regions_for(now, &plan, &mode.matching);
+        let record = self.record_for(now, id, &plan, mode, regions.first().cloned());
+        let Some(terms) = &mode.dedicated else { return self.start_match(now, record) };
+        let allocators = terms.allocators(&regions);
+        let Some((_, allocator)) = allocators.first().cloned() else {
             return self.start_match(now, record);
         };
         for seat in &record.spec.seats {
@@ -110,13 +111,14 @@ impl Leader {
             server,
             attributes,
             allocator,
+            regions,
             timeout: terms.request_timeout,
             r#match: self.match_view(&record),
             credential: self.keys.current().credential(id),
             lease: terms.lease,
             join_key: self.keys.current().join_key(),
         };
-        self.allocations.start(now, record, request, terms.allocation_timeout);
+        self.allocations.start(now, record, request, allocators, terms.allocation_timeout);
         self.request_server(now, id);
     }
 
@@ -183,6 +185,9 @@ impl Leader {
             .entry(mode.clone())
             .or_default()
             .count(searches.map(|own| timestamp.since(own.since)));
+        let is_abroad = |mirror: &MirrorSpec| mirror.peer.region != mirrors.all[0].peer.region;
+        self.journal.counters.matches_across_regions +=
+            u64::from(mirrors.all.iter().any(is_abroad));
         self.journal.write(Change::PutMatch { record: record.clone(), first_new: 0 });
         self.matches.insert(now, record);
         self.launch(now, &spec);

@@ -17,6 +17,7 @@ mod placing;
 mod planning;
 mod rating;
 mod reads;
+mod regions;
 mod rematches;
 mod results;
 mod room;

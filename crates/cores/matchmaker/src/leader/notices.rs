@@ -64,6 +64,10 @@ impl Leader {
             MirrorNews::RoundTrip(other, time) => {
                 if let Some(other) = spec.mirrors.peer(other) {
                     self.matches.note_link(name, &other.name, time);
+                    let own = &spec.mirrors.all[mirror.index()].peer;
+                    if let Some((own, other)) = own.region.as_ref().zip(other.region.as_ref()) {
+                        self.matches.note_link(&own.as_site(), &other.as_site(), time);
+                    }
                 }
             }
         }

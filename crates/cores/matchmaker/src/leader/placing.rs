@@ -10,6 +10,9 @@ use rustc_hash::FxBuildHasher;
 
 use super::state::Leader;
 
+/// A link that nobody has measured counts as this long if both ends are in one region.
+const WITHIN_A_REGION: Duration = Duration::from_millis(1);
+
 impl Leader {
     /// Places a match that has just been formed.
     pub(super) fn place_new(&mut self, spec: &MatchSpec) {
@@ -17,10 +20,23 @@ impl Leader {
             let session = self.players.session(seat.player);
             session.is_some_and(|own| !own.record.options.round_trips.is_empty())
         };
+        let is_at_home_in_the_matchs_region = |seat: &SeatSpec| {
+            let measured = self
+                .players
+                .session(seat.player)
+                .map(|own| self.measured_regions(&own.record.options, &[]));
+            let nearest = measured.into_iter().flatten().min_by_key(|&(_, time)| time);
+            let region = spec.region.as_ref();
+            spec.region_of(seat) == region
+                && nearest.is_none_or(|(nearest, _)| Some(&nearest) == region)
+        };
         // Most matches are left as they are, and placement would only find that out at greater length.
         let may_gain = match self.placer(spec).policy {
             _ if spec.mirrors.all.is_empty() => false,
             Policy::Mirror => false,
+            Policy::Auto if spec.region.is_some() => {
+                !spec.seats.iter().all(is_at_home_in_the_matchs_region)
+            }
             Policy::Auto => spec.seats.iter().any(has_measured),
             Policy::Gather => spec.mirrors.all.len() > 1,
         };
@@ -62,6 +78,16 @@ impl Leader {
         }
     }
 
+    /// Any link between two regions stands for all the others.
+    fn link(&self, one: &ServerName, other: &ServerName) -> Option<Duration> {
+        self.matches.link(one, other).or_else(|| {
+            match (self.servers.region_of(one)?, self.servers.region_of(other)?) {
+                (one, other) if one == other => Some(WITHIN_A_REGION),
+                (one, other) => self.matches.link(&one.as_site(), &other.as_site()),
+            }
+        })
+    }
+
     fn placer(&self, spec: &MatchSpec) -> Placer {
         let mode = self.settings.modes.get(&spec.mode);
         mode.map(|mode| Placer { policy: mode.placement, move_cost: mode.move_cost })
@@ -81,8 +107,13 @@ impl Leader {
             let session = self.players.session(seat.player);
             let session =
                 session.filter(|own| !own.has_ended && seat.whereabouts.gone.is_none())?;
-            let measured = session.record.options.round_trips.iter();
-            let round_trips = measured.map(|(name, &time)| (drawn(name), time)).collect();
+            let options = &session.record.options;
+            let regions = self.measured_regions(options, &[]);
+            let measured = |(name, ..): (&ServerName, _, _)| {
+                let of_region = || regions.get(self.servers.region_of(name)?);
+                Some((drawn(name), *options.round_trips.get(name).or_else(of_region)?))
+            };
+            let round_trips = self.servers.rooms().filter_map(measured).collect();
             Some((
                 index,
                 Player { server: drawn(&seat.server), demand: session.demand, round_trips },
@@ -98,9 +129,7 @@ impl Leader {
             must_leave: must_leave(server),
         };
         let candidates: Vec<_> = self.servers.rooms().map(candidate).collect();
-        let link = |one: &(u64, ServerName), other: &(u64, ServerName)| {
-            self.matches.link(&one.1, &other.1)
-        };
+        let link = |one: &(u64, ServerName), other: &(u64, ServerName)| self.link(&one.1, &other.1);
         let placement = self.placer(spec).place(&players, &candidates, link);
         for &moved in &placement.moved {
             let (_, to) = &placement.servers[moved];

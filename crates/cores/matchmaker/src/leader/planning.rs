@@ -9,7 +9,7 @@ use muster_model::{
     PropertyMap, SeatSpec, Whereabouts,
 };
 use muster_records::{MatchRecord, Vacancies};
-use muster_types::{MatchId, PlayerId, ServerName, Time};
+use muster_types::{MatchId, PlayerId, RegionName, ServerName, Time};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
@@ -27,6 +27,7 @@ impl Leader {
         id: MatchId,
         plan: &MatchPlan,
         mode: &Mode,
+        region: Option<RegionName>,
     ) -> MatchRecord {
         let mut seats = Vec::new();
         for ticket in &plan.tickets {
@@ -66,6 +67,7 @@ impl Leader {
             loading_slots: mode.slots_in(mode.loading_limit),
             properties,
             is_unrated: terms.pool.is_none(),
+            region,
             relay: mode.relay(terms.pool.is_some()),
             mirrors,
             revision: 0,

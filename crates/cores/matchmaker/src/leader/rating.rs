@@ -1,16 +1,13 @@
 //! The ratings that players are matched by, and what a result does to them.
 
 use muster_matching::Member;
-use muster_model::{MatchResult, Reply};
-use muster_rating::{Game, Ladder, Moment, PoolRating, Skill};
+use muster_model::MatchResult;
+use muster_rating::{Game, Moment, PoolRating, Skill};
 use muster_records::judging::Scoresheet;
-use muster_records::leaderboard::Query;
 use muster_records::{NewRating, PlayerRecord, Seasons, TicketRecord};
 use muster_types::{PlayerId, PoolName, Rating, Time};
 
 use super::state::Leader;
-use crate::backend::PlayerRef;
-use crate::lookups::IfNew;
 
 impl Leader {
     pub(crate) fn follow_seasons(&mut self, seasons: Seasons) {
@@ -150,25 +147,6 @@ impl Leader {
         for (player, pool, rating) in ratings {
             self.amend(*player, |profile| _ = profile.ratings.insert(pool.clone(), rating.clone()));
         }
-    }
-
-    /// Puts the players' ids into a query. The caller reads the page, so that no result waits for it.
-    pub(crate) fn complete_query(
-        &mut self,
-        mut query: Query,
-        around: Option<PlayerRef>,
-        among: Vec<PlayerRef>,
-        reply: Reply<(Query, Ladder)>,
-    ) {
-        let wanted =
-            around.iter().chain(&among).map(|player| (player.clone(), IfNew::Skip)).collect();
-        self.look_up(wanted, reply, move |leader, _, found, reply| {
-            let id = |player: &PlayerRef| found.get(player).ok().map(|&(id, _)| id);
-            query.around = around.as_ref().and_then(id);
-            query.among = (!among.is_empty()).then(|| among.iter().filter_map(id).collect());
-            let ladder = leader.settings.ladder.clone();
-            leader.answer(reply, Ok((query, ladder)));
-        });
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use muster_game::Team;
-use muster_matching::{Backfill, BackfillId, Filled};
+use muster_matching::{Backfill, BackfillId, Filled, rank_regions};
 use muster_model::{Properties, Refusal, Search};
 use muster_records::RoomRecord;
 use muster_types::{MatchId, PlayerId, Rating, RoomId, TicketId, Time};
@@ -103,12 +103,15 @@ impl Leader {
         let barred = BTreeSet::from_iter(
             blocked.filter(|_| rules.honour_blocks).chain(&room.barred).copied(),
         );
+        let tickets = Vec::from_iter(seated.iter().map(|(_, ticket)| ticket.clone()));
+        let region = rank_regions(rules, &tickets, self.clock.time(since)).into_iter().next();
         let request = |team: Team| {
             let id = BackfillId { running: MatchId(room.id.0), team: team.index() };
             Backfill {
                 roles: open_roles(rules, []),
                 attributes: room.attributes.clone(),
                 map: room.map.clone(),
+                region: region.clone(),
                 players: room.players().map(|(player, _)| player).collect(),
                 barred: barred.clone(),
                 seated: if rules.reads_players() { seated.clone() } else { Vec::new() },

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use muster_matching::{Obstacle, PlayerTraits, Ticket};
+use muster_matching::{Obstacle, PlayerTraits, Preferences, Ticket};
 use muster_model::PlayerOptions;
 use muster_model::{Refusal, Search, SearchEnd, SearchView};
 use muster_records::{Change, PlayerRecord, TicketRecord};
@@ -130,7 +130,8 @@ impl Leader {
             self.players.profile(player).or_else(given)
         };
         let member = |&player: &PlayerId| self.member_for(record, player, profile(player));
-        let mut preferences = preferences(record);
+        let mut preferences =
+            Preferences { regions: self.regions_of(record), ..preferences(record) };
         if modes.clone().any(|mode| mode.matching.reads_players()) {
             let traits = |(&player, options): (&PlayerId, &PlayerOptions)| {
                 let (attributes, round_trips) =

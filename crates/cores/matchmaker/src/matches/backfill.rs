@@ -97,6 +97,7 @@ impl Matches {
                 attributes: vacancies.attributes.clone(),
                 map: spec.map.clone(),
                 server: vacancies.server.clone(),
+                region: spec.region.clone(),
                 premade: vacancies.premade && mode.matching.premade_only_against_premade,
                 players: players.filter(|player| !vacancies.left.contains(player)).collect(),
                 barred: barred.copied().collect(),

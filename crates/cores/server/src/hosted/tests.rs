@@ -36,6 +36,7 @@ fn mirrored(
         name: ServerName::from_static(name),
         incarnation: Incarnation(1),
         address: Address::new(name),
+        region: None,
     };
     let seat = |_| SeatSpec {
         player: PlayerId(1),
@@ -71,6 +72,7 @@ fn mirrored(
         revision: 0,
         first_host: 0,
         is_unrated: true,
+        region: None,
     };
     let present = Seat::all().zip(demands.iter().map(|it| it.parse().unwrap())).collect();
     let roster = Roster { spec: spec.into(), present, absent: Vec::new() };

@@ -9,8 +9,14 @@ use crate::Url;
 use crate::validate::{Checked, invalid, positive, require};
 
 pub(super) fn check(key: &str, dedicated: &Dedicated) -> Checked {
-    let Dedicated { allocator, lease, token_lifetime, request_timeout, allocation_timeout } =
-        dedicated;
+    let Dedicated {
+        allocator,
+        regions,
+        lease,
+        token_lifetime,
+        request_timeout,
+        allocation_timeout,
+    } = dedicated;
     for (name, duration) in [("lease", lease), ("token_lifetime", token_lifetime)] {
         require(
             *duration >= Duration::from_secs(1),
@@ -20,13 +26,12 @@ pub(super) fn check(key: &str, dedicated: &Dedicated) -> Checked {
     }
     positive(format!("{key}.request_timeout"), *request_timeout)?;
     positive(format!("{key}.allocation_timeout"), *allocation_timeout)?;
-    match allocator {
-        Some(Allocator::Webhook(webhook)) => {
-            check_webhook(&format!("{key}.allocator.webhook"), webhook)
-        }
-        Some(Allocator::Agones(agones)) => check_agones(&format!("{key}.allocator.agones"), agones),
-        None => Ok(()),
-    }
+    let cause = "goes in place of `allocator`, not beside it";
+    require(allocator.is_none() || regions.is_empty(), format!("{key}.regions"), cause)?;
+    dedicated.keyed_allocators().try_for_each(|(own, allocator)| match allocator {
+        Allocator::Webhook(webhook) => check_webhook(&format!("{key}.{own}.webhook"), webhook),
+        Allocator::Agones(agones) => check_agones(&format!("{key}.{own}.agones"), agones),
+    })
 }
 
 fn check_webhook(key: &str, webhook: &Webhook) -> Checked {

@@ -119,6 +119,9 @@ impl Listener {
         let failed = |error| Failure::because(format!("cannot listen on {address}"), &error);
         let socket = listen(address).map_err(failed)?;
         let address = socket.local_addr().map_err(failed)?;
+        if let Some((emulation, region)) = config.emulation.as_ref().zip(config.region.clone()) {
+            emulation.place(address.port(), region);
+        }
         let connections = Connections::new(audience, config);
         Ok(Self {
             socket,

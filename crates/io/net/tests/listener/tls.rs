@@ -83,7 +83,9 @@ async fn a_bad_certificate_or_key_stops_the_start_and_is_named() {
 /// Calls a cluster listener in TLS, on a new connection, with the token as `from` has it now.
 async fn call_as_peer(stage: &Stage, from: &Config) -> Result<String, Status> {
     let secret = Secret::read_or_create(&from.cluster_token_file()).unwrap();
-    let channel = Peers::new(secret.clone(), vec![]).connection(&stage.address("https")).unwrap();
+    let channel = Peers::new(&Default::default(), secret.clone(), vec![])
+        .connection(&stage.address("https"))
+        .unwrap();
     send(&channel, presenting(&secret, 0)).await
 }
 

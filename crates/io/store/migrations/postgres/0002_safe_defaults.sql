@@ -31,6 +31,9 @@ CREATE TABLE set_aside (
 );
 
 ALTER TABLE servers ADD COLUMN quic TEXT;
+ALTER TABLE servers ADD COLUMN region TEXT;
+
+CREATE TABLE gateways (url TEXT PRIMARY KEY, region TEXT NOT NULL, reported_at BIGINT NOT NULL);
 
 CREATE TABLE rooms (id BIGINT PRIMARY KEY, record TEXT NOT NULL);
 

@@ -41,6 +41,10 @@ CREATE TABLE set_aside (
 
 -- A JSON document with the URL for QUIC, and the hashes of the server's own certificates.
 ALTER TABLE servers ADD COLUMN quic TEXT;
+ALTER TABLE servers ADD COLUMN region TEXT;
+
+-- Only gateways that have a region are listed, by the URL at which players reach them.
+CREATE TABLE gateways (url TEXT PRIMARY KEY, region TEXT NOT NULL, reported_at INTEGER NOT NULL) STRICT;
 
 CREATE TABLE rooms (id INTEGER PRIMARY KEY, record TEXT NOT NULL) STRICT;
 

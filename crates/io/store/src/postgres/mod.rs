@@ -20,7 +20,7 @@ use tokio_postgres::error::SqlState;
 
 use self::session::Session;
 use crate::ownership::refuse_foreign;
-use crate::sql::{Connection, Row, Statement, failed};
+use crate::sql::{Connection, Row, Setback, Statement, failed, write_then_commit};
 
 /// A server that takes longer over one round trip counts as gone.
 const ANSWER_LIMIT: Duration = Duration::from_secs(10);
@@ -42,7 +42,7 @@ pub(crate) struct Postgres {
 }
 
 enum Link {
-    Up(Session),
+    Up(Box<Session>),
     Down { cause: StoreError, retry_at: Instant },
 }
 
@@ -96,7 +96,7 @@ impl Postgres {
                 Err(fault) => return Err(fault.error()),
             }
         };
-        let link = Link::Up(session);
+        let link = Link::Up(session.into());
         let mut postgres = Self { server, runtime, link, blocked: false, migrating: false };
         refuse_foreign(&postgres.call(Session::tables)?)?;
         Ok(postgres)
@@ -107,7 +107,7 @@ impl Postgres {
             self.link = match self.runtime.block_on(dial::primary(&mut self.server)) {
                 Ok(session) => {
                     tracing::info!(server = %self.server, "connected to PostgreSQL again");
-                    Link::Up(session)
+                    Link::Up(session.into())
                 }
                 Err(fault) => {
                     let retry_at = Instant::now() + RECONNECT_PAUSE;
@@ -167,16 +167,29 @@ impl Connection for Postgres {
     }
 
     fn run(&mut self, statements: &[Statement]) -> StoreResult<Vec<Row>> {
-        self.call(async |session| session.run(statements).await)
+        self.call(async |session| session.run(statements, false).await)
     }
 
     fn commit(&mut self) -> StoreResult<()> {
-        self.call(async |session| session.script("COMMIT").await)
+        self.call(async |session| session.end("COMMIT").await)
+    }
+
+    /// A near server gets the commit by itself, so that a connection which is lost before it costs no error.
+    fn finish(&mut self, writes: &[Statement]) -> Result<(), Setback> {
+        if writes.is_empty() || !matches!(&self.link, Link::Up(session) if session.is_far()) {
+            return write_then_commit(self, writes);
+        }
+        let Err(error) = self.call(async |session| session.run(writes, true).await) else {
+            return Ok(());
+        };
+        let is_lost = matches!(self.link, Link::Down { .. });
+        self.roll_back();
+        Err(if is_lost { Setback::StoreDown(error) } else { Setback::RolledBack(error) })
     }
 
     fn roll_back(&mut self) {
         // Without a connection there is no transaction either.
-        _ = self.call(async |session| session.script("ROLLBACK").await);
+        _ = self.call(async |session| session.end("ROLLBACK").await);
         if std::mem::take(&mut self.blocked) {
             _ = self.call(Session::evict_stuck_sessions);
         }

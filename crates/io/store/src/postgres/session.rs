@@ -1,10 +1,14 @@
 //! One connection, with the statements that have been prepared on it.
+//!
+//! A far server is spared the round trips of beginning and committing. The clock's last reading stands in for
+//! a new one, and `BEGIN` travels with the first write: at READ COMMITTED, reads gain nothing from it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::error::Error as _;
 use std::io;
+use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join_all, try_join_all};
 use muster_types::Timestamp;
 use tokio::task::JoinHandle;
 use tokio_postgres::types::ToSql;
@@ -41,11 +45,20 @@ const TABLES: &str = "SELECT relname::text,
 
 const CLOCK: &str = "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint";
 
+/// A server that has never answered sooner than this is far.
+const NEAR: Duration = Duration::from_millis(10);
+/// Within this time, two clocks drift apart by about a millisecond at most.
+const READING_LIFETIME: Duration = Duration::from_secs(10);
+
 pub(super) struct Session {
     client: Client,
     socket: JoinHandle<Result<(), Error>>,
     clock: tokio_postgres::Statement,
     prepared: HashMap<Shape, tokio_postgres::Statement>,
+    /// This is the clock's last reading, and when it arrived.
+    reading: Option<(Timestamp, Instant)>,
+    quickest: Duration,
+    is_in_transaction: bool,
 }
 
 impl Session {
@@ -60,14 +73,49 @@ impl Session {
         })?;
         let socket = tokio::spawn(socket);
         client.batch_execute(SETTINGS).await?;
-        Ok(Self { clock: client.prepare(CLOCK).await?, client, socket, prepared: HashMap::new() })
+        Ok(Self {
+            clock: client.prepare(CLOCK).await?,
+            client,
+            socket,
+            prepared: HashMap::new(),
+            reading: None,
+            quickest: Duration::MAX,
+            is_in_transaction: false,
+        })
+    }
+
+    pub(super) fn is_far(&self) -> bool {
+        self.quickest > NEAR
     }
 
     pub(super) async fn begin(&mut self) -> Result<Timestamp, Error> {
-        let (begin, clock) =
-            (self.client.batch_execute("BEGIN"), self.client.query_one(&self.clock, &[]));
-        let ((), now) = tokio::try_join!(biased; begin, clock)?;
-        now.try_get(0).map(Timestamp)
+        if let Some((time, read_at)) = self.reading
+            && self.is_far()
+            && read_at.elapsed() < READING_LIFETIME
+        {
+            return Ok(time + read_at.elapsed());
+        }
+        self.is_in_transaction = true;
+        let ((), reading) = tokio::try_join!(biased; self.script("BEGIN"), self.read_clock())?;
+        Ok(self.note(reading))
+    }
+
+    /// Also says how long the answer took.
+    async fn read_clock(&self) -> Result<(Timestamp, Instant, Duration), Error> {
+        let asked = Instant::now();
+        let now = self.client.query_one(&self.clock, &[]).await?.try_get(0)?;
+        Ok((Timestamp(now), Instant::now(), asked.elapsed()))
+    }
+
+    fn note(&mut self, (time, read_at, taken): (Timestamp, Instant, Duration)) -> Timestamp {
+        self.reading = Some((time, read_at));
+        self.quickest = self.quickest.min(taken);
+        time
+    }
+
+    /// Ends the transaction with `COMMIT` or `ROLLBACK`, if one has begun.
+    pub(super) async fn end(&mut self, how: &str) -> Result<(), Error> {
+        if std::mem::take(&mut self.is_in_transaction) { self.script(how).await } else { Ok(()) }
     }
 
     pub(super) async fn tables(&mut self) -> Result<Vec<Table>, Error> {
@@ -85,13 +133,38 @@ impl Session {
         self.script(EVICT).await
     }
 
-    /// Sends all the statements before it reads the first answer.
-    pub(super) async fn run(&mut self, statements: &[Statement]) -> Result<Vec<Row>, Error> {
-        for Statement { shape, .. } in statements {
-            if !self.prepared.contains_key(shape) {
-                self.prepared.insert(*shape, self.client.prepare(&shape.text("$")).await?);
-            }
-        }
+    /// Sends all the statements, and with `commits` the commit too, before it reads the first answer.
+    pub(super) async fn run(
+        &mut self,
+        statements: &[Statement],
+        commits: bool,
+    ) -> Result<Vec<Row>, Error> {
+        let shapes = statements.iter().map(|statement| statement.shape);
+        let new = HashSet::<Shape>::from_iter(
+            shapes.clone().filter(|own| !self.prepared.contains_key(own)),
+        );
+        let prepare = async |shape: Shape| {
+            Ok::<_, Error>((shape, self.client.prepare(&shape.text("$")).await?))
+        };
+        let prepared = try_join_all(new.into_iter().map(prepare)).await?;
+        self.prepared.extend(prepared);
+
+        let begins = !self.is_in_transaction && !shapes.clone().all(Shape::only_reads);
+        self.is_in_transaction |= begins;
+        let script = |is_due: bool, sql| OptionFuture::from(is_due.then(|| self.script(sql)));
+        let (reading, begun, rows, committed) = tokio::join!(biased;
+            OptionFuture::from(self.is_far().then(|| self.read_clock())),
+            script(begins, "BEGIN"),
+            self.send(statements),
+            script(commits && self.is_in_transaction, "COMMIT"),
+        );
+        self.is_in_transaction &= !commits;
+        reading.transpose()?.map(|reading| self.note(reading));
+        let rows = begun.transpose().and(rows)?;
+        committed.transpose().map(|_| rows)
+    }
+
+    async fn send(&self, statements: &[Statement]) -> Result<Vec<Row>, Error> {
         let (client, prepared) = (&self.client, &self.prepared);
         let send = async |Statement { shape, values }: &Statement| {
             let parameters: Vec<_> =

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use muster_records::{
     Account, Candidate, Identity, IdentityKind, LinkedIdentity, Newcomer, PlayerRecord, StoreError,
-    StoreResult,
+    StoreResult, StoredAccount,
 };
 use muster_types::PlayerId;
 
@@ -36,8 +36,19 @@ fn find_all<'a>(
     Ok(db.rows_for(sql, names)?.into_iter().map(account).collect())
 }
 
-pub(super) fn find(db: &mut Transaction<'_>, identity: &Identity) -> StoreResult<Option<Account>> {
-    Ok(find_all(db, [&name_of(identity)])?.into_values().next())
+pub(super) fn find(
+    db: &mut Transaction<'_>,
+    identities: &[Identity],
+) -> StoreResult<Vec<Option<StoredAccount>>> {
+    let names = Vec::from_iter(identities.iter().map(name_of));
+    let sql = "SELECT name, player, password_hash, known_addresses FROM identities WHERE name IN ({rows})";
+    let stored = |(name, player, password_hash, IfReadable(addresses))| {
+        let known_addresses = Option::unwrap_or_default(addresses);
+        (name, StoredAccount { account: Account { player, password_hash }, known_addresses })
+    };
+    let found =
+        BTreeMap::<Vec<u8>, _>::from_iter(db.rows_for(sql, &names)?.into_iter().map(stored));
+    Ok(names.iter().map(|name| found.get(name).cloned()).collect())
 }
 
 /// Gives each identity its account, unless it has one. Returns what they have now, by name.
@@ -134,15 +145,6 @@ pub(super) fn replace_password(
     let sql = "UPDATE identities SET password_hash = ?3
                WHERE name = ?1 AND password_hash = ?2 RETURNING player";
     Ok(db.row::<PlayerId>(sql, (name_of(identity), seen.to_owned(), hash.to_owned()))?.is_some())
-}
-
-pub(super) fn known_addresses(
-    db: &mut Transaction<'_>,
-    identity: &Identity,
-) -> StoreResult<Vec<u32>> {
-    let row =
-        db.row("SELECT known_addresses FROM identities WHERE name = ?1", name_of(identity))?;
-    Ok(row.and_then(|IfReadable(hashes)| hashes).unwrap_or_default())
 }
 
 pub(super) fn set_known_addresses(db: &mut Transaction<'_>, identity: &Identity, hashes: &[u32]) {

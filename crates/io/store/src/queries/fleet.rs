@@ -1,58 +1,90 @@
 //! The running processes: the game servers, and the matchmaker that leads.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use muster_admission::Load;
-use muster_model::{Endpoints, Listing, Peer, VersionedLoad};
+use muster_model::{Endpoints, GatewayListing, Listing, Peer, VersionedLoad};
 use muster_records::{Directory, LeaseClaim, StoreResult};
-use muster_types::{Epoch, ServerName, Shares};
+use muster_types::{Epoch, Shares};
 
 use super::set_aside::pass_over;
 use crate::sql::{Document, IfReadable, Lenient, Transaction};
 
 pub(super) fn register(
     db: &mut Transaction<'_>,
-    listing: &Listing,
+    listings: &[Listing],
     timeout: Duration,
-) -> StoreResult<bool> {
-    let Listing { peer, endpoints, load: VersionedLoad { version, load } } = listing;
-    db.write("DELETE FROM servers WHERE reported_at <= ?1", db.now - timeout);
-    let sql = "INSERT INTO servers (name, incarnation, address, public_url, internal_url,
+) -> StoreResult<Vec<bool>> {
+    let now = db.now;
+    db.write("DELETE FROM servers WHERE reported_at <= ?1", now - timeout);
+    let sql = "INSERT INTO servers (name, incarnation, address, region, public_url, internal_url,
                                     load_version, capacity, used, waiting, reported_at, quic)
-               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12)
                ON CONFLICT (name) DO UPDATE
-               SET incarnation = ?2, public_url = ?4, internal_url = ?5, load_version = ?6,
-                   capacity = ?7, used = ?8, waiting = ?9, reported_at = ?10, quic = ?11
-               WHERE servers.address = ?3 RETURNING name";
-    let row = (
-        (&peer.name, peer.incarnation, &peer.address),
-        (&endpoints.public, &endpoints.internal),
-        (version, load.capacity.thousandths(), load.used.thousandths(), load.waiting),
-        (db.now, endpoints.quic.as_ref().map(Document)),
-    );
-    Ok(db.row::<ServerName>(sql, row)?.is_some())
+               SET incarnation = ?2, region = ?4, public_url = ?5, internal_url = ?6, load_version = ?7,
+                   capacity = ?8, used = ?9, waiting = ?10, reported_at = ?11, quic = ?12
+               WHERE servers.address = ?3 RETURNING CAST(?13 AS BIGINT)";
+    let mut in_order = Vec::from_iter(listings.iter().zip(0_u64..));
+    // Gateways that lock rows in the same order cannot deadlock.
+    in_order.sort_by_key(|(listing, _)| &listing.peer.name);
+    let rows = in_order.into_iter().map(|(listing, place)| {
+        let Listing { peer, endpoints, load: VersionedLoad { version, load } } = listing;
+        (
+            (&peer.name, peer.incarnation, &peer.address, &peer.region),
+            (&endpoints.public, &endpoints.internal),
+            (version, load.capacity.thousandths(), load.used.thousandths(), load.waiting),
+            (now, endpoints.quic.as_ref().map(Document), place),
+        )
+    });
+    let listed = BTreeSet::<u64>::from_iter(db.rows_of_each(sql, rows)?);
+    Ok((0..listings.len() as u64).map(|place| listed.contains(&place)).collect())
+}
+
+pub(super) fn gateways(
+    db: &mut Transaction<'_>,
+    own: Option<&GatewayListing>,
+    timeout: Duration,
+) -> StoreResult<Vec<GatewayListing>> {
+    if let Some(GatewayListing { url, region }) = own {
+        db.write("DELETE FROM gateways WHERE reported_at <= ?1", db.now - timeout);
+        let sql = "INSERT INTO gateways (url, region, reported_at) VALUES (?1, ?2, ?3)
+                   ON CONFLICT (url) DO UPDATE SET region = ?2, reported_at = ?3";
+        db.write(sql, (url, region, db.now));
+    }
+    let live = "SELECT url, region FROM gateways WHERE reported_at > ?1";
+    let rows: Vec<Lenient<_, 2>> = db.rows(live, db.now - timeout)?;
+    let listing = |(url, region)| GatewayListing { url, region };
+    let mut gateways = Vec::from_iter(rows.into_iter().filter_map(|row| row.0.ok()).map(listing));
+    gateways.sort_by(|one, other| one.url.cmp(&other.url));
+    Ok(gateways)
 }
 
 pub(super) fn directory(db: &mut Transaction<'_>, timeout: Duration) -> StoreResult<Directory> {
-    let live = "SELECT name, name, incarnation, address, public_url, internal_url, quic,
+    // The lease has one row, so the join only saves a round trip.
+    let live = "SELECT CASE WHEN expires_at > ?2 THEN lease.address END, name,
+                       name, incarnation, servers.address, region, public_url, internal_url, quic,
                        load_version, capacity, used, waiting
-                FROM servers WHERE reported_at > ?1";
-    let listing = |((name, incarnation, address), (public, internal, IfReadable(quic)), load)| {
-        let (version, capacity, used, waiting) = load;
-        let [capacity, used] = [capacity, used].map(Shares::from_thousandths);
-        Listing {
-            peer: Peer { name, incarnation, address },
-            endpoints: Endpoints { public, internal, quic },
-            load: VersionedLoad { version, load: Load { capacity, used, waiting } },
-        }
-    };
-    let rows: Vec<(String, Lenient<_, 10>)> = db.rows(live, db.now - timeout)?;
-    let rows =
-        rows.into_iter().filter_map(|(name, row)| pass_over("servers", name.escape_debug(), row));
+                FROM lease LEFT JOIN servers ON reported_at > ?1";
+    let listing =
+        |((name, incarnation, address, region), (public, internal, IfReadable(quic)), load)| {
+            let (version, capacity, used, waiting) = load;
+            let [capacity, used] = [capacity, used].map(Shares::from_thousandths);
+            Listing {
+                peer: Peer { name, incarnation, address, region },
+                endpoints: Endpoints { public, internal, quic },
+                load: VersionedLoad { version, load: Load { capacity, used, waiting } },
+            }
+        };
+    let rows: Vec<(Option<_>, Option<String>, Lenient<_, 11>)> =
+        db.rows(live, (db.now - timeout, db.now))?;
+    let leader = rows.first().and_then(|(leader, ..)| leader.clone());
+    let rows = rows
+        .into_iter()
+        .filter_map(|(_, name, row)| pass_over("servers", name?.escape_debug(), row));
     let mut servers: Vec<_> = rows.map(listing).collect();
     // The sort happens here, so that no database's collation decides the order.
     servers.sort_by(|a, b| a.peer.name.cmp(&b.peer.name));
-    let leader = db.row("SELECT address FROM lease WHERE expires_at > ?1", db.now)?;
     Ok(Directory { now: db.now, servers, leader })
 }
 

@@ -57,7 +57,7 @@ impl Table {
         self.sift(db).map(|(records, _)| records)
     }
 
-    /// Sets aside the records that cannot be read, which would otherwise leave the region without a
+    /// Sets aside the records that cannot be read, which would otherwise leave the cluster without a
     /// leader. Returns the others, and the ids of those set aside.
     fn sift<T: DeserializeOwned>(
         &self,

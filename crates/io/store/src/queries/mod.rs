@@ -17,13 +17,13 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use muster_admission::Priority;
-use muster_model::{Listing, LogPart, MatchResult};
+use muster_model::{GatewayListing, Listing, LogPart, MatchResult};
 use muster_rating::{ModeModel, Points};
 use muster_records::judging::Scoresheet;
 use muster_records::{
     Account, Advance, Ban, Board, Candidate, Change, Directory, DisplayName, FeedPage, HeadCounts,
     Identity, LeaseClaim, LinkedIdentity, Listed, Lobby, MatchRecord, NewRating, Newcomer,
-    PlayerRecord, Receipts, Setting, Store, StoreResult, Stretch, Totals, Versioned,
+    PlayerRecord, Receipts, Setting, Store, StoreResult, StoredAccount, Stretch, Totals, Versioned,
 };
 use muster_types::{Epoch, MatchId, ModeName, PlayerId, Slot, Timestamp};
 
@@ -51,8 +51,8 @@ impl Store for Transaction<'_> {
         Ok(self.row::<u64>(sql, (Plain(name), seen, content.to_owned()))?.is_some())
     }
 
-    fn account(&mut self, identity: &Identity) -> StoreResult<Option<Account>> {
-        accounts::find(self, identity)
+    fn accounts(&mut self, identities: &[Identity]) -> StoreResult<Vec<Option<StoredAccount>>> {
+        accounts::find(self, identities)
     }
 
     fn create_accounts(&mut self, candidates: &[Candidate]) -> StoreResult<Vec<Account>> {
@@ -77,10 +77,6 @@ impl Store for Transaction<'_> {
         hash: &str,
     ) -> StoreResult<bool> {
         accounts::replace_password(self, identity, seen, hash)
-    }
-
-    fn known_addresses(&mut self, identity: &Identity) -> StoreResult<Vec<u32>> {
-        accounts::known_addresses(self, identity)
     }
 
     fn set_known_addresses(&mut self, identity: &Identity, hashes: &[u32]) -> StoreResult<()> {
@@ -164,8 +160,16 @@ impl Store for Transaction<'_> {
         players::seed_ratings(self, ratings)
     }
 
-    fn register(&mut self, listing: &Listing, timeout: Duration) -> StoreResult<bool> {
-        fleet::register(self, listing, timeout)
+    fn register(&mut self, listings: &[Listing], timeout: Duration) -> StoreResult<Vec<bool>> {
+        fleet::register(self, listings, timeout)
+    }
+
+    fn gateways(
+        &mut self,
+        own: Option<&GatewayListing>,
+        timeout: Duration,
+    ) -> StoreResult<Vec<GatewayListing>> {
+        fleet::gateways(self, own, timeout)
     }
 
     fn directory(&mut self, timeout: Duration) -> StoreResult<Directory> {
@@ -185,6 +189,7 @@ impl Store for Transaction<'_> {
     fn forget_processes(&mut self) -> StoreResult<()> {
         self.write("UPDATE lease SET expires_at = ?1 WHERE expires_at > ?1", self.now);
         self.write("DELETE FROM servers", ());
+        self.write("DELETE FROM gateways", ());
         Ok(())
     }
 

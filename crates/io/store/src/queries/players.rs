@@ -70,7 +70,7 @@ pub(super) fn find_all(
 }
 
 /// Text that users choose is stored as bytes, since PostgreSQL's own text cannot hold all of it.
-pub(super) fn text(bytes: Option<Vec<u8>>) -> Option<String> {
+fn text(bytes: Option<Vec<u8>>) -> Option<String> {
     bytes.map(|bytes| String::from_utf8_lossy(&bytes).into())
 }
 

@@ -8,7 +8,6 @@ use muster_rating::{Points, Season, Standing};
 use muster_records::{Board, HeadCounts, Listed, Place, StoreResult, Stretch};
 use muster_types::{PlayerId, PoolName};
 
-use super::players::text;
 use crate::sql::Transaction;
 
 /// A standing's player, pool and season.
@@ -57,19 +56,6 @@ fn recount<'a>(db: &mut Transaction<'_>, changes: impl Iterator<Item = (&'a Key,
     );
 }
 
-/// With a join, PostgreSQL may choose to read all players, if its statistics are out of date.
-macro_rules! listed {
-    ($which:literal) => {
-        concat!(
-            "SELECT player, pool, season, points, matches, wins,
-                    (SELECT display_name FROM players WHERE id = player),
-                    (SELECT studio_id FROM players WHERE id = player)
-             FROM standings ",
-            $which
-        )
-    };
-}
-
 pub(super) fn read(
     db: &mut Transaction<'_>,
     board: &Board,
@@ -77,34 +63,28 @@ pub(super) fn read(
 ) -> StoreResult<Vec<Listed>> {
     let next_to =
         |Place { points, player }, limit: usize| (&board.pool, board.season, points, player, limit);
-    let rows: Vec<(Key, (Points, u32, u32), _, _)> = match *stretch {
+    let rows: Vec<(Key, (Points, u32, u32))> = match *stretch {
         Stretch::Below(place, limit) => db.rows(
-            listed!(
-                "WHERE pool = ?1 AND season = ?2 AND (points, player) < (?3, ?4)
-             ORDER BY points DESC, player DESC LIMIT ?5"
-            ),
+            "SELECT player, pool, season, points, matches, wins FROM standings
+             WHERE pool = ?1 AND season = ?2 AND (points, player) < (?3, ?4)
+             ORDER BY points DESC, player DESC LIMIT ?5",
             next_to(place, limit),
         )?,
         Stretch::Above(place, limit) => db.rows(
-            listed!(
-                "WHERE pool = ?1 AND season = ?2 AND (points, player) > (?3, ?4)
-             ORDER BY points, player LIMIT ?5"
-            ),
+            "SELECT player, pool, season, points, matches, wins FROM standings
+             WHERE pool = ?1 AND season = ?2 AND (points, player) > (?3, ?4)
+             ORDER BY points, player LIMIT ?5",
             next_to(place, limit),
         )?,
-        Stretch::Of(ref players) => {
-            db.rows_for(listed!("WHERE player IN ({rows})"), BTreeSet::from_iter(players))?
-        }
+        Stretch::Of(ref players) => db.rows_for(
+            "SELECT player, pool, season, points, matches, wins FROM standings
+             WHERE player IN ({rows})",
+            BTreeSet::from_iter(players),
+        )?,
     };
-    let listed = |((player, pool, season), (points, matches, wins), display_name, studio_id)| {
+    let listed = |((player, pool, season), (points, matches, wins))| {
         let standing = Standing { season, points, matches, wins, is_placed: true };
-        let listed = Listed {
-            player,
-            standing,
-            display_name: text(display_name),
-            studio_id: text(studio_id),
-        };
-        (Board { pool, season } == *board).then_some(listed)
+        (Board { pool, season } == *board).then_some(Listed { player, standing })
     };
     let mut all = Vec::from_iter(rows.into_iter().filter_map(listed));
     all.sort_by_key(|entry| Reverse(entry.place()));

@@ -8,8 +8,8 @@ use muster_model::Address;
 use muster_rating::{Points, Season};
 use muster_records::{StoreError, StoreResult};
 use muster_types::{
-    Epoch, Generation, Incarnation, MatchId, ModeName, PlayerId, PoolName, Rating, ServerName,
-    Timestamp,
+    Epoch, Generation, Incarnation, MatchId, ModeName, PlayerId, PoolName, Rating, RegionName,
+    ServerName, Timestamp,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -104,7 +104,7 @@ stored_as! {
     Points => u16, |points| points.0, |n| Ok(Self(n));
     Season => u32, |season| season.0, |n| Ok(Self(n));
     Rating => f64, |rating| rating.points(), |points| Self::new(points).map_err(failed);
-    ServerName, ModeName, PoolName => String, |name| name.to_string(), |text| text.parse().map_err(failed);
+    ServerName, RegionName, ModeName, PoolName => String, |name| name.to_string(), |text| text.parse().map_err(failed);
     Address => String, |address| address.to_string(), |text| Ok(Self::new(&text));
 }
 

@@ -30,6 +30,11 @@ pub(crate) trait Connection {
 
     fn roll_back(&mut self);
 
+    /// Runs a transaction's last writes, and commits it.
+    fn finish(&mut self, writes: &[Statement]) -> Result<(), Setback> {
+        write_then_commit(self, writes)
+    }
+
     /// Has the next commit wipe the older copies of rows, where the database lets a client do that.
     fn wipe_after_commit(&mut self) {}
 
@@ -38,6 +43,26 @@ pub(crate) trait Connection {
 
     /// Runs statements that change the schema.
     fn define(&mut self, script: &str) -> StoreResult<()>;
+}
+
+pub(crate) enum Setback {
+    /// Nothing has happened, and another try may go better.
+    RolledBack(StoreError),
+    /// No transaction could begin, or nobody knows whether this one was committed.
+    StoreDown(StoreError),
+}
+
+pub(crate) fn write_then_commit(
+    connection: &mut (impl Connection + ?Sized),
+    writes: &[Statement],
+) -> Result<(), Setback> {
+    if !writes.is_empty()
+        && let Err(error) = connection.run(writes)
+    {
+        connection.roll_back();
+        return Err(Setback::RolledBack(error));
+    }
+    connection.commit().map_err(Setback::StoreDown)
 }
 
 /// An open transaction. Its writes are held back, and travel with its next read.
@@ -108,6 +133,10 @@ impl<'a> Transaction<'a> {
 
     pub(crate) fn flush(&mut self) -> StoreResult<()> {
         if self.unsent.is_empty() { Ok(()) } else { self.send().map(drop) }
+    }
+
+    pub(crate) fn commit(self) -> Result<(), Setback> {
+        self.connection.finish(&self.unsent)
     }
 
     pub(crate) fn connection(&mut self) -> &mut dyn Connection {

@@ -44,6 +44,10 @@ impl Statement {
 }
 
 impl Shape {
+    pub(crate) fn only_reads(self) -> bool {
+        self.sql.starts_with("SELECT")
+    }
+
     /// Returns the SQL, with `marker` before the number of each parameter.
     pub(crate) fn text(self, marker: &str) -> String {
         let mut rows = String::new();

@@ -153,8 +153,10 @@ async fn an_unlinked_studio_id_gives_way_to_the_next(mut subject: Subject) {
 async fn an_identity_keeps_its_known_addresses(mut subject: Subject) {
     subject.populate().await;
     subject.ok(|store| store.set_known_addresses(&guest(ANN), &[u32::MAX, 1])).await;
-    assert_eq!(subject.ok(|store| store.known_addresses(&guest(ANN))).await, [u32::MAX, 1]);
-    assert!(subject.ok(|store| store.known_addresses(&guest(BOB))).await.is_empty());
+    for (player, known) in [(ANN, vec![u32::MAX, 1]), (BOB, vec![])] {
+        let stored = subject.ok(move |store| store.stored_account(&guest(player))).await;
+        assert_eq!(stored.unwrap().known_addresses, known);
+    }
 }
 
 async fn a_revocation_spares_one_token_until_the_next(mut subject: Subject) {

@@ -13,7 +13,7 @@ pub(crate) fn claim(holder: u64, epoch: Option<u64>, duration: Duration) -> Leas
 
 pub(crate) fn peer(address: &str) -> Peer {
     let name = ServerName::from_static("game-1");
-    Peer { name, incarnation: Incarnation(u64::MAX), address: Address::new(address) }
+    Peer { name, incarnation: Incarnation(u64::MAX), address: Address::new(address), region: None }
 }
 
 pub(crate) fn ticket(id: u64, player: PlayerId) -> TicketRecord {
@@ -65,6 +65,7 @@ pub(crate) fn duel(id: u64) -> MatchRecord {
         revision: 0,
         first_host: 0,
         is_unrated: false,
+        region: None,
     });
     let vacancies = Some(Box::default());
     MatchRecord {

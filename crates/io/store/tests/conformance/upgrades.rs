@@ -44,7 +44,10 @@ async fn a_schema_that_only_grew_is_still_used(site: Arc<Site>) {
         endpoints: Endpoints { public, internal: None, quic: None },
         load,
     };
-    assert!(subject.ok(move |store| store.register(&listing, LONG)).await);
+    assert_eq!(
+        subject.ok(move |store| store.register(std::slice::from_ref(&listing), LONG)).await,
+        [true]
+    );
     assert!(subject.ok(|store| store.replace_setting(Setting::Rules, 0, "")).await);
     assert_eq!(subject.ok(|store| store.result(MatchId(10))).await, Some(result(10)));
 }

@@ -9,7 +9,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use muster_config::Config;
-use muster_matchmaker_core::{AllocationRequest, Allocator, Matchmaker};
+use muster_matchmaker_core::{AllocationRequest, Allocator, Dedicated, Matchmaker};
+use muster_model::wire::or_empty;
 use muster_model::{Refusal, Then};
 use muster_process::{Failure, Mailbox};
 use sha2::{Digest, Sha256};
@@ -35,9 +36,8 @@ impl Allocators {
     pub(crate) fn new(config: &Config) -> Result<Self, Failure> {
         let allocators = Self::default();
         for (name, mode) in config.modes.iter().filter(|(_, mode)| mode.enabled) {
-            for allocator in mode.dedicated.iter().flat_map(|dedicated| &dedicated.allocator) {
-                let blame =
-                    |fault| format!("modes.{name}.dedicated.allocator: {}", explain(&fault));
+            for (key, allocator) in mode.dedicated.iter().flat_map(Dedicated::keyed_allocators) {
+                let blame = |fault| format!("modes.{name}.dedicated.{key}: {}", explain(&fault));
                 allocators.client(allocator).map_err(|fault| Failure::usage(blame(fault)))?;
             }
         }
@@ -87,11 +87,13 @@ impl Allocators {
     }
 }
 
-/// Returns one key for all requests of a match. The seed keeps two regions' match ids apart. It is
+/// Returns one key for all requests of a match in one region. The seed keeps two clusters' match ids apart. It is
 /// hashed, because the key gets into logs, and a game may draw its secrets from the seed.
 fn allocation_key(request: &AllocationRequest) -> String {
     let spec = &request.r#match.spec;
-    let hash = Sha256::digest(format!("{}-{}", spec.id, spec.seed));
+    // One service may allocate for several regions, and must not repeat one's refusal for the next.
+    let hash =
+        Sha256::digest(format!("{}-{}{}", spec.id, spec.seed, or_empty(spec.region.as_ref())));
     format!("{}-{:016x}", spec.id, u64::from_be_bytes(std::array::from_fn(|index| hash[index])))
 }
 

@@ -8,7 +8,7 @@ use http::{HeaderMap, Request, Uri};
 use muster_files::{InputError, read_text};
 use muster_matchmaker_core::backend::{MatchView, SeatView};
 use muster_matchmaker_core::{AllocationRequest, Webhook};
-use muster_model::wire::millis;
+use muster_model::wire::{millis, or_empty};
 use muster_model::{Refusal, SeatSpec};
 use muster_net::WebClient;
 use muster_secrets::tls;
@@ -107,7 +107,9 @@ fn describe(request: &AllocationRequest) -> Value {
             "bots_per_team": spec.bots,
             "properties": spec.properties,
             "rated": !spec.is_unrated,
+            "region": or_empty(spec.region.as_ref()),
         },
+        "regions": request.regions,
         "nearest_server": request.server.as_ref().map_or("", |name| name.as_str()),
         "attributes": request.attributes,
         "credential": request.credential,

@@ -1,10 +1,11 @@
 use muster_gateway_core::{Recovery, display_name};
-use muster_matchmaker_core::backend::{AccountChange, PlayerView};
+use muster_matchmaker_core::backend::{AccountChange, PlayerRef, PlayerView};
 use muster_messages::backend::v1 as pb;
 use muster_model::Refusal;
 use muster_model::wire::invalid;
-use muster_records::Store;
 use muster_records::leaderboard::{Page, Query, few_enough};
+use muster_records::{Identity, Store, StoreResult};
+use muster_types::PlayerId;
 
 use super::{Backend, requests};
 
@@ -45,12 +46,15 @@ impl Backend {
         let around =
             request.around.map(|player| requests::player("around", Some(player))).transpose()?;
         let among = requests::players("among", few_enough("among", request.among)?)?;
-        let query = self
-            .matchmaker
-            .ask(|machine, now, reply| machine.complete_query(now, query, around, among, reply));
-        let (query, ladder) = query.await?;
-        let Page { leaderboard, studio_ids } =
-            self.reader.leaderboard(query, ladder.into()).await?;
+        let ladder = self.matchmaker.wait(|machine, _| machine.ladder().clone()).await?;
+        // All of this is read beside the leader, so that no result waits for it.
+        let read = move |store: &mut dyn Store| {
+            let mut query = query.clone();
+            query.around = ids_of(store, around.as_slice())?.pop();
+            query.among = (!among.is_empty()).then(|| ids_of(store, &among)).transpose()?;
+            query.read(store, &ladder)
+        };
+        let Page { leaderboard, studio_ids } = self.reader.transact(read).await??;
         Ok(pb::GetLeaderboardResponse { leaderboard: Some(leaderboard), studio_ids })
     }
 
@@ -113,4 +117,17 @@ impl Backend {
 
 fn change(recovery: Recovery) -> impl AccountChange {
     move |store: &mut dyn Store, player| recovery.apply(store, player)
+}
+
+/// Leaves out the studio ids that no player has.
+fn ids_of(store: &mut dyn Store, players: &[PlayerRef]) -> StoreResult<Vec<PlayerId>> {
+    let (mut ids, mut identities) = (Vec::new(), Vec::new());
+    for player in players {
+        match player {
+            PlayerRef::Id(id) => ids.push(*id),
+            PlayerRef::Studio(subject) => identities.push(Identity::studio(subject)),
+        }
+    }
+    ids.extend(store.accounts(&identities)?.into_iter().flatten().map(|own| own.account.player));
+    Ok(ids)
 }

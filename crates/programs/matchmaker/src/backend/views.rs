@@ -5,7 +5,7 @@ use muster_matchmaker_core::backend::{
 };
 use muster_messages::backend::v1 as pb;
 use muster_messages::backend::v1::ticket::Stage;
-use muster_model::wire::{Wire, millis};
+use muster_model::wire::{Wire, millis, or_empty};
 use muster_model::{PlayerResult, SeatSpec};
 use muster_records::PlayEnd;
 
@@ -73,6 +73,7 @@ pub(super) fn running(MatchView { spec, address, seats, play_end }: MatchView) -
         bots_per_team: spec.bots.clone(),
         properties: Some(spec.properties.to_wire()),
         address: address.unwrap_or_default(),
+        region: or_empty(spec.region.as_ref()),
         rated: !spec.is_unrated,
         play_end: play_end.map(|end| end_of_play(*end)),
     }

@@ -53,7 +53,7 @@ pub(crate) enum Command {
         #[command(flatten)]
         target: Target,
     },
-    /// Closes the region to newcomers, or opens it again
+    /// Closes the cluster to newcomers, or opens it again
     #[command(subcommand)]
     Maintenance(Maintenance),
     /// Tells clients of older builds to update
@@ -89,7 +89,7 @@ pub(crate) enum Maintenance {
     /// Refuses logins and new sessions; those who play go on
     On {
         /// Players are told this
-        #[arg(long, value_name = "TEXT", default_value = "the region is closed for maintenance")]
+        #[arg(long, value_name = "TEXT", default_value = "the cluster is closed for maintenance")]
         message: String,
         /// When clients should try again
         #[arg(long, value_name = "DURATION", value_parser = positive_duration, default_value = "1m")]
@@ -131,12 +131,12 @@ impl Command {
                     Some(pb::Maintenance { message, retry_after_ms: millis(retry_after) });
                 let request = pb::SetMaintenanceRequest { maintenance };
                 target.call(request).await?;
-                print_line("the region is closed to logins and new sessions")
+                print_line("the cluster is closed to logins and new sessions")
             }
             Self::Maintenance(Maintenance::Off(target)) => {
                 let request = pb::SetMaintenanceRequest { maintenance: None };
                 target.call(request).await?;
-                print_line("the region is open")
+                print_line("the cluster is open")
             }
             Self::MinimumBuild { build, target } => {
                 let request = pb::SetMinimumBuildRequest { build };

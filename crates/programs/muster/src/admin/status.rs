@@ -44,11 +44,11 @@ fn state(server: &ServerStatus) -> &'static str {
 
 fn to_json(status: &GetStatusResponse) -> Value {
     let server = |server: &ServerStatus| {
-        let ([capacity, used], ServerStatus { name, waiting, public_url, .. }) =
+        let ([capacity, used], ServerStatus { name, waiting, public_url, region, .. }) =
             (shares(server), server);
         json!({
             "name": name, "capacity": capacity, "used": used, "waiting": waiting,
-            "public_url": public_url, "state": state(server),
+            "public_url": public_url, "region": (!region.is_empty()).then_some(region), "state": state(server),
         })
     };
     json!({
@@ -110,8 +110,10 @@ fn ratings_to_text(modes: &[ModeRatings]) -> Option<String> {
 }
 
 fn to_text(status: &GetStatusResponse) -> String {
-    let mut servers = Table::new(["server", "state", "url", "capacity", "used", "waiting"]);
-    for server @ ServerStatus { name, public_url, waiting, .. } in &status.servers {
+    let has_regions = status.servers.iter().any(|server| !server.region.is_empty());
+    let columns = ["server", "state", "url", "capacity", "used", "waiting"];
+    let mut servers = Table::new(columns.into_iter().chain(has_regions.then_some("region")));
+    for server @ ServerStatus { name, public_url, waiting, region, .. } in &status.servers {
         let [capacity, used] = shares(server).map(|shares| shares.to_string());
         servers.row([
             name.as_str(),
@@ -120,6 +122,7 @@ fn to_text(status: &GetStatusResponse) -> String {
             &capacity,
             &used,
             &waiting.to_string(),
+            region,
         ]);
     }
     let matchmaker =

@@ -2,7 +2,9 @@
 
 mod addresses;
 mod arena;
+mod regions;
 
+use std::collections::VecDeque;
 use std::fs::{File, TryLockError};
 use std::io::{self, Write};
 use std::pin::pin;
@@ -17,9 +19,10 @@ use muster_records::Store;
 use muster_region_gateway::Urls;
 use muster_secrets::Secret;
 use muster_store::Database;
-use muster_types::{ModeName, Rating, ServerName};
+use muster_types::{ModeName, Rating, RegionName, ServerName};
 
 use self::addresses::{Addresses, game_servers};
+use self::regions::Region;
 use crate::admin::Admin;
 use crate::output::print;
 
@@ -33,7 +36,10 @@ pub(crate) struct Args {
     flags: Flags,
     #[command(flatten)]
     addresses: Addresses,
-    /// How many game servers [default: those in gateway.servers, or 3]
+    /// Runs these regions, 100 ms apart, each with a gateway and game servers of its own
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    regions: Vec<RegionName>,
+    /// How many game servers, in each region [default: those in gateway.servers, or 3]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]
     servers: Option<u16>,
     /// Of each game server [default: 1000]
@@ -54,7 +60,7 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    fn config(&self) -> Result<(Config, Vec<GameServer>), Failure> {
+    fn config(&self) -> Result<Vec<Region>, Failure> {
         refuse_pipe(&self.flags)?;
         let flags = [
             Override::flag("--capacity", "game_server.capacity", self.capacity.as_ref()),
@@ -71,7 +77,9 @@ impl Args {
             Override::flag(
                 "--servers",
                 "gateway.servers",
-                unlisted.then(|| even_bands(&names, configured.initial_rating)),
+                unlisted.then(|| {
+                    even_bands(&names, self.regions.len().max(1), configured.initial_rating)
+                }),
             ),
             Override::flag("--assignment", "gateway.assignment", self.assignment),
         ];
@@ -80,7 +88,7 @@ impl Args {
         config.set_match_length(self.match_length);
         self.addresses.apply(&mut config, &self.flags)?;
         let servers = game_servers(&config.game_server, names)?;
-        Ok((config, servers))
+        regions::divide(config, &self.regions, servers)
     }
 
     fn names(&self, config: &Config) -> Result<Vec<ServerName>, Failure> {
@@ -88,6 +96,14 @@ impl Args {
         let given =
             self.flags.gives("game_server.name").then(|| vec![config.game_server.name.clone()]);
         let names = match (self.servers, listed.len(), &given) {
+            _ if !self.regions.is_empty() => {
+                let count = self.servers.map_or(listed.len() / self.regions.len(), usize::from);
+                regions::server_names(
+                    &self.regions,
+                    if count == 0 { DEFAULT_SERVERS.into() } else { count },
+                    listed,
+                )?
+            }
             (None | Some(1), 0, Some(given)) => given.clone(),
             (count, 0, _) => (1..=count.unwrap_or(DEFAULT_SERVERS))
                 .flat_map(|n| format!("game-{n}").parse())
@@ -119,35 +135,33 @@ fn refuse_pipe(flags: &Flags) -> Result<(), Failure> {
     Ok(())
 }
 
-/// Lists the servers in order as TOML, with bands of one width whose outer ends are open.
-fn even_bands(names: &[ServerName], middle: Rating) -> String {
+/// Lists the servers in order as TOML. In each region the bands have one width, and the outer ends are open.
+fn even_bands(names: &[ServerName], regions: usize, middle: Rating) -> String {
+    let bands = names.len() / regions;
     let edge = |key: &str, index: usize| {
-        let rating = middle.points() + BAND_RANGE * (index as f64 / names.len() as f64 - 0.5);
-        if (1..names.len()).contains(&index) {
-            format!(", {key} = {rating:.0}")
-        } else {
-            String::new()
-        }
+        let rating = middle.points() + BAND_RANGE * (index as f64 / bands as f64 - 0.5);
+        if (1..bands).contains(&index) { format!(", {key} = {rating:.0}") } else { String::new() }
     };
     let entry = |(index, name)| {
         format!("{{name = '{name}'{}{}}}", edge("rating_min", index), edge("rating_max", index + 1))
     };
-    format!("[{}]", names.iter().enumerate().map(entry).collect::<Vec<_>>().join(", "))
+    format!("[{}]", (0..bands).cycle().zip(names).map(entry).collect::<Vec<_>>().join(", "))
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
-    let (config, servers) = args.config()?;
-    block_on_threads(config.threads(), serve(config, servers, args.bots))
+    let regions = args.config()?;
+    block_on_threads(regions[0].config.threads(), serve(regions, args.bots))
 }
 
-async fn serve(config: Config, servers: Vec<GameServer>, bots: u32) -> Result<(), Failure> {
+async fn serve(regions: Vec<Region>, bots: u32) -> Result<(), Failure> {
+    let config = regions[0].config.clone();
     config.log.install();
     let (mut stop, mut tasks) = (pin!(stop_signal()?), Tasks::default());
     let _claim = tokio::select! {
         claim = claim_data_dir(&config) => claim?,
         () = &mut stop => return Ok(()),
     };
-    let start = async |tasks: &mut Tasks| start(config.clone(), servers, tasks).await;
+    let start = async |tasks: &mut Tasks| start(regions, tasks).await;
     let urls = tokio::select! {
         urls = serve_metrics(&config, &mut tasks, start) => urls?,
         () = &mut stop => return Ok(()),
@@ -187,31 +201,39 @@ async fn claim_data_dir(config: &Config) -> Result<(File, Database), Failure> {
     Ok((lock, database))
 }
 
-async fn start(
-    mut config: Config,
-    servers: Vec<GameServer>,
-    tasks: &mut Tasks,
-) -> Result<Urls, Failure> {
-    let urls = muster_region_gateway::start(&config, tasks).await?;
-    muster_matchmaker::start(&config, tasks).await?;
+/// Gives the URLs of the first region's gateway. The matchmaker is there too.
+async fn start(regions: Vec<Region>, tasks: &mut Tasks) -> Result<Urls, Failure> {
+    // The first region's gateway starts last, so that the data folder names its admin listener.
+    let mut gateways = VecDeque::new();
+    for Region { config, .. } in regions.iter().rev() {
+        gateways.push_front(muster_region_gateway::start(config, tasks).await?);
+    }
+    let first = regions[0].config.clone();
+    muster_matchmaker::start(&first, tasks).await?;
     // The game servers come last, so that their first report already tells them who leads.
-    let admin = Admin::new(urls.admin.clone(), Secret::read(&config.admin_token_file())?)?;
+    let admin = Admin::new(gateways[0].admin.clone(), Secret::read(&first.admin_token_file())?)?;
     while admin.status().await?.matchmaker.is_none() {
         tokio::time::sleep(Duration::from_millis(20)).await;
     }
-    // The page comes from the gateway, and so from another origin than a game server's own.
-    config
-        .web
-        .allowed_origins
-        .extend(arena::site(&config, &urls).and_then(|it| it.try_into().ok()));
-    for server in servers {
-        config.game_server = GameServer { gateways: vec![Url(urls.cluster.clone())], ..server };
-        muster_game_server::start(&config, muster_game_server::built_in_games(), tasks)
-            .await?
-            .wait()
-            .await;
+    let count = regions.iter().map(|region| region.servers.len()).sum();
+    for (Region { mut config, servers }, gateway) in regions.into_iter().zip(&gateways) {
+        // The page comes from a gateway, and so from another origin than a game server's own.
+        let site = arena::site(&first, &gateways[0]);
+        config.web.allowed_origins.extend(site.and_then(|site| site.try_into().ok()));
+        for server in servers {
+            config.game_server =
+                GameServer { gateways: vec![Url(gateway.cluster.clone())], ..server };
+            muster_game_server::start(&config, muster_game_server::built_in_games(), tasks)
+                .await?
+                .wait()
+                .await;
+        }
     }
-    Ok(urls)
+    // A gateway learns of the other regions' servers from the store.
+    while admin.status().await?.servers.len() < count {
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+    Ok(gateways[0].clone())
 }
 
 async fn run_bots(

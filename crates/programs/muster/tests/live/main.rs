@@ -29,6 +29,7 @@ mod overload;
 mod own_game;
 mod postgres;
 mod raw;
+mod regions;
 mod relay;
 mod searches;
 mod seats;

@@ -1,7 +1,7 @@
 //! The real programs on PostgreSQL.
 
 mod failover;
-mod server;
+pub(crate) mod server;
 mod tls;
 
 use muster_client::Gateway;

@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use muster_messages::Rpc;
 use muster_messages::admin::v1 as pb;
 use muster_messages::cluster::v1 as cluster;
-use muster_model::wire::{millis, parse, required};
+use muster_model::wire::{millis, or_empty, parse, required};
 use muster_model::{Listing, Refusal, VersionedLoad};
 use muster_records::{Seasons, log_page};
 use muster_types::PlayerId;
@@ -70,6 +70,7 @@ impl Node {
             self.inspect(&server).await.unwrap_or((server.load, pb::ServerState::Silent));
         pb::ServerStatus {
             name: server.peer.name.to_string(),
+            region: or_empty(server.peer.region.as_ref()),
             public_url: server.endpoints.public.to_string(),
             capacity_thousandths: load.capacity.thousandths(),
             used_thousandths: load.used.thousandths(),

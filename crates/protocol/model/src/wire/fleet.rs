@@ -5,7 +5,7 @@ use muster_messages::cluster::v1 as pb;
 use muster_messages::v1;
 use muster_types::{Demand, Generation, Incarnation, PlayerId, Rating, Shares};
 
-use super::{Wire, convert, invalid, parse, parse_all, required, texts};
+use super::{Wire, convert, invalid, or_empty, parse, parse_all, region, required, texts};
 use crate::calls::{Arrival, Terms};
 use crate::{
     Address, Endpoints, Grant, Listing, Pass, Peer, QuicEndpoint, Refusal, SessionId, Side,
@@ -17,12 +17,21 @@ impl Wire for Peer {
 
     fn to_wire(&self) -> pb::Peer {
         let (name, cluster_url) = (self.name.to_string(), self.address.to_string());
-        pb::Peer { name, incarnation: self.incarnation.0, cluster_url }
+        pb::Peer {
+            name,
+            incarnation: self.incarnation.0,
+            cluster_url,
+            region: or_empty(self.region.as_ref()),
+        }
     }
 
-    fn from_wire(pb::Peer { name, incarnation, cluster_url }: pb::Peer) -> Result<Self, Refusal> {
-        let (incarnation, address) = (Incarnation(incarnation), Address::new(&cluster_url));
-        Ok(Self { name: parse("name", &name)?, incarnation, address })
+    fn from_wire(peer: pb::Peer) -> Result<Self, Refusal> {
+        Ok(Self {
+            name: parse("name", &peer.name)?,
+            incarnation: Incarnation(peer.incarnation),
+            address: Address::new(&peer.cluster_url),
+            region: region(&peer.region)?,
+        })
     }
 }
 
@@ -100,6 +109,7 @@ impl Wire for ServerView {
     fn to_wire(&self) -> pb::ServerView {
         pb::ServerView {
             name: self.name.to_string(),
+            region: or_empty(self.region.as_ref()),
             rating_min: self.band.min.map(Rating::points),
             rating_max: self.band.max.map(Rating::points),
             load: Some(VersionedLoad { version: 0, load: self.load }.to_wire()),
@@ -110,6 +120,7 @@ impl Wire for ServerView {
         let edge = |points: Option<f64>| points.map(|points| convert("band", points)).transpose();
         Ok(Self {
             name: parse("name", &view.name)?,
+            region: region(&view.region)?,
             band: Band { min: edge(view.rating_min)?, max: edge(view.rating_max)? },
             load: required::<VersionedLoad>("load", view.load)?.load,
         })
@@ -184,6 +195,7 @@ impl Wire for Terms {
             least_priority: self.least_priority.to_wire(),
             rating: self.rating.points(),
             preferred_servers: texts(&self.preferred),
+            regions: texts(&self.regions),
             inside: self.side == Side::Inside,
             arrival: self.arrival.to_wire(),
             origin: self.origin.map(|Origin(bytes)| bytes.to_vec().into()).unwrap_or_default(),
@@ -197,6 +209,7 @@ impl Wire for Terms {
             least_priority: Wire::from_wire(terms.least_priority)?,
             rating: convert("rating", terms.rating)?,
             preferred: parse_all("preferred_servers", &terms.preferred_servers)?,
+            regions: parse_all("regions", &terms.regions)?,
             side: if terms.inside { Side::Inside } else { Side::Outside },
             arrival: Wire::from_wire(terms.arrival)?,
             origin: terms.origin[..].try_into().ok().map(Origin),

@@ -8,20 +8,23 @@ use muster_messages::v1;
 use muster_types::{MatchId, Timestamp};
 
 use super::{
-    Wire, convert, from_all, invalid, micros, millis, parse, present, required, to_all,
-    unless_empty,
+    Wire, convert, from_all, invalid, micros, millis, or_empty, parse, present, region, required,
+    to_all, unless_empty,
 };
 use crate::{
-    CorrectionCause, MatchReport, MatchResult, MatchSpec, Mirrors, Outcome, Pass, PlayerResult,
-    Properties, Refusal, Relay, SeatSpec,
+    Address, CorrectionCause, MatchReport, MatchResult, MatchSpec, Mirrors, Outcome, Pass, Peer,
+    PlayerResult, Properties, Refusal, Relay, SeatSpec,
 };
+
+pub fn endpoint(server: &Peer, url: &Address) -> v1::Endpoint {
+    let region = or_empty(server.region.as_ref());
+    v1::Endpoint { url: url.to_string(), server: server.name.to_string(), region }
+}
 
 /// Converts a pass, without what only the cluster should see.
 pub fn client_pass(Pass { grant, token }: &Pass) -> v1::Pass {
-    let endpoint =
-        v1::Endpoint { url: grant.endpoint.to_string(), server: grant.server.name.to_string() };
     v1::Pass {
-        endpoint: Some(endpoint),
+        endpoint: Some(endpoint(&grant.server, &grant.endpoint)),
         token: token.clone(),
         generation: grant.session.generation.0,
         quic: grant.quic.as_ref().map(Wire::to_wire),
@@ -30,6 +33,8 @@ pub fn client_pass(Pass { grant, token }: &Pass) -> v1::Pass {
 
 /// Converts a match, without what only the cluster should see.
 pub fn public_match(spec: &MatchSpec) -> v1::Match {
+    let seat =
+        |seat: &SeatSpec| v1::Seat { region: or_empty(spec.region_of(seat)), ..seat.to_wire().0 };
     v1::Match {
         id: spec.id.to_string(),
         mode: spec.mode.to_string(),
@@ -37,7 +42,7 @@ pub fn public_match(spec: &MatchSpec) -> v1::Match {
         map: spec.map.clone().unwrap_or_default(),
         seed: spec.seed,
         team_count: spec.teams.into(),
-        seats: spec.seats.iter().map(|seat| seat.to_wire().0).collect(),
+        seats: spec.seats.iter().map(seat).collect(),
         slot_ms: millis(spec.slot) as u32,
         length_slots: spec.length_slots,
         loading_slots: spec.loading_slots,
@@ -47,6 +52,7 @@ pub fn public_match(spec: &MatchSpec) -> v1::Match {
         late_events: spec.relay.late_events.to_wire().into(),
         rated: !spec.is_unrated,
         first_host: spec.first_host.into(),
+        region: or_empty(spec.region.as_ref()),
         spectator_delay_slots: spec.relay.spectator_delay,
     }
 }
@@ -80,6 +86,7 @@ impl Wire for SeatSpec {
             replaces_bot: self.replaces_bot,
             display_name: self.display_name.clone().unwrap_or_default(),
             tier: self.tier.clone().unwrap_or_default(),
+            region: String::new(),
         };
         (seat, (self.generation, self.whereabouts.clone()).to_wire())
     }
@@ -142,6 +149,7 @@ impl Wire for MatchSpec {
             },
             is_unrated: !public.rated,
             first_host: convert("first_host", public.first_host)?,
+            region: region(&public.region)?,
             id: parse("id", &public.id)?,
             mode: parse("mode", &public.mode)?,
             game: parse("game", &public.game)?,

@@ -16,10 +16,12 @@ use std::str::FromStr;
 use std::time::Duration;
 
 pub use commands::{LobbyRequest, attributes, lobby_response, search};
-pub use matches::{client_pass, public_match};
+pub use matches::{client_pass, endpoint, public_match};
 pub use play::{log_part, play_join, play_message, play_response, watch_request, watch_response};
 pub use relay::Addressed;
 pub use views::{round_trips, session_item};
+
+use muster_types::RegionName;
 
 use crate::Refusal;
 
@@ -91,4 +93,12 @@ pub fn micros(duration: Duration) -> u64 {
 /// The protocol writes a missing name as an empty one.
 pub fn unless_empty(text: String) -> Option<String> {
     (!text.is_empty()).then_some(text)
+}
+
+pub fn or_empty(name: Option<&RegionName>) -> String {
+    name.map(ToString::to_string).unwrap_or_default()
+}
+
+fn region(name: &str) -> Result<Option<RegionName>, Refusal> {
+    (!name.is_empty()).then(|| parse("region", name)).transpose()
 }

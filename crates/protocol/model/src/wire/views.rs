@@ -13,8 +13,8 @@ use muster_messages::v1::session_event::Kind;
 use muster_types::ServerName;
 
 use super::{
-    Wire, client_pass, from_all, millis, parse, parse_all, present, public_match, texts, to_all,
-    unless_empty,
+    Wire, client_pass, from_all, millis, or_empty, parse, parse_all, present, public_match, texts,
+    to_all, unless_empty,
 };
 use crate::{
     Assignment, Invitation, MatchSpec, PartyView, Refusal, SearchEnd, SearchView, SessionEvent,
@@ -55,6 +55,8 @@ fn state(state: &SessionState) -> v1::SessionState {
         room: state.view.room.as_deref().cloned(),
         rematch: state.view.rematch.as_deref().cloned(),
         watching: state.view.watching.as_deref().cloned(),
+        region: or_empty(state.region.as_ref()),
+        nearest_region: or_empty(state.nearest_region.as_ref()),
     }
 }
 

@@ -6,7 +6,7 @@ mod preference;
 mod skill_band;
 mod skill_band_spill;
 
-use muster_types::{Demand, Rating, ServerName};
+use muster_types::{Demand, Rating, RegionName, ServerName};
 
 pub use self::preference::nearest_first;
 use crate::ServerView;
@@ -37,6 +37,8 @@ pub struct Request<'a> {
     pub rating: Rating,
     /// The most wanted comes first. Unknown and repeated names are skipped.
     pub preferred: &'a [ServerName],
+    /// The nearest comes first. The servers of other regions, or of none, count as one more.
+    pub regions: &'a [RegionName],
 }
 
 /// Indices into the fleet that the route was made from.
@@ -54,10 +56,39 @@ pub struct NoServerFits(pub Demand);
 
 impl Assignment {
     /// Orders the servers of `fleet` whose whole capacity is enough for the request.
+    ///
+    /// The rule orders each region by itself. The player waits in the nearest that has a server, unless
+    /// a further one has a free seat.
     pub fn route(self, fleet: &[ServerView], request: &Request<'_>) -> Result<Route, NoServerFits> {
         let mut eligible = Vec::with_capacity(fleet.len());
         eligible
             .extend((0..fleet.len()).filter(|&i| fleet[i].load.could_ever_hold(request.demand)));
+        let distance = |&server: &usize| {
+            let own = fleet[server].region.as_ref();
+            request.regions.iter().take_while(|&region| Some(region) != own).count()
+        };
+        if request.regions.is_empty() {
+            return self.among(fleet, eligible, request).ok_or(NoServerFits(request.demand));
+        }
+        eligible.sort_by_key(distance);
+        let regions = eligible.chunk_by(|one, other| distance(one) == distance(other));
+        let mut routes = regions.filter_map(|servers| self.among(fleet, servers.into(), request));
+        let mut nearest = routes.next().ok_or(NoServerFits(request.demand))?;
+        // A question to a far server takes long, so only those that seem to have room are asked.
+        let has_room = |&server: &usize| {
+            let load = fleet[server].load;
+            load.waiting == 0 && load.free() >= request.demand.shares()
+        };
+        nearest.ask.extend(routes.flat_map(|route| route.ask).filter(has_room));
+        Ok(nearest)
+    }
+
+    fn among(
+        self,
+        fleet: &[ServerView],
+        eligible: Vec<usize>,
+        request: &Request<'_>,
+    ) -> Option<Route> {
         match self {
             Self::Preference => preference::route(fleet, eligible, request.preferred),
             Self::BestFit => best_fit::route(fleet, eligible),
@@ -65,7 +96,6 @@ impl Assignment {
             Self::SkillBand => skill_band::route(fleet, &eligible, request.rating),
             Self::SkillBandSpill => skill_band_spill::route(fleet, &eligible, request.rating),
         }
-        .ok_or(NoServerFits(request.demand))
     }
 
     /// Says whether the servers' bands matter, and so should pass [`crate::validate_bands`].

@@ -23,8 +23,12 @@ fn route(
     preferred: &[&'static str],
 ) -> String {
     let preferred: Vec<_> = preferred.iter().copied().map(ServerName::from_static).collect();
-    let request =
-        Request { demand: Demand::FULL, rating: Rating::saturating(rating), preferred: &preferred };
+    let request = Request {
+        demand: Demand::FULL,
+        rating: Rating::saturating(rating),
+        preferred: &preferred,
+        regions: &[],
+    };
     let route = rule.route(fleet, &request).expect("a server fits");
     let asked: Vec<_> = route.ask.iter().map(|&server| fleet[server].name.as_str()).collect();
     format!("{}; {}", asked.join(" "), fleet[route.wait_at].name)
@@ -68,7 +72,8 @@ fn without_bands_the_band_rules_are_least_loaded() {
 
 #[test]
 fn a_demand_that_no_server_could_hold_is_refused() {
-    let request = Request { demand: Demand::FULL, rating: Rating::INITIAL, preferred: &[] };
+    let request =
+        Request { demand: Demand::FULL, rating: Rating::INITIAL, preferred: &[], regions: &[] };
     for rule in Assignment::ALL {
         assert_eq!(rule.route(&fleet()[4..], &request), Err(NoServerFits(Demand::FULL)));
         assert_eq!(rule.route(&[], &request), Err(NoServerFits(Demand::FULL)));

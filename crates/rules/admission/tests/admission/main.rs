@@ -69,5 +69,5 @@ fn band(min: u32, max: u32) -> Band {
 
 fn view(name: &str, band: Band, capacity: f64, used: f64, waiting: usize) -> ServerView {
     let load = Load { capacity: shares(capacity), used: shares(used), waiting };
-    ServerView { name: name.parse().expect("a plain name"), band, load }
+    ServerView { name: name.parse().expect("a plain name"), region: None, band, load }
 }

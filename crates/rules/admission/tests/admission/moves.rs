@@ -17,7 +17,8 @@ fn moves(
     let mut fleet = vec![view("here", band(0, 1600), 1.0, 1.0, 5)];
     fleet.extend_from_slice(others);
 
-    let request = Request { demand: Demand::FULL, rating: Rating::INITIAL, preferred: &[] };
+    let request =
+        Request { demand: Demand::FULL, rating: Rating::INITIAL, preferred: &[], regions: &[] };
     let request_of = |player: PlayerId| (player.0 != skip).then_some(request);
     let moves = plan_moves(&server, &fleet[0].name, rule, &fleet, max_examined, request_of);
     assert!(moves.iter().all(|planned| planned.waiter.since == at(planned.waiter.player.0 as i64)));

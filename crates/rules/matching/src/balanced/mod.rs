@@ -87,8 +87,14 @@ fn best_match<'a>(
     patience: Patience,
     budget: &mut Budget,
 ) -> Option<Teams<'a>> {
-    let mut racks = scene.shelves.racks_of(scene.plan, anchor);
-    racks.find_map(|rack| best_in_rack(scene, rack, anchor, patience, budget))
+    let in_region = |scene: Scene<'a>| {
+        let patience = patience.in_region(scene);
+        let mut racks = scene.shelves.racks_of(scene.plan, anchor);
+        let teams = racks.find_map(|rack| best_in_rack(scene, rack, anchor, patience, budget))?;
+        Some((scene.region.map_or(0.0, |_| patience.to_spare(scene, &teams)), teams))
+    };
+    let found = scene.in_regions_of(anchor).filter_map(in_region);
+    found.reduce(|best, next| if next.0 > best.0 { next } else { best }).map(|(_, teams)| teams)
 }
 
 fn best_in_rack<'a>(
@@ -133,5 +139,6 @@ fn next_look(scene: Scene<'_>, entry: &Entry) -> Time {
     if waited < rules.patience {
         rest = rest.min(rules.patience - waited);
     }
+    rest = entry.next_opening(now).map_or(rest, |opening| rest.min(opening.since(now)));
     now + rest.max(SHORTEST_REST)
 }

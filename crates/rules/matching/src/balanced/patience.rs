@@ -44,6 +44,13 @@ const REMATCH_COST: f64 = 50.0;
 /// could be anything, meet each other first, and settled players get the matches that are truly even.
 const UNCERTAINTY_WEIGHT: f64 = 0.15;
 
+/// A millisecond of extra round trip costs a player this much if their own region is busy, and with the
+/// square of its rate less if it is quiet, since waiting then gains them less. It was fitted to
+/// examples/scenarios/seven-regions.toml.
+const LATENCY_PRICE: f64 = 126.0;
+/// Even a player whose region is empty prefers the nearer of two others.
+const LEAST_LATENCY_PRICE: f64 = 0.1;
+
 /// Gives what a match costs beside its spread and its gap.
 pub(super) fn surcharge(scene: Scene<'_>, parties: &[&Entry]) -> f64 {
     let leader = |party: &Entry| party.ticket.members[0].player;
@@ -56,6 +63,17 @@ pub(super) fn surcharge(scene: Scene<'_>, parties: &[&Entry]) -> f64 {
         0.0
     };
     UNCERTAINTY_WEIGHT * unlikeness + if is_rematch { REMATCH_COST } else { 0.0 }
+}
+
+/// Gives what playing in the scene's region costs each player of a party.
+fn toll(scene: Scene<'_>, party: &Entry) -> f64 {
+    let extra = scene.region.map_or(Duration::ZERO, |region| party.extra_round_trip(region));
+    if extra.is_zero() {
+        return 0.0;
+    }
+    let at_home = scene.traffic.players_per_second(party.home()) / scene.rules.seats() as f64;
+    let price = LEAST_LATENCY_PRICE + LATENCY_PRICE * (at_home / QUIET_RATE).min(1.0).powi(2);
+    price * 1e3 * extra.as_secs_f64()
 }
 
 pub(super) fn gap_weight(rules: &Rules) -> f64 {
@@ -93,7 +111,7 @@ impl Patience {
             return Self::NONE;
         }
         let Scene { rules, traffic, .. } = scene;
-        let matches_per_second = traffic.players_per_second() / rules.seats() as f64;
+        let matches_per_second = traffic.players_per_second(scene.region) / rules.seats() as f64;
         let pace = (matches_per_second / QUIET_RATE).clamp(1.0, 16.0);
         let haste = REFERENCE_PATIENCE.div_duration_f64(rules.patience);
         let lack_of_parties = (1.0 - traffic.party_share() / USUAL_PARTY_SHARE).max(0.0);
@@ -112,18 +130,26 @@ impl Patience {
         party.seconds_waited(now) >= self.limit_seconds
     }
 
-    /// Says whether the mean credit of a match's players covers its cost.
-    pub(crate) fn accepts(self, scene: Scene<'_>, teams: &Teams<'_>) -> bool {
-        let parties = teams.0.concat();
-        let credit: f64 =
-            parties.iter().map(|own| self.credit(own, scene.now) * own.size as f64).sum();
-        let spread = range(parties.iter().map(|party| party.rating()));
-        spread + gap_weight(scene.rules) * teams.gap() + surcharge(scene, &parties)
-            < credit / players(&parties) as f64
+    /// A busy neighbour must not hurry a quiet region's matches.
+    pub(crate) fn in_region(self, scene: Scene<'_>) -> Self {
+        if scene.region.is_some() && self.limit_seconds > 0.0 { Self::new(scene) } else { self }
     }
 
-    /// Returns the credit of each player in a party.
-    pub(super) fn credit(self, party: &Entry, now: Time) -> f64 {
+    /// Gives the mean credit of a match's players, less its cost. They accept it if that is above 0.
+    pub(crate) fn to_spare(self, scene: Scene<'_>, teams: &Teams<'_>) -> f64 {
+        let parties = teams.0.concat();
+        let credit: f64 = parties.iter().map(|own| self.credit(own, scene) * own.size as f64).sum();
+        let spread = range(parties.iter().map(|party| party.rating()));
+        credit / players(&parties) as f64
+            - (spread + gap_weight(scene.rules) * teams.gap() + surcharge(scene, &parties))
+    }
+
+    /// Returns the credit of each player in a party, less what the scene's region costs them.
+    pub(super) fn credit(self, party: &Entry, scene: Scene<'_>) -> f64 {
+        self.credit_at(party, scene.now) - toll(scene, party)
+    }
+
+    fn credit_at(self, party: &Entry, now: Time) -> f64 {
         if self.has_run_out(party, now) {
             return BOUNDLESS_CREDIT;
         }

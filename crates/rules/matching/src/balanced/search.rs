@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 
 use super::patience::{self, Patience};
-use crate::entry::{Entry, Span};
+use crate::entry::{Entry, Span, greater};
 use crate::matcher::Scene;
 use crate::nearby::{Nearby, Neighbour};
 use crate::teams::{PartySizes, Teams};
@@ -36,7 +36,7 @@ pub(super) fn cheapest<'a>(
     let start = Partial { span: anchor.span, open_seats: rules.seats(), credit: 0.0 };
     let mut search = Search {
         scene,
-        has_optional_rules: !scene.plan.short_keys.is_empty() || !rules.roles.is_empty(),
+        has_optional_rules: scene.may_keep_apart() || !rules.roles.is_empty(),
         centre: anchor.entry.rating(),
         chosen: smallvec![anchor.entry],
         best: None,
@@ -68,10 +68,10 @@ impl<'a> Choice<'a> {
     fn all(scene: Scene<'_>, nearby: &Nearby<'a>, patience: Patience) -> Vec<Self> {
         let (mut players_from_here, mut best_credit_from_here) = (0, 0.0_f64);
         let choice = |&Neighbour { entry, span }| {
-            let credit = patience.credit(entry, scene.now);
+            let credit = patience.credit(entry, scene);
             let seat_credit = credit / scene.rules.seats() as f64;
             players_from_here += entry.size;
-            best_credit_from_here = best_credit_from_here.max(seat_credit);
+            best_credit_from_here = greater(best_credit_from_here, seat_credit);
             let distance = (span.lowest - nearby.anchor.span.lowest).abs();
             Self { entry, span, distance, seat_credit, players_from_here, best_credit_from_here }
         };
@@ -101,7 +101,7 @@ impl Partial {
 
     /// Returns the least that the spread grows by taking in a rating at `distance` from `centre`.
     fn stretch(self, centre: f64, distance: f64) -> f64 {
-        (distance - (self.span.highest - centre).max(centre - self.span.lowest)).max(0.0)
+        greater(distance - greater(self.span.highest - centre, centre - self.span.lowest), 0.0)
     }
 
     /// Returns a lower bound on cost minus credit for any match that grows from this.

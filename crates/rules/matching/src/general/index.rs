@@ -13,6 +13,7 @@ use crate::conditions::Set;
 use crate::entry::Entry;
 use crate::matcher::Scene;
 use crate::plan::TeamKinds;
+use crate::regions::Region;
 
 /// This is a rule's number, and one of its keys. A ticket that has no key goes with any.
 pub(super) type Key = (usize, Option<u64>);
@@ -24,6 +25,7 @@ pub(super) struct Lane {
     pub(super) kinds: TeamKinds,
     pub(super) size: usize,
     roles: u8,
+    home: Option<Region>,
 }
 
 /// Orders a lane by a number that matters to the mode, and the oldest first among equals.
@@ -60,7 +62,7 @@ fn spot(entry: &Entry) -> Spot {
 
 fn lane(entry: &Entry) -> Lane {
     let roles = entry.roles.iter().fold(0, |all, roles| all | roles);
-    Lane { kinds: entry.team_kinds(), size: entry.size, roles }
+    Lane { kinds: entry.team_kinds(), size: entry.size, roles, home: entry.home() }
 }
 
 /// Gives a ticket's keys under each rule that is about the whole match. Under a short key, a ticket

@@ -47,7 +47,9 @@ impl<'a> Quest<'a> {
                 let wanted = Self::wanted(&empty, &walk);
                 let seen =
                     index.follow(&mut walk).take(wanted + GLANCE).inspect(|_| budget.spend(1));
-                let others = seen.filter(|other| other.id() != anchor.id() && keeps_stage(other));
+                let others = seen.filter(|other| {
+                    other.id() != anchor.id() && keeps_stage(other) && scene.suits(other)
+                });
                 candidates.extend(others.take(wanted).map(|other| &**other));
             }
             if anchor.size + players(&candidates) >= needed {
@@ -73,7 +75,7 @@ impl<'a> Quest<'a> {
         if assemble(&mut draft, self.anchor, &candidates, budget) { Ok(draft) } else { Err(draft) }
     }
 
-    /// Those for the scarcest seats come first, then those whom the rules prefer, then the nearest.
+    /// Those for the scarcest seats come first, then those whom the rules prefer, then the region's own, then the nearest.
     fn sort(&self, empty: &Draft<'_>, candidates: &mut [&Entry]) {
         let Self { scene, anchor, active } = *self;
         let rank = |rule: usize, candidate: &Entry| {
@@ -84,6 +86,9 @@ impl<'a> Quest<'a> {
         candidates.sort_by_cached_key(|own| {
             (ordered((own.axis() - anchor.axis()).abs()), own.place.since)
         });
+        if let Some(region) = scene.region {
+            candidates.sort_by_key(|own| own.home().is_some_and(|home| home != region));
+        }
         for &rule in active.iter().rev().filter(|&&rule| rank(rule, anchor).is_some()) {
             candidates.sort_by_cached_key(|own| rank(rule, own));
         }

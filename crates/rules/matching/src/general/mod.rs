@@ -49,15 +49,17 @@ impl General {
         patience: Patience,
         budget: &mut Budget,
     ) -> Option<Draft<'a>> {
-        scene.plan.alternatives.iter().find_map(|active| {
-            let quest = Quest { scene, anchor, active };
+        let quests = scene.in_regions_of(anchor).flat_map(|scene| {
+            scene.plan.alternatives.iter().map(move |active| Quest { scene, anchor, active })
+        });
+        { quests }.find_map(|quest @ Quest { scene, .. }| {
             // While it is patient, a ticket holds out for full teams.
             let (empty, settles) = (quest.empty_draft(), patience.has_run_out(anchor, scene.now));
             let needed = if settles { empty.missing() } else { empty.room() };
             let found = (scene.players >= needed).then(|| quest.look(&self.index, needed, budget));
             let mut draft = found?.ok()?;
             even_out(&mut draft, budget);
-            patience.accepts(scene, &draft.teams()).then_some(draft)
+            (patience.in_region(scene).to_spare(scene, &draft.teams()) > 0.0).then_some(draft)
         })
     }
 
@@ -84,7 +86,10 @@ impl General {
 /// Gives the wait after which nothing about a ticket changes.
 fn last_change(scene: Scene<'_>) -> Duration {
     let last_stage = scene.plan.stages.last().copied().unwrap_or_default();
-    last_stage.max(scene.rules.patience).max(scene.rules.widest_after())
+    last_stage
+        .max(scene.rules.patience)
+        .max(scene.rules.widest_after())
+        .max(scene.regions_open_after())
 }
 
 /// After its last change a ticket leaves the looking to newcomers, and only digs.
@@ -99,7 +104,8 @@ fn next_look(scene: Scene<'_>, entry: &Entry) -> Option<Time> {
     };
     let steps =
         scene.plan.next_stage(waited).into_iter().chain((waited < patience).then_some(patience));
-    Some(entry.place.since + steps.chain(rest.map(|rest| waited + rest)).min()?)
+    let waits = steps.chain(rest.map(|rest| waited + rest));
+    waits.map(|wait| entry.place.since + wait).chain(entry.next_opening(scene.now)).min()
 }
 
 /// Two tickets whose limits are final are found by the later of their digs.

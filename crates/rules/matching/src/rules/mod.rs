@@ -10,7 +10,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use muster_rating::RatingModel;
-use muster_types::PoolName;
+use muster_types::{PoolName, RegionName};
 use serde::{Deserialize, Serialize};
 
 pub use self::limit::Limit;
@@ -18,6 +18,8 @@ pub(crate) use self::limit::{SLACK, check_bounds};
 pub use self::team_list::{NamedTeam, TeamList};
 pub use self::validate::InvalidRules;
 use crate::conditions::{Condition, Declared, RoundTripLimit};
+use crate::entry::lesser;
+use crate::regions::ExtraRoundTrip;
 
 /// The rules by which one mode's matches are made. Windows are in rating points.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
@@ -66,6 +68,10 @@ pub struct Rules {
     /// If set, a running match may ask for players.
     pub backfill: bool,
     pub round_trip: Option<RoundTripLimit>,
+    pub extra_round_trip: ExtraRoundTrip,
+    /// If the mode has servers only in some regions, these are they.
+    #[serde(skip)]
+    pub regions: Vec<RegionName>,
     pub short_handed: Option<ShortHanded>,
     #[serde(with = "humantime_serde")]
     pub timeout: Option<Duration>,
@@ -112,6 +118,8 @@ impl Default for Rules {
             honour_blocks: false,
             backfill: false,
             round_trip: None,
+            extra_round_trip: ExtraRoundTrip::default(),
+            regions: Vec::new(),
             short_handed: None,
             timeout: None,
             attributes: Vec::new(),
@@ -223,7 +231,7 @@ impl Rules {
     }
 
     pub(crate) fn window_after_seconds(&self, seconds: f64) -> f64 {
-        self.max_window.min(self.window + self.widen * seconds)
+        lesser(self.max_window, self.window + self.widen * seconds)
     }
 
     /// Says whether every limit has stopped widening after this wait.

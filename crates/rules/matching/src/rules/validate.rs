@@ -161,6 +161,8 @@ impl Rules {
         let usable = self.narrowest_window.is_none_or(|width| width > 0.0 && width <= max_window);
         require(usable, "narrowest_window", format!("must be above 0 and at most {max_window}"))?;
 
+        let extra = self.extra_round_trip;
+        require(extra.max >= extra.limit, "extra_round_trip.max", "is less than the limit")?;
         let Some(round_trip) = self.round_trip else { return Ok(()) };
         require(!round_trip.limit.is_zero(), "round_trip.limit", "must be more than 0")?;
         require(round_trip.max >= round_trip.limit, "round_trip.max", "is less than the limit")
@@ -204,6 +206,7 @@ mod tests {
             ("roles = { tank = 1, damage = 3 }", "roles"),
             ("maps = ['dust', 'dust']", "maps"),
             ("round_trip.limit = '1s'", "round_trip.max"),
+            ("extra_round_trip.max = '10ms'", "extra_round_trip.max"),
             ("timeout = '0s'", "timeout"),
             ("short_handed = { after = '1m', min_players = 1 }", "short_handed.min_players"),
             (

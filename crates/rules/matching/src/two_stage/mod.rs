@@ -54,9 +54,12 @@ impl TwoStage {
     }
 
     fn begin_round(&mut self, scene: Scene<'_>) {
-        let is_widening = |since| !scene.rules.is_widest_after(scene.now.since(since));
+        let is_widening = |since| {
+            let waited = scene.now.since(since);
+            !scene.rules.is_widest_after(waited) || waited < scene.regions_open_after()
+        };
         let is_widening = self.youngest.is_some_and(is_widening);
-        let may_refuse = !scene.plan.short_keys.is_empty() || !scene.rules.roles.is_empty();
+        let may_refuse = scene.may_keep_apart() || !scene.rules.roles.is_empty();
         let pages =
             if may_refuse { self.incomplete.turn_pages().max(self.full.turn_pages()) } else { 0 };
         self.quiet_rounds = if is_widening { 0 } else { self.quiet_rounds + 1 };

@@ -10,6 +10,7 @@ mod lifecycle;
 mod lobby;
 mod optional_rules;
 mod properties;
+mod regions;
 mod strategies;
 mod two_stage;
 mod typed_rules;

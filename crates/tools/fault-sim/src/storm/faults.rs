@@ -9,7 +9,7 @@ use muster_server_core::hosted::HostedMatch;
 use muster_types::Time;
 use rand::RngExt;
 
-use super::region::pick;
+use super::cluster::pick;
 use crate::machines::Simulated;
 use crate::process::{Clock, Node};
 use crate::stream::Direction;
@@ -42,6 +42,9 @@ enum Fault {
         up: bool,
         down: bool,
     },
+    /// The hosts of all its gateways and game servers die. The store's region is spared these two.
+    RegionLoss(usize),
+    RegionCutOff(usize),
     Loss(f64),
     Lag(f64),
     StoreOutage,
@@ -100,6 +103,11 @@ impl World {
 
     fn choose_fault(&mut self) -> Fault {
         let [heads, tails]: [bool; 2] = self.rng.random();
+        if self.blueprint.regions > 1 && self.rng.random_bool(0.15) {
+            self.regions_struck += 1;
+            let region = self.rng.random_range(1..self.blueprint.regions);
+            return if heads { Fault::RegionLoss(region) } else { Fault::RegionCutOff(region) };
+        }
         match self.rng.random_range(0..25) {
             0..5 => Fault::Crash { node: self.any_process(), with_host: heads },
             5..8 => Fault::Pause(self.any_process()),
@@ -160,6 +168,12 @@ impl World {
                     .udp_blocks
                     .extend(blocked.into_iter().flatten().map(|way| (way, until)));
             }
+            Fault::RegionLoss(region) => {
+                for node in self.nodes_in(region) {
+                    self.inflict(Fault::Crash { node, with_host: true }, until);
+                }
+            }
+            Fault::RegionCutOff(region) => self.cut_off_region(region, until),
             Fault::Loss(share) => self.weather.loss = (share, until),
             Fault::Lag(share) => self.weather.lag = (share, until),
             Fault::StoreOutage => self.store_down_until = until.max(self.store_down_until),
@@ -169,15 +183,6 @@ impl World {
             }
             Fault::StoreClockStep(millis) => self.store_clock_ahead_ms += millis,
         }
-    }
-
-    pub(super) fn nodes(&self) -> Vec<Node> {
-        let mut nodes = vec![Node::Store, Node::Studio];
-        nodes.extend((0..self.gateways.len()).map(Node::Gateway));
-        nodes.extend((0..self.matchmakers.len()).map(Node::Matchmaker));
-        nodes.extend((0..self.servers.len()).map(Node::Server));
-        nodes.extend((0..self.bots.len()).map(Node::Bot));
-        nodes
     }
 
     fn cut_between(&mut self, one: Node, other: Node, [there, back]: [bool; 2], until: Time) {

@@ -1,8 +1,8 @@
 //! Runs from a seed: a cluster and its players go through random faults, and then must recover.
 
+mod cluster;
 mod fade;
 mod faults;
-mod region;
 mod run;
 mod studio;
 mod sweep;

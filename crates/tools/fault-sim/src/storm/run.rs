@@ -11,7 +11,7 @@ use muster_records::{Lobby, Store};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
-use super::region;
+use super::cluster;
 use super::studio::BACKEND_PLAYERS;
 use crate::bot::{Bot, DEDICATED_MODE, Mood, Person, Seen};
 use crate::process::{Process, server_name};
@@ -49,6 +49,9 @@ pub struct Tally {
     pub quic_joins: u64,
     /// This counts the times that play left QUIC for TCP while UDP was blocked.
     pub fallbacks: u64,
+    /// This counts the times that a region was lost or cut off.
+    pub regions_struck: u64,
+    pub calls_to_learnt_gateways: u64,
     /// This hashes the time of every step, and every result.
     pub digest: u64,
 }
@@ -69,6 +72,8 @@ impl AddAssign for Tally {
         self.mirrors_removed += more.mirrors_removed;
         self.quic_joins += more.quic_joins;
         self.fallbacks += more.fallbacks;
+        self.regions_struck += more.regions_struck;
+        self.calls_to_learnt_gateways += more.calls_to_learnt_gateways;
         self.digest ^= more.digest;
     }
 }
@@ -84,7 +89,7 @@ struct Run {
 /// # Panics
 /// If an invariant is broken, or the cluster does not recover. The same seed does so again.
 pub fn storm(seed: u64) -> Tally {
-    let mut world = World::new(region::blueprint(seed));
+    let mut world = World::new(cluster::blueprint(seed));
     let bots = world.rng.random_range(8..=11);
     world.referee =
         Some(Referee::new(seed, bots + BACKEND_PLAYERS, world.blueprint.server.clone()));
@@ -164,6 +169,8 @@ impl Run {
             mirrors_removed: self.world.histories.removed.len() as u64,
             quic_joins: self.world.quic_joins,
             fallbacks: self.world.fallbacks,
+            regions_struck: self.world.regions_struck,
+            calls_to_learnt_gateways: self.world.calls_to_learnt_gateways,
             digest: self.digest.finish(),
         }
     }
@@ -176,8 +183,11 @@ impl World {
             number: self.bots.len(),
             rng: ChaCha8Rng::from_rng(&mut self.rng),
             mood: self.mood,
-            datagrams: region::pick(&mut self.rng, &[Never, Preferred, Preferred, Preferred, Only]),
-            gateways: self.gateways.len(),
+            datagrams: cluster::pick(
+                &mut self.rng,
+                &[Never, Preferred, Preferred, Preferred, Only],
+            ),
+            gateways: if self.blueprint.regions > 0 { 1 } else { self.gateways.len() },
             servers: (0..self.servers.len()).map(server_name).collect(),
             account: None,
             friends: Default::default(),

@@ -276,6 +276,7 @@ fn a_queue_of_100_000_costs_few_position_updates_and_its_head_hears_every_second
         priority: Priority::NORMAL,
         least_priority: Priority::NORMAL,
         rating: Rating::INITIAL,
+        regions: Vec::new(),
         preferred: Vec::new(),
         side: Side::Outside,
     };
@@ -366,6 +367,7 @@ fn a_late_move_gets_no_hold_on_a_session_that_the_client_has_opened_since() {
                 priority: Priority::NORMAL,
                 least_priority: Priority::NORMAL,
                 rating: Rating::INITIAL,
+                regions: Vec::new(),
                 preferred: Vec::new(),
                 side: Default::default(),
                 arrival: Arrival::Fresh,

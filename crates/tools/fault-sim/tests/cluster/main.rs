@@ -12,6 +12,7 @@ mod matches;
 mod mirrors;
 mod parties;
 mod recovery;
+mod regions;
 mod searches;
 mod storms;
 mod whole_way;

@@ -242,6 +242,7 @@ fn a_session_that_a_late_request_makes_again_numbers_its_events_past_the_clients
         priority: Priority::NORMAL,
         least_priority: Priority::NORMAL,
         rating: Rating::INITIAL,
+        regions: Vec::new(),
         preferred: Vec::new(),
         side: Side::Outside,
         arrival: Arrival::Fresh,

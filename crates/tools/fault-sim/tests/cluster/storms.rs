@@ -11,6 +11,7 @@ fn the_invariants_hold_through_storms_and_the_cluster_recovers() {
     assert!((1..tally.quic_joins).contains(&tally.fallbacks), "{tally:?}");
     let tried =
         [tally.unrated, tally.replayed, tally.rematches, tally.messages, tally.watched_slots];
+    assert!(tally.regions_struck > 0 && tally.calls_to_learnt_gateways > 0, "{tally:?}");
     assert!(!tried.contains(&0), "{tally:?}");
 }
 

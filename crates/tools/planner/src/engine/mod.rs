@@ -104,6 +104,7 @@ impl<'a, 'o, O: Observer> Engine<'a, 'o, O> {
             let admission = Admission::new(*capacity, setup.settings.clone());
             engine.hosts.push(Host { admission, outages: 0, wake: None });
             engine.fleet.push(ServerView {
+                region: None,
                 name: name.clone(),
                 band: *band,
                 load: Load::default(),

@@ -54,7 +54,12 @@ impl<'a> Player<'a> {
     }
 
     pub(super) fn request(&self) -> Request<'a> {
-        Request { demand: self.demand, rating: self.rating, preferred: self.preferred }
+        Request {
+            demand: self.demand,
+            rating: self.rating,
+            preferred: self.preferred,
+            regions: &[],
+        }
     }
 
     pub(super) fn applicant(&self, player: PlayerId) -> Applicant {

@@ -95,6 +95,8 @@ fn settings(set: &Json, expansions: &Expansions) -> Result<Entries, String> {
         ("teams", lines("teams", &team)?),
         ("rated", "false".into()),
         ("patience", quoted("2s")),
+        // A rule set says itself how far its players may go.
+        ("extra_round_trip", r#"{ limit = "1m", max = "1m" }"#.into()),
         ("relax_by", quoted(if is_oldest { "oldest" } else { "newest" })),
     ];
     algorithm.get("strategy");

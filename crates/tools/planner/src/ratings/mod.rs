@@ -95,12 +95,11 @@ impl<'a> Replay<'a> {
     }
 
     fn predict(&mut self, own: &Match, model: &ModeModel) {
-        for (one, other, chance) in model.chances(&self.game(own, None)) {
-            let won = match own.teams[one].rank.cmp(&own.teams[other].rank) {
-                std::cmp::Ordering::Less => 1.0,
-                std::cmp::Ordering::Equal => 0.5,
-                std::cmp::Ordering::Greater => 0.0,
-            };
+        let game = self.game(own, None);
+        let judged = |(one, other, chance): (usize, usize, f64)| {
+            (one, chance, game.teams[one].result_against(&game.teams[other]))
+        };
+        for (one, chance, won) in Vec::from_iter(model.chances(&game).into_iter().map(judged)) {
             match &own.games {
                 Some(winners) => winners
                     .iter()

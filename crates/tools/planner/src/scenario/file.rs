@@ -61,13 +61,13 @@ pub(super) struct OutageEntry {
 
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct NetworkSection {
+pub(crate) struct NetworkSection {
     #[serde(with = "humantime_serde")]
     pub(super) player_round_trip: Duration,
     #[serde(with = "humantime_serde")]
     pub(super) server_round_trip: Duration,
     /// A CSV file of round trips between sites.
-    pub(super) round_trips: Option<PathBuf>,
+    pub(crate) round_trips: Option<PathBuf>,
 }
 
 impl Default for NetworkSection {
@@ -98,7 +98,7 @@ impl Default for MatchRules {
     }
 }
 
-fn one() -> f64 {
+pub(crate) fn one() -> f64 {
     1.0
 }
 

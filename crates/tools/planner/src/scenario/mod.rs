@@ -10,17 +10,17 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use muster_admission::{Assignment, Discipline, NoServerFits, Settings};
-use muster_files::{InputError, Source, parse_toml, read_toml_text};
+use muster_files::{InputError, Source, parse_toml};
 use muster_types::Rating;
 use muster_workload::{Arrival, LoadModel, Ratings, Trace, Workload};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 
-pub(crate) use self::file::MatchRules;
 use self::file::ScenarioFile;
-use self::network::Network;
+pub(crate) use self::file::{MatchRules, NetworkSection, one};
+pub(crate) use self::network::Network;
 pub use self::recorded::read_load_trace;
-use self::recorded::read_ratings;
+pub(crate) use self::recorded::read_ratings;
 pub(crate) use self::servers::MAX_SERVERS;
 pub use self::servers::Server;
 use crate::Rules;
@@ -60,6 +60,8 @@ pub struct Overrides {
     pub trace: Option<PathBuf>,
     /// A CSV file with a `rating` column.
     pub ratings: Option<PathBuf>,
+    /// This path is absolute, since a scenario's own are taken to be beside it.
+    pub round_trips: Option<PathBuf>,
 }
 
 /// Everything that a run depends on.
@@ -81,10 +83,6 @@ pub struct Scenario {
 }
 
 impl Scenario {
-    pub fn read(path: &Path, overrides: &Overrides) -> Result<Self, InputError> {
-        Self::parse(path, &read_toml_text(path)?, overrides)
-    }
-
     pub fn preset(preset: Preset, overrides: &Overrides) -> Result<Self, InputError> {
         let (name, text) = match preset {
             Preset::Peak => ("preset peak", include_str!("../../presets/peak.toml")),
@@ -127,7 +125,11 @@ impl Scenario {
             name: file.name.unwrap_or_else(|| stem.into_owned()),
             seed: file.seed,
             workload,
-            network: Network::build(source, &file.network, &servers)?,
+            network: Network::build(
+                source,
+                &file.network,
+                &Vec::from_iter(servers.iter().map(|own| &*own.site)),
+            )?,
             outages: servers::outages(source, &file.outages, &servers)?,
             servers,
             matches,
@@ -198,6 +200,7 @@ impl Overrides {
         file.seed = self.seed.unwrap_or(file.seed);
         file.scale = self.scale.unwrap_or(file.scale);
         file.admission.aging_limit = self.aging_limit.unwrap_or(file.admission.aging_limit);
+        file.network.round_trips = self.round_trips.clone().or(file.network.round_trips.take());
         if let Some(path) = &self.trace {
             file.name = path.file_name().map(|name| name.to_string_lossy().into_owned());
             file.load = LoadModel::Trace { file: path.clone(), rows: read_load_trace(path)? };

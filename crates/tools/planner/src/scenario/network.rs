@@ -22,10 +22,10 @@ pub(crate) struct Network {
 }
 
 impl Network {
-    pub(super) fn build(
+    pub(crate) fn build(
         source: Source<'_>,
         section: &NetworkSection,
-        servers: &[Server],
+        sites: &[&str],
     ) -> Result<Self, InputError> {
         let &NetworkSection { player_round_trip, server_round_trip, .. } = section;
         let rule = "at most a minute";
@@ -43,10 +43,10 @@ impl Network {
         let Some(file) = &section.round_trips else { return Ok(network) };
 
         network.measured = read_round_trips(&source.beside(file))?;
-        let pairs = servers.iter().flat_map(|from| servers.iter().map(move |to| (from, to)));
-        for (from, to) in pairs.filter(|(from, to)| from.site != to.site) {
+        let pairs = sites.iter().flat_map(|from| sites.iter().map(move |to| (from, to)));
+        for (from, to) in pairs.filter(|(from, to)| from != to) {
             if network.measured_between(from, to).is_none() {
-                let (file, from, to) = (file.display(), &from.site, &to.site);
+                let file = file.display();
                 let cause =
                     format!("{file} has no round trip between the sites `{from}` and `{to}`");
                 return Err(source.error("network.round_trips", cause));
@@ -61,15 +61,18 @@ impl Network {
             if from.name == to.name {
                 return Duration::ZERO;
             }
-            self.measured_between(from, to).unwrap_or(self.server_round_trip)
+            self.between(&from.site, &to.site)
         };
         servers.iter().map(|from| servers.iter().map(|to| link(from, to)).collect()).collect()
     }
 
-    fn measured_between(&self, from: &Server, to: &Server) -> Option<Duration> {
-        let one_way = |from: &Server, to: &Server| {
-            self.measured.get(&from.site.to_lowercase())?.get(&to.site.to_lowercase())
-        };
+    pub(crate) fn between(&self, from: &str, to: &str) -> Duration {
+        self.measured_between(from, to).unwrap_or(self.server_round_trip)
+    }
+
+    fn measured_between(&self, from: &str, to: &str) -> Option<Duration> {
+        let one_way =
+            |from: &str, to: &str| self.measured.get(&from.to_lowercase())?.get(&to.to_lowercase());
         one_way(from, to).or_else(|| one_way(to, from)).copied()
     }
 }

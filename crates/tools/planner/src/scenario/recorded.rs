@@ -74,7 +74,7 @@ fn timed_rows<T>(
 }
 
 /// Reads the `rating` column of a CSV file.
-pub(super) fn read_ratings(path: &Path) -> Result<Vec<Rating>, InputError> {
+pub(crate) fn read_ratings(path: &Path) -> Result<Vec<Rating>, InputError> {
     let (mut csv, [column]) = CsvReader::open(path, [&["rating", "elo", "mmr"]])?;
     csv.expect(Numbers::Decimal, [column]);
     let first_column = csv.columns().next().map_or(column, |(first, _)| first);

@@ -29,7 +29,7 @@ const SEARCH_ENDS: [SearchEnd; 7] = {
 pub(super) fn fill(store: &mut dyn Store) -> StoreResult<()> {
     accounts(store)?;
     settings(store)?;
-    store.register(&listing(), LONG)?;
+    store.register(&[listing()], LONG)?;
     store.hold_lease(&claim(1, None, CENTURY))?;
     store.commit(Epoch(1), &history())?;
     // The feed keeps the last of those matches and its result.

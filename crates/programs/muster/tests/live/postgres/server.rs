@@ -9,22 +9,22 @@ use std::process::Command;
 
 use crate::harness::{Folder, succeeded};
 
-pub(super) struct Server {
+pub(crate) struct Server {
     folder: Folder,
     /// PostgreSQL refuses to run as root, so root runs it as this user.
     owner: Option<u32>,
-    pub(super) port: u16,
+    pub(crate) port: u16,
 }
 
 impl Server {
     /// It trusts the role `muster`, and has not started yet.
-    pub(super) fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let server = Self::without_data();
         server.run("initdb", "--username muster --auth trust --encoding UTF8 --no-sync");
         server
     }
 
-    pub(super) fn standby(&self) -> Self {
+    pub(crate) fn standby(&self) -> Self {
         let standby = Self::without_data();
         let flags = "-D data --write-recovery-conf --checkpoint fast --no-sync";
         standby.run("pg_basebackup", &format!("{} {flags}", self.address_flags()));
@@ -43,14 +43,14 @@ impl Server {
     }
 
     /// Replaces a file among its data.
-    pub(super) fn write(&self, name: &str, text: &str) {
+    pub(crate) fn write(&self, name: &str, text: &str) {
         let path = self.folder.join("data").join(name);
         fs::write(&path, text).unwrap();
         fs::set_permissions(&path, fs::Permissions::from_mode(0o600)).unwrap();
         chown(path, self.owner, None).unwrap();
     }
 
-    pub(super) fn start(&self, settings: &str) {
+    pub(crate) fn start(&self, settings: &str) {
         let folder = self.folder.join("");
         let own = format!(
             "listen_addresses = '127.0.0.1'\nport = {}\nunix_socket_directories = '{}'\nfsync = off",
@@ -61,17 +61,17 @@ impl Server {
         self.run("pg_ctl", "start --log log");
     }
 
-    pub(super) fn socket_folder(&self) -> String {
+    pub(crate) fn socket_folder(&self) -> String {
         self.folder.join("").display().to_string()
     }
 
     /// Runs SQL in the database `postgres`, and gives what it returns.
-    pub(super) fn sql(&self, sql: &str) -> String {
+    pub(crate) fn sql(&self, sql: &str) -> String {
         let flags = format!("{} -XAtq -d postgres -c", self.address_flags());
         succeeded(self.command("psql", &flags).arg(sql).output().unwrap()).trim().into()
     }
 
-    pub(super) fn run(&self, program: &str, arguments: &str) {
+    pub(crate) fn run(&self, program: &str, arguments: &str) {
         succeeded(self.command(program, arguments).output().unwrap());
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use muster_admission::Assignment;
 use muster_arena::Arena;
-use muster_matching::Rules;
+use muster_matching::{ExtraRoundTrip, Rules};
 use muster_matchmaker_core::{Allocator, Dedicated, Mode, Webhook};
 use muster_model::{Heartbeats, LatePolicy, SyncMode};
 use muster_placement::Policy;
@@ -14,7 +14,7 @@ use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 
 use crate::bot::{DEDICATED_MODE, HOSTED_MODES};
-use crate::world::Blueprint;
+use crate::world::{Blueprint, World};
 
 const fn seconds(seconds: u64) -> Duration {
     Duration::from_secs(seconds)
@@ -32,6 +32,8 @@ pub(super) fn blueprint(seed: u64) -> Blueprint {
     let mut blueprint = Blueprint {
         seed,
         capacities: capacities.collect(),
+        regions: pick(rng, &[0, 0, 2, 3]),
+        between_regions: Duration::from_millis(pick(rng, &[80, 250])),
         standbys: 1,
         drift: 10_000,
         ..Blueprint::default()
@@ -52,14 +54,21 @@ pub(super) fn blueprint(seed: u64) -> Blueprint {
     for (name, team_size) in HOSTED_MODES.into_iter().zip(1..) {
         blueprint.matchmaker.modes.insert(ModeName::from_static(name), mode(rng, team_size));
     }
-    blueprint.matchmaker.modes.insert(ModeName::from_static(DEDICATED_MODE), dedicated_mode(rng));
+    blueprint
+        .matchmaker
+        .modes
+        .insert(ModeName::from_static(DEDICATED_MODE), dedicated_mode(rng, blueprint.regions));
     blueprint
 }
 
-fn dedicated_mode(rng: &mut ChaCha8Rng) -> Mode {
+fn dedicated_mode(rng: &mut ChaCha8Rng, regions: usize) -> Mode {
     let webhook = Webhook { url: String::new(), token_file: None, ca_file: None };
+    let allocator = Allocator::Webhook(webhook);
     let dedicated = Dedicated {
-        allocator: Some(Allocator::Webhook(webhook)),
+        regions: (0..regions)
+            .map(|region| (World::region_name(region), allocator.clone()))
+            .collect(),
+        allocator: (regions == 0).then_some(allocator),
         lease: seconds(10),
         allocation_timeout: seconds(8),
         ..Dedicated::default()
@@ -100,6 +109,11 @@ fn mode(rng: &mut ChaCha8Rng, team_size: usize) -> Mode {
             window,
             max_window: window,
             patience: Duration::ZERO,
+            extra_round_trip: ExtraRoundTrip {
+                widen: Duration::from_millis(100),
+                max: seconds(5),
+                ..Default::default()
+            },
             ..Rules::default()
         },
         ..usual
