@@ -19,8 +19,9 @@ impl<W: Write> TicketsWriter<W> {
         enqueued_ms: u64,
         members: impl IntoIterator<Item = (impl Display, f64)>,
     ) -> io::Result<()> {
+        let (ticket, enqueued_ms) = (ticket.to_string(), enqueued_ms.to_string());
         members.into_iter().try_for_each(|(player, rating)| {
-            self.0.write_row(&[&ticket, &enqueued_ms, &player, &rating])
+            self.0.write_row(&[&ticket, &enqueued_ms, &player.to_string(), &rating.to_string()])
         })
     }
 

@@ -151,8 +151,8 @@ fn a_row_far_below_decides_too_and_lines_keep_their_numbers() {
 fn a_formula_is_written_as_text_and_read_back_unchanged() {
     let mut bytes = Vec::new();
     let mut csv = CsvWriter::new(&mut bytes, &["player", "shares"]).unwrap();
-    csv.write_row(&[&"=1+1", &-0.5]).unwrap();
-    csv.write_row(&[&"p-1", &1]).unwrap();
+    csv.write_row(&["=1+1", "-0.5"]).unwrap();
+    csv.write_row(&["p-1", "1"]).unwrap();
     drop(csv);
     assert_eq!(bytes, b"player,shares\n'=1+1,-0.5\np-1,1\n");
     assert_eq!(players(bytes).unwrap()[0], ("=1+1".to_owned(), -0.5));

@@ -22,6 +22,8 @@ pub(crate) struct Entry {
     pub(crate) place: Place,
     pub(crate) size: usize,
     pub(crate) max_window: f64,
+    /// This is the mean of the members'.
+    pub(crate) uncertainty: f64,
     /// One bit is set for each of the mode's maps that the party accepts.
     pub(crate) maps: u64,
     /// Each member would play these roles. A mode without roles leaves this empty.
@@ -85,7 +87,10 @@ impl Entry {
         let traits = (has_traits || !plan.short_keys.is_empty()).then(read).transpose()?;
         let max_window = max_window(rules, preferences);
         let reach = Reach::of(&ticket, rules).map(Box::new);
-        let mut entry = Self { ticket, place, size, max_window, maps, roles, reach, traits };
+        let uncertainties = ticket.members.iter().map(|member| f64::from(member.uncertainty));
+        let uncertainty = uncertainties.sum::<f64>() / size as f64;
+        let mut entry =
+            Self { ticket, place, size, max_window, uncertainty, maps, roles, reach, traits };
         let kinds = has_traits.then(|| possible_teams(&entry, rules, plan)).transpose();
         let kinds = kinds.map_err(|rule| Refusal::BreaksRule { mode: mode.clone(), rule })?;
         entry
@@ -104,6 +109,7 @@ impl Entry {
             size: ticket.members.len(),
             ticket: ticket.into(),
             max_window: rules.max_window,
+            uncertainty: 0.0,
             maps: u64::MAX,
             roles: Box::default(),
             reach: None,
@@ -135,11 +141,6 @@ impl Entry {
 
     pub(crate) fn rating(&self) -> f64 {
         self.place.rating.points()
-    }
-
-    pub(crate) fn uncertainty(&self) -> f64 {
-        self.ticket.members.iter().map(|member| f64::from(member.uncertainty)).sum::<f64>()
-            / self.size as f64
     }
 
     /// Returns the sum of the members' ratings.

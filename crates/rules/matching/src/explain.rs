@@ -100,7 +100,7 @@ fn sizes_add_up(scene: Scene<'_>, entry: &Entry, others: &[&Entry]) -> bool {
     }
     let sizes = PartySizes::of(rules, others.iter().chain([&entry]).map(|party| (party.size, 1)));
     let mut budget = Budget::UNLIMITED;
-    sizes.pack(rules, entry.size, &mut budget).is_some()
+    sizes.can_pack(rules, entry.size, &mut budget)
 }
 
 /// Checks Hall's condition: every set of roles has as many willing players as it has seats.
@@ -150,7 +150,7 @@ impl fmt::Display for Obstacle {
             Self::Maps => f.write_str("too few players accept one of its maps"),
             Self::RoundTrip => f.write_str("too few players are near a server that it is near"),
             Self::Regions => {
-                f.write_str("too few players are near enough to a region that it is near")
+                f.write_str("too few players share a region with it, within `extra_round_trip`")
             }
             Self::Blocks => f.write_str("block lists rule out too many players"),
             Self::RatingWindow { window, compatible, needed } => write!(

@@ -88,12 +88,11 @@ impl<'a> Nearby<'a> {
                 budget.spend(4 + seen);
             }
         }
-        let distance = |near: &Neighbour<'_>| (near.span.lowest - span.lowest).abs();
+        // Numbers that are not negative have the order of their bits, which are quicker to compare.
+        let distance = |near: &Neighbour<'_>| (near.span.lowest - span.lowest).abs().to_bits();
         nearby.others.sort_unstable_by(|one, other| {
             let seniority = |near: &Neighbour<'_>| (near.entry.place.since, near.entry.id());
-            distance(one)
-                .total_cmp(&distance(other))
-                .then_with(|| seniority(one).cmp(&seniority(other)))
+            distance(one).cmp(&distance(other)).then_with(|| seniority(one).cmp(&seniority(other)))
         });
         nearby
     }

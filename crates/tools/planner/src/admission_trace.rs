@@ -90,7 +90,7 @@ impl Seating<'_> {
     pub fn write_all(seatings: &[Self], path: &Path) -> io::Result<()> {
         let mut csv = CsvWriter::create(path, &["player", "server", "admitted_ms"])?;
         for Self { player, server, admitted_ms } in seatings {
-            csv.write_row(&[player, server, admitted_ms])?;
+            csv.write_row(&[player, server.as_str(), &admitted_ms.to_string()])?;
         }
         csv.flush()
     }

@@ -1,4 +1,3 @@
-use std::fmt::{Display, Write as _};
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::Path;
@@ -9,7 +8,6 @@ use super::FORMULA_STARTS;
 /// apostrophe in front, which [`CsvReader`](super::CsvReader) takes off again.
 pub struct CsvWriter<W: Write = File> {
     output: csv::Writer<W>,
-    cell: String,
 }
 
 impl CsvWriter {
@@ -26,17 +24,15 @@ impl<W: Write> CsvWriter<W> {
         if !header.is_empty() {
             output.write_record(header)?;
         }
-        Ok(Self { output, cell: String::new() })
+        Ok(Self { output })
     }
 
-    pub fn write_row(&mut self, cells: &[&dyn Display]) -> io::Result<()> {
+    pub fn write_row(&mut self, cells: &[&str]) -> io::Result<()> {
         for cell in cells {
-            self.cell.clear();
-            write!(self.cell, "{cell}").map_err(io::Error::other)?;
-            if is_formula(&self.cell) {
-                self.cell.insert(0, '\'');
+            match is_formula(cell) {
+                true => self.output.write_field(format!("'{cell}"))?,
+                false => self.output.write_field(cell)?,
             }
-            self.output.write_field(&self.cell)?;
         }
         Ok(self.output.write_record(None::<&[u8]>)?)
     }

@@ -106,7 +106,7 @@ fn best_in_rack<'a>(
 ) -> Option<Teams<'a>> {
     let rules = scene.rules;
     let sizes = PartySizes::of(rules, rack.iter().map(|(kind, shelf)| (kind.size, shelf.len())));
-    sizes.pack(rules, anchor.size, budget)?;
+    sizes.can_pack(rules, anchor.size, budget).then_some(())?;
 
     let nearby = Nearby::gather(scene, rack, anchor, Depth::Nearest, budget);
     let outcome = search::cheapest(scene, &nearby, patience, budget);

@@ -12,6 +12,7 @@ use muster_types::Time;
 use crate::Rules;
 use crate::entry::Entry;
 use crate::matcher::Scene;
+use crate::regions::Region;
 use crate::teams::{Teams, players, range};
 
 /// A point of gap between the teams costs this much, where a point of spread costs 1.
@@ -56,18 +57,15 @@ pub(super) fn surcharge(scene: Scene<'_>, parties: &[&Entry]) -> f64 {
     let leader = |party: &Entry| party.ticket.members[0].player;
     let is_rematch =
         matches!(parties, [one, other] if scene.rivals.have_just_met(leader(one), leader(other)));
-    let has_uncertainties = parties.first().is_some_and(|first| first.uncertainty() > 0.0);
-    let unlikeness = if has_uncertainties {
-        range(parties.iter().map(|party| party.uncertainty()))
-    } else {
-        0.0
-    };
+    let has_uncertainties = parties.first().is_some_and(|first| first.uncertainty > 0.0);
+    let unlikeness =
+        if has_uncertainties { range(parties.iter().map(|party| party.uncertainty)) } else { 0.0 };
     UNCERTAINTY_WEIGHT * unlikeness + if is_rematch { REMATCH_COST } else { 0.0 }
 }
 
-/// Gives what playing in the scene's region costs each player of a party.
-fn toll(scene: Scene<'_>, party: &Entry) -> f64 {
-    let extra = scene.region.map_or(Duration::ZERO, |region| party.extra_round_trip(region));
+/// Gives what playing in a region costs each player of a party.
+fn toll(scene: Scene<'_>, party: &Entry, region: Region) -> f64 {
+    let extra = party.extra_round_trip(region);
     if extra.is_zero() {
         return 0.0;
     }
@@ -145,8 +143,10 @@ impl Patience {
     }
 
     /// Returns the credit of each player in a party, less what the scene's region costs them.
+    #[inline]
     pub(super) fn credit(self, party: &Entry, scene: Scene<'_>) -> f64 {
-        self.credit_at(party, scene.now) - toll(scene, party)
+        self.credit_at(party, scene.now)
+            - scene.region.map_or(0.0, |region| toll(scene, party, region))
     }
 
     fn credit_at(self, party: &Entry, now: Time) -> f64 {

@@ -29,11 +29,11 @@ pub(super) fn cheapest<'a>(
 ) -> Outcome<'a> {
     let (rules, anchor) = (scene.rules, nearby.anchor);
     let sizes = PartySizes::of(rules, nearby.all().map(|near| (near.entry.size, 1)));
-    if sizes.pack(rules, anchor.entry.size, budget).is_none() {
+    if !sizes.can_pack(rules, anchor.entry.size, budget) {
         return Outcome { parties: None, exhaustive: true };
     }
     let choices = Choice::all(scene, nearby, patience);
-    let start = Partial { span: anchor.span, open_seats: rules.seats(), credit: 0.0 };
+    let start = Partial { span: anchor.span, open_seats: rules.seats() as u32, credit: 0.0 };
     let mut search = Search {
         scene,
         has_optional_rules: scene.may_keep_apart() || !rules.roles.is_empty(),
@@ -58,8 +58,10 @@ struct Choice<'a> {
     span: Span,
     /// This is measured from the anchor, in rating points.
     distance: f64,
-    seat_credit: f64,
-    players_from_here: usize,
+    size: u32,
+    /// This is what the party adds to a match's mean credit.
+    credit: f64,
+    players_from_here: u32,
     best_credit_from_here: f64,
 }
 
@@ -67,13 +69,14 @@ impl<'a> Choice<'a> {
     /// Returns the anchor, and then its neighbours from the nearest outward.
     fn all(scene: Scene<'_>, nearby: &Nearby<'a>, patience: Patience) -> Vec<Self> {
         let (mut players_from_here, mut best_credit_from_here) = (0, 0.0_f64);
+        let seats = scene.rules.seats() as f64;
         let choice = |&Neighbour { entry, span }| {
-            let credit = patience.credit(entry, scene);
-            let seat_credit = credit / scene.rules.seats() as f64;
-            players_from_here += entry.size;
+            let (seat_credit, size) = (patience.credit(entry, scene) / seats, entry.size as u32);
+            let credit = seat_credit * f64::from(size);
+            players_from_here += size;
             best_credit_from_here = greater(best_credit_from_here, seat_credit);
             let distance = (span.lowest - nearby.anchor.span.lowest).abs();
-            Self { entry, span, distance, seat_credit, players_from_here, best_credit_from_here }
+            Self { entry, span, distance, size, credit, players_from_here, best_credit_from_here }
         };
         let inward = nearby.others.iter().rev().chain([&nearby.anchor]);
         let mut choices: Vec<_> = inward.map(choice).collect();
@@ -86,16 +89,16 @@ impl<'a> Choice<'a> {
 #[derive(Clone, Copy)]
 struct Partial {
     span: Span,
-    open_seats: usize,
+    open_seats: u32,
     credit: f64,
 }
 
 impl Partial {
     fn with(self, choice: &Choice<'_>) -> Option<Self> {
         Some(Self {
-            open_seats: self.open_seats.checked_sub(choice.entry.size)?,
+            open_seats: self.open_seats.checked_sub(choice.size)?,
             span: self.span.join(choice.span)?,
-            credit: self.credit + choice.seat_credit * choice.entry.size as f64,
+            credit: self.credit + choice.credit,
         })
     }
 
@@ -106,7 +109,7 @@ impl Partial {
 
     /// Returns a lower bound on cost minus credit for any match that grows from this.
     fn bound(self, best_seat_credit: f64) -> f64 {
-        self.span.spread() - self.credit - best_seat_credit * self.open_seats as f64
+        self.span.spread() - self.credit - best_seat_credit * f64::from(self.open_seats)
     }
 }
 
@@ -143,7 +146,7 @@ impl<'a> Search<'a> {
             budget.spend(1);
             if let Some(grown) = partial.with(choice)
                 && grown.bound(choice.best_credit_from_here) < self.to_beat
-                && self.admits(choice.entry)
+                && (!self.has_optional_rules || self.admits(choice.entry))
             {
                 self.chosen.push(choice.entry);
                 self.extend(grown, &choices[index + 1..], budget);
@@ -152,13 +155,15 @@ impl<'a> Search<'a> {
         }
     }
 
+    /// This and `consider` stay out of line, which keeps the recursion's frames small.
+    #[inline(never)]
     fn admits(&self, newcomer: &Entry) -> bool {
         let rules = self.scene.rules;
         let all = self.chosen.iter().copied().chain([newcomer]);
-        !self.has_optional_rules
-            || self.scene.lets_meet(all.clone()) && roles::fit(rules, all, rules.team_count())
+        self.scene.lets_meet(all.clone()) && roles::fit(rules, all, rules.team_count())
     }
 
+    #[inline(never)]
     fn consider(&mut self, full: Partial, budget: &mut Budget) {
         let (rules, weight) = (self.scene.rules, patience::gap_weight(self.scene.rules));
         let surcharge = patience::surcharge(self.scene, &self.chosen);

@@ -26,6 +26,11 @@ impl PartySizes {
         Self(counts)
     }
 
+    /// Says whether these parties fill a match with one of size `first` in it. Solos fill any gap.
+    pub(crate) fn can_pack(self, rules: &Rules, first: usize, budget: &mut Budget) -> bool {
+        self.0[1] >= rules.seats() || self.pack(rules, first, budget).is_some()
+    }
+
     /// Returns sizes that fill one team after another, starting with a party of size `first`.
     pub(crate) fn pack(
         mut self,

@@ -44,10 +44,11 @@ impl<W: Write> Output<W> {
             Self::Csv(csv) => {
                 let (number, formed_ms) = (number.to_string(), now.as_millis().to_string());
                 for (side, team) in (1..).zip(&proposal.teams) {
+                    let side = usize::to_string(&side);
                     for ticket in &team.tickets {
                         for &seat in recording.seats(ticket.id, ticket.members.len()) {
                             let [ticket, player] = recording.names(seat);
-                            csv.write_row(&[&number, &formed_ms, &side, &ticket, &player])?;
+                            csv.write_row(&[&number, &formed_ms, &side, ticket, player])?;
                         }
                     }
                 }

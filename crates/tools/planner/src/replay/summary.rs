@@ -101,10 +101,12 @@ impl fmt::Display for Summary {
 }
 
 fn row(label: &str, mut samples: Vec<f32>) -> Vec<String> {
-    samples.sort_unstable_by(f32::total_cmp);
     let count = samples.len();
     let mean = samples.iter().copied().map(f64::from).sum::<f64>() / count as f64;
-    let at = |percent: usize| f64::from(samples[(count * percent / 100).min(count - 1)]);
+    let mut at = |percent: usize| {
+        let place = (count * percent / 100).min(count - 1);
+        f64::from(*samples.select_nth_unstable_by(place, f32::total_cmp).1)
+    };
     let figures = [mean, at(50), at(95), at(99), at(100)].map(|figure| format!("{figure:.2}"));
     iter::once(label.to_owned()).chain(figures).collect()
 }
