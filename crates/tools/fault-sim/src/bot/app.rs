@@ -17,6 +17,8 @@ use super::request::request;
 pub(super) struct App {
     pub(super) client: Client,
     stage: Stage,
+    /// This login renews a token that may have expired during an outage.
+    renewal: Option<Id>,
     is_admitted: bool,
     lobby: Lobby,
     playing: Option<Playing>,
@@ -34,16 +36,20 @@ enum Stage {
     Leaving(Id),
 }
 
+fn device(person: &Person) -> Credentials {
+    Credentials::guest(format!("a simulated device, number {}", person.number))
+}
+
 impl App {
     pub(super) fn start(person: &mut Person) -> Self {
         let info = v1::ClientInfo { protocol_version: 1, ..Default::default() };
         let mut client = Client::new(person.gateways, info, person.rng.random());
-        let device = Credentials::guest(format!("a simulated device, number {}", person.number));
-        let stage = Stage::LoggingIn(client.log_in(device));
+        let stage = Stage::LoggingIn(client.log_in(device(person)));
         let (lobby, found, ended) = Default::default();
         Self {
             client,
             stage,
+            renewal: None,
             is_admitted: false,
             lobby,
             playing: None,
@@ -71,6 +77,10 @@ impl App {
             self.client.session(session).expect("the session is held").reconnect();
         } else if let Some(playing) = &mut self.playing {
             playing.act(now, &mut self.client, person);
+            // A session outlives its token, but only a valid one finds a missed result in the history.
+            if playing.has_failed && self.renewal.is_none() {
+                self.renewal = Some(self.client.log_in(device(person)));
+            }
             if person.has_whim(0.1) {
                 let share =
                     v1::ShareMatchRequest { spectate: playing.found.rated || person.has_whim(0.3) };
@@ -123,6 +133,11 @@ impl App {
         {
             return Ok(true);
         }
+        if let Some(answer) = self.renewal.and_then(|login| client.take_answer(login)) {
+            self.renewal = None;
+            playing.iter_mut().for_each(|playing| playing.has_failed &= answer.is_err());
+            return Ok(true);
+        }
         let event = client.session(session).expect("the session is held").next_event();
         let Some(event) = event.transpose()? else { return Ok(false) };
         tracing::debug!(?event);
@@ -146,7 +161,7 @@ impl App {
         let is_new = self.found.insert(found.id.clone());
         assert!(is_new, "seed {}: match {} is found twice", person.seed, found.id);
         person.told.push(Told::Match(found.id.parse().expect("a match's id")));
-        self.lobby.close_search();
+        self.lobby.note_match(&found, person);
         self.lobby.friends.note_match(&found, person);
         if let Some(earlier) = self.playing.take() {
             earlier.release(&mut self.client);

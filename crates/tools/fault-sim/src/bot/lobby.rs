@@ -58,6 +58,14 @@ impl Lobby {
         self.search = search.stage;
     }
 
+    /// A match can come before the answer that names its ticket.
+    pub(super) fn note_match(&mut self, found: &v1::Match, person: &Person) {
+        let me = person.account.map(|account| account.to_string());
+        let own = found.seats.iter().rfind(|seat| Some(&seat.player_id) == me.as_ref());
+        self.closed = self.closed.max(own.and_then(|seat| seat.ticket_id.parse().ok()));
+        self.close_search();
+    }
+
     pub(super) fn close_search(&mut self) {
         self.closed = self.closed.max(self.opened);
         self.search = None;

@@ -19,6 +19,7 @@ pub(super) struct Playing {
     pub(super) counts: bool,
     /// It is let go once the play has ended, while the result is still to come.
     play: Option<Id>,
+    pub(super) has_failed: bool,
     follower: Option<Follower>,
     confirmed: Slot,
     /// The last of the player's own inputs that a slot has held.
@@ -41,6 +42,7 @@ impl Playing {
             found,
             counts,
             play: Some(play),
+            has_failed: false,
             follower,
             confirmed,
             last_input,
@@ -64,6 +66,7 @@ impl Playing {
             None => return false,
             Some(Ok(Some(update))) => self.apply(play, &update, person),
             Some(end) => {
+                self.has_failed = end.is_err();
                 tracing::info!(?end, "the play ends");
                 self.play.take().into_iter().for_each(|play| client.release(play));
             }
