@@ -13,7 +13,8 @@ use crate::{Board, Listed, Place, PlayerRecord, Seasons, Store, StoreResult, Str
 
 const DEFAULT_PAGE: usize = 20;
 const MAX_PAGE: usize = 100;
-pub const MAX_AMONG: usize = 1000;
+/// A page among more would take PostgreSQL over 10 ms.
+pub const MAX_AMONG: usize = 250;
 
 #[derive(Debug, Clone)]
 pub struct Query {

@@ -2,7 +2,7 @@
 //!
 //!     cargo run --release -p muster --example leaderboard -- --data-dir EMPTY_FOLDER
 //!
-//! It fills the store with test accounts, and then calls the release build of `muster up` as a
+//! It fills the store with test accounts, unless an earlier run has, and then calls the release build of `muster up` as a
 //! client and a backend would. Its flags, such as `--set store.url=…`, are passed on.
 
 use std::process::Stdio;
@@ -50,6 +50,9 @@ fn some_players(count: usize, rng: &mut ChaCha8Rng) -> Vec<u64> {
 }
 
 async fn fill(database: &Database, rng: &mut ChaCha8Rng) -> Outcome<()> {
+    if database.transact(|store| store.player(player(PLAYERS - 1))).await?.is_some() {
+        return Ok(());
+    }
     // The lease ends at once, so that the matchmaker need not wait for it.
     let claim = LeaseClaim {
         holder: Incarnation(1),
@@ -88,7 +91,7 @@ struct Cluster {
 impl Cluster {
     async fn start(config: &Config) -> Outcome<Self> {
         let mut process = Command::new(std::env::current_exe()?.with_file_name("../muster"))
-            .args(["up", "--port", "0"])
+            .args(["up", "--port", "0", "--set", "limits.calls_per_second=100000"])
             .args(std::env::args_os().skip(1))
             .stdout(Stdio::piped())
             .kill_on_drop(true)
