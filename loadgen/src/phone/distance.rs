@@ -1,6 +1,6 @@
 //! How far a player's home is from each of the cluster's listeners.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -13,6 +13,8 @@ use tonic::transport::Uri;
 use crate::lock;
 
 const TO_HOME: Duration = Duration::from_millis(20);
+const STARTING: Duration = Duration::from_secs(5);
+const PAUSE: Duration = Duration::from_millis(200);
 /// Servers come and go.
 const ATLAS_LIFETIME: Duration = Duration::from_secs(10);
 
@@ -24,10 +26,32 @@ pub(crate) struct Atlas {
 }
 
 impl Atlas {
-    /// Asks the cluster, unless another player has just done so.
-    pub(crate) async fn refresh(&self, account: &Account) -> Result<(), Error> {
+    /// Waits a moment for regions that are still starting, and gives one that has not come.
+    pub(crate) async fn find<'a>(
+        &self,
+        account: &Account,
+        regions: &[&'a RegionName],
+    ) -> Result<Option<&'a RegionName>, Error> {
+        let deadline = Instant::now() + STARTING;
+        self.refresh(account, ATLAS_LIFETIME).await?;
+        loop {
+            let missing = regions.iter().copied().find(|region| !self.has_seen(region));
+            if missing.is_none() || Instant::now() > deadline {
+                return Ok(missing);
+            }
+            tokio::time::sleep(PAUSE).await;
+            self.refresh(account, PAUSE).await?;
+        }
+    }
+
+    pub(crate) fn names(&self) -> BTreeSet<String> {
+        lock(&self.regions).values().cloned().collect()
+    }
+
+    /// Asks the cluster, unless another player has done so within this time.
+    async fn refresh(&self, account: &Account, lifetime: Duration) -> Result<(), Error> {
         let mut read_at = self.read_at.lock().await;
-        if read_at.is_some_and(|read_at| read_at.elapsed() < ATLAS_LIFETIME) {
+        if read_at.is_some_and(|read_at| read_at.elapsed() < lifetime) {
             return Ok(());
         }
         let (servers, regions) = tokio::try_join!(account.servers(), account.regions())?;
@@ -43,7 +67,7 @@ impl Atlas {
         Ok(())
     }
 
-    pub(crate) fn has_seen(&self, region: &RegionName) -> bool {
+    fn has_seen(&self, region: &RegionName) -> bool {
         lock(&self.regions).values().any(|own| own == region.as_str())
     }
 }

@@ -187,9 +187,12 @@ impl Player {
 
         if let Some(homes) = &scenario.homes {
             let (atlas, began) = (&self.run.atlas, Instant::now());
-            atlas.refresh(&account).await.map_err(fault("regions"))?;
-            if let Some(unknown) = homes.values().find(|home| !atlas.has_seen(home)) {
-                self.run.give_up(format_args!("home: the cluster has no region `{unknown}`"));
+            let homes = Vec::from_iter(homes.values());
+            if let Some(unknown) = atlas.find(&account, &homes).await.map_err(fault("regions"))? {
+                let known = atlas.names();
+                self.run.give_up(format_args!(
+                    "home: the cluster has no region `{unknown}`; it has {known:?}"
+                ));
                 return Ok(None);
             }
             due += began.elapsed();

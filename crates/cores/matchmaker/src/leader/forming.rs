@@ -153,7 +153,9 @@ impl Leader {
                 }
             }
             Err(cause) => {
-                tracing::warn!(r#match = %id, %cause, "the allocator gave no server");
+                let region = self.allocations.record(id).and_then(|own| own.spec.region.as_ref());
+                let region = region.map(tracing::field::display);
+                tracing::warn!(r#match = %id, region, %cause, "the allocator gave no server");
                 self.journal.counters.allocations_failed += 1;
             }
         }

@@ -20,13 +20,15 @@ use crate::replay::PASS_INTERVAL;
 const HOURS: usize = 24;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
 pub enum Pooling {
     /// This is what a cluster does.
+    #[serde(rename = "one-pool")]
     Regions,
     /// Each region has a pool of its own.
+    #[serde(rename = "separate-pools")]
     Separate,
     /// One pool ignores latency, and each match then gets the region that suits it best.
+    #[serde(rename = "ignoring-latency")]
     Blind,
 }
 
