@@ -140,7 +140,12 @@ fn a_newcomer_takes_a_leavers_place_and_plays() {
             let update = plays[0].next().await.unwrap().expect("the match goes on");
             follower.apply(&update).unwrap();
             assert!(follower.is_in_step());
-            let Update::Confirmed(slot) = update else { panic!("{update:?}") };
+            let slot = match update {
+                Update::Confirmed(slot) => slot,
+                // Chance may have made the leaver host.
+                Update::Host(_) => continue,
+                other => panic!("{other:?}"),
+            };
             let mut own = slot.events.iter().filter(|it| it.accepted && it.event.seat == Seat(4));
             if own.any(|it| matches!(&it.event.action, Action::Input { payload, .. } if payload == "hello")) {
                 break;
