@@ -179,6 +179,36 @@ fn a_region_that_is_killed_in_mid_match_costs_no_result_and_its_players_come_bac
 }
 
 #[test]
+fn friends_in_two_regions_form_a_party_and_finish_a_match_from_their_homes() {
+    lightly(async {
+        let folder = Folder::new();
+        let anywhere = "extra_round_trip = { limit = '5s', max = '5s' }";
+        let duos = mode("duos", 2, "placement = 'mirror'", anywhere);
+        let up = folder.up("--regions eu,us --servers 1", &duos);
+        let mut players = Vec::new();
+        for (name, home) in [("ann", "eu"), ("bob", "us"), ("cat", "eu"), ("dan", "eu")] {
+            players.push(seat(up.guest(name).await, &[home]).await.0);
+        }
+        players[1].follow(&players[0]).await;
+        let friends = [0, 1].map(|place| players[place].id().to_owned());
+        for place in [0, 2, 3] {
+            players[place].session.find_match("duos").await.unwrap();
+        }
+        await_match(&mut players).await;
+        let seats = &players[0].found.seats;
+        let [ann, bob] = friends.map(|id| seats.iter().find(|own| own.player_id == id).unwrap());
+        assert_eq!((ann.team, &*ann.region, &*bob.region), (bob.team, "eu", "us"));
+        begin(&mut players).await;
+        for player in &mut players {
+            player.report(player.team() == 0);
+        }
+        for player in &mut players {
+            assert_eq!(player.result().await.ending(), Ending::Reported);
+        }
+    });
+}
+
+#[test]
 fn up_runs_regions_and_loadgens_players_are_seated_at_home_and_meet_across_them() {
     lightly(async {
         let folder = Folder::new();
