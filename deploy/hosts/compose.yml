@@ -8,7 +8,7 @@
 # INGRESS          how players come: `direct`, in TLS, or through a `proxy` on the private network
 # PLAYERS_ADDRESS  where it takes direct players, if not on every address
 # PUBLIC_URL       where players reach its game server
-# ADMIN_PORT       on loopback, for the dashboard
+# ADMIN_PORT       on loopback, for the console
 # CONFIG           the folder with muster.toml, the credentials and the certificates
 # VOLUME_PREFIX    begins the name of its volume
 

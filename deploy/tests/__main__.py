@@ -10,11 +10,12 @@ import signal
 import sys
 from pathlib import Path
 
-from . import faults, image, one_host, public, regions, rolling_restart, several_hosts
+from . import backup, faults, image, one_host, public, regions, rolling_restart, several_hosts
 from .commands import step
 
 SCENARIOS = {
     "one-host": one_host.test,
+    "backup": backup.test,
     "public": public.test,
     "rolling-restart": rolling_restart.test,
     "faults": faults.test,

@@ -1,5 +1,6 @@
 //! Brings the players of a scenario in, each at their time.
 
+use std::iter;
 use std::sync::Arc;
 
 use muster_client::Transport;
@@ -8,11 +9,10 @@ use muster_workload::{Arrival, Link};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tokio::time::{Instant, sleep_until};
-use tokio_util::task::TaskTracker;
 
 use crate::measure::{CohortName, Count};
 use crate::phone::{Home, Phone};
-use crate::player::{Friends, Player};
+use crate::player::{Friends, Meeting, Player};
 use crate::run::Run;
 
 /// The workload draws from the seed's first two streams.
@@ -20,8 +20,10 @@ const RANDOM_STREAM: u64 = 2;
 
 pub(crate) struct Arrivals<'a> {
     run: &'a Arc<Run>,
-    coming: std::iter::Peekable<Box<dyn Iterator<Item = Arrival> + Send + 'a>>,
+    coming: iter::Peekable<Box<dyn Iterator<Item = Arrival> + Send + 'a>>,
     rng: ChaCha8Rng,
+    /// With a stream of its own, adding traits to a scenario changes none of its other draws.
+    traits_rng: ChaCha8Rng,
     brought: u64,
     /// The latest players share these connections, if the scenario has them share.
     shared: Transport,
@@ -31,26 +33,40 @@ impl<'a> Arrivals<'a> {
     pub(crate) fn new(run: &'a Arc<Run>) -> Self {
         let mut rng = ChaCha8Rng::seed_from_u64(run.scenario.seed);
         rng.set_stream(RANDOM_STREAM);
+        let mut traits_rng = ChaCha8Rng::seed_from_u64(run.scenario.seed);
+        traits_rng.set_stream(RANDOM_STREAM + 1);
         let coming = run.scenario.workload.arrivals(run.scenario.seed).peekable();
-        Self { run, coming, rng, brought: 0, shared: Transport::default() }
+        Self { run, coming, rng, traits_rng, brought: 0, shared: Transport::default() }
     }
 
     /// Arrivals wait for nothing but the clock, so a slow cluster gets no less load.
-    pub(crate) async fn bring(&mut self, players: &TaskTracker) {
+    pub(crate) async fn bring(&mut self) {
         while let Some(&first) = self.coming.peek() {
             sleep_until(self.run.started + first.at).await;
-            self.bring_party(first, players);
+            self.bring_group(first);
         }
     }
 
     /// Friends take the places of the next arrivals, and live, come, wait and stay as the first does.
-    fn bring_party(&mut self, first: Arrival, players: &TaskTracker) {
+    fn bring_group(&mut self, first: Arrival) {
         let (run, scenario) = (self.run, &self.run.scenario);
-        let size = *scenario.parties.draw(&mut self.rng);
+        let (meeting, size) = match (
+            *scenario.parties.draw(&mut self.rng),
+            *scenario.rooms.draw(&mut self.traits_rng),
+        ) {
+            (1, 0) => (Meeting::Alone, 1),
+            (party, 0) => (Meeting::Party, party),
+            (_, room) => (Meeting::Room, room),
+        };
+        let spectators = *scenario.spectators.draw(&mut self.traits_rng);
+        let attributes = scenario.traits.of_search(&mut self.traits_rng);
         let mode = scenario.modes.draw(&mut self.rng);
         let home = scenario.homes.as_ref().map(|homes| homes.draw(&mut self.rng));
-        let friends = (size > 1).then(Friends::default);
-        for _ in 0..size {
+        let friends = (size > 1 || spectators > 0).then(|| Friends::new(meeting));
+        let players = iter::repeat_n(friends.clone(), size.into());
+        for friends in
+            players.chain(iter::repeat_n(friends.map(Friends::into_spectator), spectators.into()))
+        {
             let Some(Arrival { rating, demand, .. }) = self.coming.next() else { break };
             let network = scenario.networks.draw(&mut self.rng);
             let link =
@@ -67,7 +83,9 @@ impl<'a> Arrivals<'a> {
                 arrival: Arrival { rating, demand, ..first },
                 login: *scenario.logins.draw(&mut self.rng),
                 mode: mode.clone(),
-                friends: friends.clone(),
+                friends,
+                options: scenario.traits.of_player(&mut self.traits_rng),
+                search_attributes: attributes.clone(),
                 transport: self.transport(&phone),
                 phone,
                 cohort: run
@@ -76,7 +94,7 @@ impl<'a> Arrivals<'a> {
                     .member(scenario.transport),
             };
             player.cohort.count(Count::Scheduled);
-            players.spawn(player.live(self.rng.random()));
+            run.tasks.spawn(player.live(self.rng.random()));
             self.brought += 1;
         }
     }

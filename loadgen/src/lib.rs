@@ -7,16 +7,20 @@
 #![doc(hidden)]
 
 mod arrivals;
+mod capacity;
+mod listeners;
 mod measure;
 mod phone;
 mod player;
 mod report;
 mod run;
 mod scenario;
+mod stand_in;
 mod tickets;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use capacity::{CapacityReport, CapacityTest};
 pub use measure::Progress;
 pub use report::{Findings, Report, Threshold, Verdict};
 pub use run::run;

@@ -5,7 +5,9 @@ use std::pin::pin;
 use std::process::ExitCode;
 
 use clap::Parser;
-use loadgen::{Findings, Overrides, Progress, Report, Scenario, TicketLoad, TicketReport};
+use loadgen::{
+    CapacityTest, Findings, Overrides, Progress, Report, Scenario, TicketLoad, TicketReport,
+};
 use muster_process::{Failure, block_on, stop_signal};
 
 use self::cli::{Display, Outputs};
@@ -19,6 +21,13 @@ enum Command {
         scenario: Option<PathBuf>,
         #[command(flatten)]
         overrides: Box<Overrides>,
+        #[command(flatten)]
+        outputs: Outputs,
+    },
+    /// Runs a scenario with more and more players, and reports the most that held and what gave way
+    Capacity {
+        #[command(flatten)]
+        test: Box<CapacityTest>,
         #[command(flatten)]
         outputs: Outputs,
     },
@@ -52,6 +61,20 @@ fn run(
     outputs.publish(&report?)
 }
 
+fn capacity(test: &CapacityTest, mut outputs: Outputs) -> Result<ExitCode, Failure> {
+    let first = test.first_step()?;
+    outputs.prepare(&first.blank_report(), test.scenario.as_slice())?;
+    // Each step is judged by them, and the whole is not.
+    let thresholds = [first.thresholds(), &std::mem::take(&mut outputs.thresholds)].concat();
+    let display = Display::new(first.duration());
+    let show = |players, progress: Progress| {
+        display.show(progress.elapsed, &format_args!("step of {players}: {progress}"))
+    };
+    let report = block_on(async { test.run(&thresholds, pin!(stop_signal()?), show).await });
+    drop(display);
+    outputs.publish(&report?)
+}
+
 fn tickets(load: TicketLoad, outputs: &Outputs) -> Result<ExitCode, Failure> {
     outputs.prepare(&TicketReport::default().to_json(), &[])?;
     let display = Display::new(load.duration());
@@ -73,6 +96,7 @@ fn main() -> ExitCode {
             Scenario::new(scenario.as_deref(), *overrides)
                 .and_then(|loaded| run(loaded, scenario, outputs))
         }
+        Command::Capacity { test, outputs } => capacity(&test, outputs),
         Command::Tickets { load, outputs } => tickets(load, &outputs),
         Command::Merge { reports, outputs } => merge(&reports, &outputs),
     };

@@ -4,24 +4,21 @@ use std::pin::Pin;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, SystemTime};
 
-use muster_client::v1::Reason;
-use muster_client::{Error, Gateway, Transport, Trust};
-use muster_config::Url;
 use muster_game::Registry;
 use muster_process::{Failure, Work};
 use tokio::time::{Instant, interval, interval_at, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
-use tonic::transport::Channel;
 
 use crate::arrivals::Arrivals;
+use crate::listeners::probe_gateways;
 use crate::measure::{Measure, Recorder, Tally};
 use crate::phone::Atlas;
 use crate::player::{Accounts, Registrar, games};
 use crate::report::RunInfo;
+use crate::stand_in::StandIn;
 use crate::{Progress, Report, Scenario};
 
-pub(crate) const PROBE_TIMEOUT: Duration = Duration::from_secs(4);
 pub(crate) const LEAVING_TIMEOUT: Duration = Duration::from_secs(20);
 pub(crate) const SECOND: Duration = Duration::from_secs(1);
 const LAG_INTERVAL: Duration = Duration::from_millis(20);
@@ -32,6 +29,9 @@ pub(crate) struct Run {
     pub(crate) started: Instant,
     pub(crate) accounts: Accounts,
     pub(crate) registrar: Option<Registrar>,
+    pub(crate) stand_in: Option<Arc<StandIn>>,
+    /// The run waits for these before it reports.
+    pub(crate) tasks: TaskTracker,
     pub(crate) atlas: Arc<Atlas>,
     pub(crate) games: Registry,
     pub(crate) tally: Tally,
@@ -62,16 +62,21 @@ async fn play(
     interrupt: impl Future<Output = ()>,
     on_progress: impl FnMut(Progress),
 ) -> Result<Report, Failure> {
-    probe(&scenario).await?;
-    let registrar = match &scenario.admin {
-        Some(admin) => Some(Registrar::connect(admin, scenario.trust.clone()).await?),
-        None => None,
-    };
+    let (mut registrar, mut stand_in) = (None, None);
+    if let Some(admin) = &scenario.admin {
+        registrar = Some(Registrar(admin.admin(scenario.trust.clone()).await?));
+    }
+    if let Some(backend) = &scenario.backend {
+        stand_in = Some(StandIn::new(backend.backend(scenario.trust.clone()).await?).into());
+    }
+    probe_gateways(&scenario).await?;
     let run = Arc::new(Run {
         tally: Tally::new(scenario.cohorts()),
         scenario,
         accounts: Accounts::new(),
         registrar,
+        stand_in,
+        tasks: TaskTracker::new(),
         atlas: Arc::default(),
         games: games(),
         stop: CancellationToken::new(),
@@ -81,22 +86,21 @@ async fn play(
     let (started_at, end) = (SystemTime::now(), run.started + run.scenario.duration);
     let mut arrivals = Arrivals::new(&run);
     let mut recorder = Recorder::default();
-    let players = TaskTracker::new();
     let lag_sampler = AbortOnDropHandle::new(tokio::spawn(sample_lag(run.clone())));
     let was_interrupted = tokio::select! {
         biased;
         () = interrupt => true,
         () = run.stop.cancelled() => true,
-        _ = async { tokio::join!(arrivals.bring(&players), record(&run, &mut recorder, on_progress)) } => false,
+        _ = async { tokio::join!(arrivals.bring(), record(&run, &mut recorder, on_progress)) } => false,
         () = sleep_until(end) => false,
     };
     let ended = Instant::now().min(end);
     drop(lag_sampler);
     run.stop.cancel();
     arrivals.abandon(ended);
-    players.close();
-    if timeout(LEAVING_TIMEOUT, players.wait()).await.is_err() {
-        (0..players.len()).for_each(|_| run.tally.any_cohort().error("leave: no answer in time"));
+    run.tasks.close();
+    if timeout(LEAVING_TIMEOUT, run.tasks.wait()).await.is_err() {
+        (0..run.tasks.len()).for_each(|_| run.tally.any_cohort().error("leave: no answer in time"));
     }
     if let Some(cause) = run.hopeless.get() {
         return Err(Failure::usage(cause));
@@ -114,43 +118,6 @@ async fn play(
         limits: Vec::new(),
     };
     Ok(Report::of_run(info, recorder, run.tally.matches.log()))
-}
-
-/// Tries each gateway, and each source address, so that a wrong one is found before the run.
-async fn probe(scenario: &Scenario) -> Result<(), Failure> {
-    let attempts = scenario.gateways.len().max(scenario.source_addresses.len());
-    for (turn, url) in (0..).zip(scenario.gateways.iter().cycle().take(attempts)) {
-        let transport = scenario.route(Transport::default(), turn);
-        let gateway = Gateway::among([url], transport).map_err(Failure::usage)?;
-        let cause = match timeout(PROBE_TIMEOUT, gateway.probe()).await {
-            Ok(Ok(())) => continue,
-            Ok(Err(error)) => explain(&error),
-            Err(_) => format!("nothing came back in {} s", PROBE_TIMEOUT.as_secs()),
-        };
-        let from = scenario
-            .source_address(turn)
-            .map(|address| format!(" from {address}"))
-            .unwrap_or_default();
-        return Err(Failure::work(format!("no gateway answers at {url}{from}: {cause}")));
-    }
-    Ok(())
-}
-
-/// Returns a channel to an admin or a backend listener.
-pub(crate) fn channel(url: &Url, trust: Option<Trust>) -> Result<Channel, Failure> {
-    let transport = trust.into_iter().fold(Transport::default(), Transport::trusting);
-    transport.grpc(&url.0.to_string()).map_err(Failure::usage)
-}
-
-/// Says why the first call to a listener failed.
-pub(crate) fn explain(error: &Error) -> String {
-    match error.to_string() {
-        _ if error.reason() == Reason::Unspecified => "something else listens there".into(),
-        cause if cause.contains("UnknownIssuer") => {
-            format!("{cause}; name its authority with --ca-file")
-        }
-        cause => cause,
-    }
 }
 
 async fn record(

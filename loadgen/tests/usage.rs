@@ -47,12 +47,22 @@ fn an_unreachable_gateway_is_one_line() {
 #[test]
 fn the_ready_scenarios_are_valid_at_any_size() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("scenarios");
-    for name in ["smoke", "launch-day", "daily-wave", "reconnect-storm", "soak"] {
-        let scenario = fs::read_to_string(folder.join(format!("{name}.toml"))).unwrap();
-        for flags in ["", "--players 7 --duration 1s", "--ramp 1s --network none"] {
-            assert_only_the_gateway_is_missing(run(&format!("s.toml {flags}"), &scenario, ""));
+    // Each run waits a while for its gateway, so they wait together.
+    std::thread::scope(|scope| {
+        for file in fs::read_dir(folder).unwrap() {
+            let scenario = fs::read_to_string(file.unwrap().path()).unwrap();
+            for flags in ["", "--players 7 --duration 1s", "--ramp 1s --network none"] {
+                let scenario = scenario.clone();
+                scope.spawn(move || {
+                    assert_only_the_gateway_is_missing(run(
+                        &format!("s.toml {flags}"),
+                        &scenario,
+                        "",
+                    ))
+                });
+            }
         }
-    }
+    });
 }
 
 #[test]
@@ -62,6 +72,12 @@ fn a_bad_flag_is_named_before_the_run() {
         ("--players 0", "--players: must be at least 1"),
         ("--shares 1.5", "at most 1"),
         ("--party 0", "--party: must be from 1 to 100"),
+        ("--room 1", "--room: must be 0, or from 2 to 100"),
+        ("--payload-bytes 65537", "--payload-bytes: must be from 0 to 65536"),
+        ("--inputs-per-second NaN", "--inputs-per-second: must be 0, or from"),
+        ("--replay t.csv", "t.csv: it is no match's log"),
+        ("--replay t.csv --payload-bytes 9", "--replay: must be given without"),
+        ("--match-length 1s", "--match-length: must be given with `backend`"),
         ("--network 6g", "--network: there is no network `6g`"),
         ("--login studio", "needs a `[studio]` table"),
         ("--network 4g --players-per-connection 5", "--players-per-connection: must be 1 when"),
@@ -81,6 +97,14 @@ fn a_bad_scenario_is_named_with_its_line() {
         ("player = 3", "player: unknown field"),
         ("login = { guest = -1 }", "login: the weight of `guest` must be 0 or more"),
         ("thresholds = ['eror<1']", "thresholds.0: the report has no figure `eror`"),
+        ("attributes.level.uniform = { min = 2, max = 1 }", "attributes.level: must be from `min`"),
+        ("attributes.maps.list = { of = 'a', count = 2 }", "attributes.maps: must be no longer"),
+        ("attributes.skills.map.duel.text = 'a'", "attributes.skills: must be a map of numbers"),
+        ("search_attributes.build.number = 1", "search_attributes.build: must be a `text`"),
+        (
+            "messages = [{ to = 'host', per_second = 1, bytes = 901, unreliable = true }]",
+            "messages.0.bytes: must be from 8 to 900",
+        ),
         ("load.daily.swing = 2", "load.daily.swing: must be from 0 to 1"),
         ("load.poisson = [{ rate = 0, duration = '1s' }]", "load: must be a load that brings"),
         (

@@ -45,6 +45,12 @@ keyed! {
         InputsAccepted = "inputs.accepted",
         InputsRejected = "inputs.rejected",
         InputsLate = "inputs.late",
+        MessagesScheduled = "messages.scheduled",
+        MessagesSent = "messages.sent",
+        MessagesReceived = "messages.received",
+        RoomsStarted = "rooms.matches_started",
+        MatchesWatched = "spectators.matches_watched",
+        SlotsWatched = "spectators.slots",
         Resets = "resets",
         PlayMilliseconds = "play_ms",
         BytesUp = "data.bytes_up",
@@ -69,6 +75,9 @@ keyed! {
         Pause = "pause_ms",
         InputToPeer = "input_to_peer_ms",
         SlotToPlayer = "slot_to_player_ms",
+        MessageToPeer = "message_to_peer_ms",
+        SlotToSpectator = "slot_to_spectator_ms",
+        Result = "result_ms",
         PredictionError = "prediction_error",
         LastKnownError = "last_known_error",
         OwnCorrection = "own_correction",
@@ -147,6 +156,10 @@ impl Figures {
 
     pub(crate) fn causes(&self) -> &BTreeMap<String, u64> {
         &self.causes
+    }
+
+    pub(crate) fn commonest_error(&self) -> Option<&str> {
+        self.causes.iter().max_by_key(|&(_, times)| times).map(|(cause, _)| cause.as_str())
     }
 
     pub(crate) fn play_seconds(&self) -> f64 {

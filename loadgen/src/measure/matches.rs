@@ -90,6 +90,15 @@ impl From<Fate> for MatchCounts {
 impl Matches {
     /// Notes that a player is in a match, and gives the witness that they share with the others.
     pub(crate) fn join(&self, found: &v1::Match, player_id: &str) -> Arc<Witness> {
+        self.enter(found, player_id, true)
+    }
+
+    /// Notes that a player is in a match on a dedicated server.
+    pub(crate) fn assign(&self, found: &v1::Match, player_id: &str) {
+        self.enter(found, player_id, false);
+    }
+
+    fn enter(&self, found: &v1::Match, player_id: &str, has_mirrors: bool) -> Arc<Witness> {
         let Book { known, oldest_first, forgotten } = &mut *lock(&self.book);
         if known.len() >= REMEMBERED
             && let Some(oldest) = oldest_first.pop_front().and_then(|id| known.remove(&id))
@@ -98,7 +107,8 @@ impl Matches {
         }
         let known = known.entry(found.id.clone()).or_insert_with(|| {
             oldest_first.push_back(found.id.clone());
-            let mirrored = found.seats.iter().any(|seat| seat.server != found.seats[0].server);
+            let mirrored =
+                has_mirrors && found.seats.iter().any(|seat| seat.server != found.seats[0].server);
             let across_regions =
                 found.seats.iter().any(|seat| seat.region != found.seats[0].region);
             Known {

@@ -9,13 +9,15 @@ use crate::scenario::Login;
 pub(crate) struct Accounts {
     /// This is part of each account's name.
     pub(crate) run_id: String,
+    /// This tells the run's messages from another generator's.
+    pub(super) mark: u32,
     secret: String,
 }
 
 impl Accounts {
     pub(crate) fn new() -> Self {
         let (id, secret) = rand::random::<(u64, u128)>();
-        Self { run_id: format!("{id:016x}"), secret: format!("{secret:032x}") }
+        Self { run_id: format!("{id:016x}"), mark: id as u32, secret: format!("{secret:032x}") }
     }
 
     pub(super) fn credentials(

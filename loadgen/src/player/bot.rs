@@ -2,21 +2,27 @@
 
 use muster_arena::{Arena, Walker};
 use muster_client::{Error, Follower, Play, v1};
-use muster_game::{Prediction, Registry, Replica, Seat};
+use muster_game::{Passthrough, Prediction, Registry, Replica, Seat};
 use muster_types::{Rating, Slot};
-use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 
 use super::Player;
+use super::messages::noise;
 use super::screen::Screen;
 use crate::measure::Measure;
+use crate::scenario::{Inputs, Mix};
 
-const PASSTHROUGH_INPUT_BYTES: usize = 32;
 /// One player of each team in a passthrough match uploads its state this often, in slots.
 const CHECKPOINT_SLOTS: u32 = 200;
 
 pub(crate) fn games() -> Registry {
     Registry::default().with(Arena::NAME, Arena::boxed)
+}
+
+/// Gives the result of a match that nobody can judge. Every player and stand-in comes to the same.
+pub(crate) fn ranks_of(found: &v1::Match) -> Vec<u32> {
+    let winner = found.seed % u64::from(found.team_count.max(1));
+    (0..found.team_count).map(|team| if u64::from(team) == winner { 1 } else { 2 }).collect()
 }
 
 pub(super) enum Bot {
@@ -28,6 +34,8 @@ pub(super) enum Bot {
         length: u32,
         unreported: Option<Vec<u32>>,
     },
+    /// Only sends what the scenario says, to a game that the servers judge.
+    Blind,
 }
 
 /// Plays to win at the player's skill, from what a real client would show.
@@ -49,10 +57,13 @@ impl Bot {
         player: &Player,
         found: &v1::Match,
         play: &Play,
-        start: &Replica,
+        start: Option<&Replica>,
         seed: u64,
     ) -> Self {
-        if let Some(arena) = start.game() {
+        let is_scripted = matches!(player.run.scenario.traffic.inputs, Inputs::Recorded(_));
+        if let Some(start) = start.filter(|_| !is_scripted)
+            && let Some(arena) = start.game()
+        {
             return Self::Arena(Box::new(Fighter {
                 mind: muster_arena::Bot::new(skill(player.arrival.rating), seed),
                 hero: Prediction::new(Walker::of(arena, play.seat())),
@@ -60,19 +71,20 @@ impl Bot {
                 newest: start.slot(),
             }));
         }
-        let winner = found.seed % u64::from(found.team_count.max(1));
-        let ranks = (0..found.team_count).map(|team| if u64::from(team) == winner { 1 } else { 2 });
+        if found.game != Passthrough::NAME {
+            return Self::Blind;
+        }
         let own_team = found.seats.get(play.seat().index()).map(|seat| seat.team);
         let teammates = (0..).zip(&found.seats).filter(|(_, seat)| Some(seat.team) == own_team);
         let team = teammates.map(|(number, _)| Seat(number)).collect();
-        Self::Passthrough { team, length: found.length_slots, unreported: Some(ranks.collect()) }
+        Self::Passthrough { team, length: found.length_slots, unreported: Some(ranks_of(found)) }
     }
 
     /// A dead hero has nothing to send.
     pub(super) fn can_act(&self) -> bool {
         match self {
             Self::Arena(fighter) => fighter.hero.shown().alive,
-            Self::Passthrough { .. } => true,
+            Self::Passthrough { .. } | Self::Blind => true,
         }
     }
 
@@ -80,10 +92,12 @@ impl Bot {
     pub(super) fn act(
         &mut self,
         play: &Play,
-        game: &mut Follower,
+        game: Option<&mut Follower>,
+        bytes: &Mix<usize>,
         rng: &mut ChaCha8Rng,
     ) -> Result<u32, Error> {
         if let Self::Arena(fighter) = self
+            && let Some(game) = game
             && let Some(arena) = game.newest()?.game::<Arena>()
         {
             fighter.screen.glance(&arena.world().heroes, play.seat(), play.now());
@@ -93,7 +107,7 @@ impl Bot {
             _ = fighter.hero.act(sequence, order);
             return Ok(sequence);
         }
-        play.send(rng.random::<[u8; PASSTHROUGH_INPUT_BYTES]>().to_vec())
+        play.send(noise(*bytes.draw(rng), rng))
     }
 
     /// Reacts to each confirmed state.
@@ -118,6 +132,7 @@ impl Bot {
                     play.report_prediction_error((sum / samples) as f32);
                 }
             }
+            Self::Blind => {}
             Self::Passthrough { team, length, unreported } => {
                 let turn = (played / CHECKPOINT_SLOTS) as usize % team.len().max(1);
                 let is_my_turn = team.get(turn) == Some(&play.seat());

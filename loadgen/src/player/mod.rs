@@ -3,12 +3,16 @@
 mod accounts;
 mod beat;
 mod bot;
+mod dedicated;
 mod friends;
+mod messages;
 mod play;
 mod presence;
 mod registrar;
+mod room;
 mod screen;
 mod search;
+mod watch;
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -25,9 +29,9 @@ use rand_chacha::ChaCha8Rng;
 use tokio::time::{Instant, sleep, sleep_until};
 
 pub(crate) use self::accounts::Accounts;
-pub(crate) use self::bot::games;
-pub(crate) use self::friends::Friends;
-use self::presence::Presence;
+pub(crate) use self::bot::{games, ranks_of};
+pub(crate) use self::friends::{Friends, Meeting};
+use self::presence::{Found, Presence};
 pub(crate) use self::registrar::Registrar;
 use crate::measure::{Cohort, Count, Doing, Measure};
 use crate::phone::Phone;
@@ -45,6 +49,8 @@ pub(crate) struct Player {
     pub(crate) login: Login,
     pub(crate) mode: ModeName,
     pub(crate) friends: Option<Friends>,
+    pub(crate) options: v1::SetPlayerOptionsRequest,
+    pub(crate) search_attributes: BTreeMap<String, v1::AttributeValues>,
     pub(crate) phone: Phone,
     pub(crate) transport: Transport,
     pub(crate) cohort: Cohort,
@@ -137,6 +143,17 @@ impl Player {
                 Box::pin(presence.session.leave()).await.map_err(fault("leave"))?;
                 Ok(Parting::Left)
             }
+        }
+    }
+
+    /// Ends the run for a refusal which shows that the scenario does not fit the mode.
+    fn check_refusal(&self, step: &str, error: &Error) {
+        use Reason::{InvalidRequest, NoPlace, NotFound, NotInThisMode, TicketUnplayable};
+        if matches!(
+            error.reason(),
+            InvalidRequest | NoPlace | NotFound | NotInThisMode | TicketUnplayable
+        ) {
+            self.run.give_up(format_args!("{step}: {error}"));
         }
     }
 
@@ -274,12 +291,52 @@ async fn play_matches(
     leave_at: Instant,
     rng: &mut ChaCha8Rng,
 ) -> Result<(), Error> {
-    // Real players bring properties too. One whose call fails plays without them.
-    let properties = [("name".into(), format!("bot-{}", presence.player.number))].into();
-    let options = v1::SetPlayerOptionsRequest { properties, ..Default::default() };
-    _ = presence.session.set_options(options).await;
+    let player = presence.player;
+    // Real players bring properties too.
+    let properties = [("name".into(), format!("bot-{}", player.number))].into();
+    let options = v1::SetPlayerOptionsRequest { properties, ..player.options.clone() };
+    let are_read = player.options != Default::default();
+    while let Err(error) = presence.session.set_options(options.clone()).await {
+        player.check_refusal("options", &error);
+        // A search would be refused without what the rules read.
+        if !are_read {
+            break;
+        } else if error.reason() != Reason::Unavailable {
+            return Err(error);
+        }
+        sleep(search::PAUSE).await;
+    }
     while let Some(found) = search::find_match(presence, leave_at).await? {
-        play::play(presence, &found, rng).await?;
+        let sharing = share_match(presence).await;
+        match *found {
+            Found::Hosted(found) => play::play(presence, &found, rng).await?,
+            Found::Dedicated(assignment) => dedicated::play(presence, &assignment).await?,
+            Found::Watched(watching) => watch::watch(presence, &watching).await?,
+        }
+        if let Some(friends) = sharing {
+            friends.set_match_code(None).await;
+        }
     }
     Ok(())
+}
+
+/// Has a solo player or a party's leader tell the spectators where to watch. A room does that itself.
+async fn share_match<'a>(presence: &Presence<'a>) -> Option<&'a Friends> {
+    let Presence { player, player_id, session, party, .. } = presence;
+    let shares = |friends: &&Friends| {
+        friends.have_spectators() && !friends.is_spectator() && friends.meeting() != Meeting::Room
+    };
+    let friends = player
+        .friends
+        .as_ref()
+        .filter(shares)
+        .filter(|_| party.first().is_none_or(|leader| leader == player_id))?;
+    match session.share_match(true).await {
+        Ok(code) => friends.set_match_code(Some(code)).await,
+        Err(error) if error.reason() == Reason::NotInThisMode => {
+            player.run.give_up(format_args!("spectators: {error}"))
+        }
+        Err(error) => player.cohort.error(format_args!("share: {error}")),
+    }
+    Some(friends)
 }

@@ -11,12 +11,12 @@ use rand::RngExt;
 use rand_chacha::ChaCha8Rng;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::Player;
-use super::beat::Beat;
+use super::beat::{Beat, Due};
 use super::bot::Bot;
 use super::presence::Presence;
+use super::{Player, messages};
 use crate::measure::{Count, Measure, Observer};
-use crate::scenario::TransportName;
+use crate::scenario::{Inputs, TransportName};
 
 /// The last slots may trail the result by this long, and the result the last slots.
 const STRAGGLING: Duration = Duration::from_secs(5);
@@ -33,13 +33,26 @@ pub(super) async fn play(
     let player = presence.player;
     let loading = player.run.scenario.mobile.map_loading.map(|loading| loading.draw(rng));
     let loaded_at = Instant::now() + loading.unwrap_or_default();
+    if let Inputs::Recorded(recording) = &player.run.scenario.traffic.inputs
+        && recording.game != found.game
+    {
+        let (recorded, v1::Match { mode, game, .. }) = (recording.game.escape_debug(), found);
+        player
+            .run
+            .give_up(format_args!("replay: the log is of `{recorded}`, and {mode} plays `{game}`"));
+    }
     let witness = player.run.tally.matches.join(found, &presence.player_id);
     let joined = presence.session.play(found).await;
     let mut playing = pin!(async {
         let play = joined?;
-        let game = Follower::new(&play, &player.run.games)?;
+        let game = match Follower::new(&play, &player.run.games) {
+            // The rules of a studio's own game are on its servers alone.
+            Err(unknown) if unknown.reason() == v1::Reason::NotFound => None,
+            game => Some(game?),
+        };
         let observer = Observer::new(witness, play.seat());
-        let bot = Bot::new(player, found, &play, game.confirmed(), rng.random());
+        let bot =
+            Bot::new(player, found, &play, game.as_ref().map(Follower::confirmed), rng.random());
         let seated = Seated {
             player,
             rng,
@@ -56,7 +69,7 @@ pub(super) async fn play(
     let played = tokio::select! {
         biased;
         played = &mut playing => played,
-        ended = await_result(presence) => {
+        ended = presence.await_result() => {
             ended?;
             timeout(STRAGGLING, playing).await.unwrap_or(Ok(()))
         }
@@ -67,21 +80,14 @@ pub(super) async fn play(
     {
         player.cohort.error(format_args!("play: {error}"));
     }
-    timeout(STRAGGLING, await_result(presence)).await.unwrap_or(Ok(()))
-}
-
-async fn await_result(presence: &mut Presence<'_>) -> Result<(), Error> {
-    while presence.is_in_match() {
-        presence.next_event().await?;
-    }
-    Ok(())
+    timeout(STRAGGLING, presence.await_result()).await.unwrap_or(Ok(()))
 }
 
 struct Seated<'a> {
     player: &'a Player,
     rng: &'a mut ChaCha8Rng,
     play: Play,
-    game: Follower,
+    game: Option<Follower>,
     bot: Bot,
     observer: Observer,
     stage: Stage<'a>,
@@ -115,14 +121,17 @@ impl Seated<'_> {
         // One timer serves the map and then all the inputs, since a new one per update costs more.
         let mut alarm = pin!(sleep_until(loaded_at));
         loop {
-            if let Stage::Playing(beat) = &self.stage
-                && beat.next() != alarm.deadline()
-            {
-                alarm.as_mut().reset(beat.next());
+            let due = match &self.stage {
+                Stage::Loading => Some(loaded_at),
+                Stage::Loaded => None,
+                Stage::Playing(beat) => beat.next(),
+            };
+            if let Some(due) = due.filter(|&due| due != alarm.deadline()) {
+                alarm.as_mut().reset(due);
             }
             tokio::select! {
                 biased;
-                () = &mut alarm, if !matches!(self.stage, Stage::Loaded) => self.act(),
+                () = &mut alarm, if due.is_some() => self.act(),
                 update = self.play.next() => {
                     let Some(update) = update? else { return Ok(()) };
                     self.note_transport();
@@ -130,7 +139,7 @@ impl Seated<'_> {
                     while let Some(update) = self.play.try_next()? {
                         self.apply(&update)?;
                     }
-                    self.bot.redraw(self.player, &self.play, &mut self.game)?;
+                    if let Some(game) = &mut self.game { self.bot.redraw(self.player, &self.play, game)?; }
                 }
             }
         }
@@ -145,28 +154,42 @@ impl Seated<'_> {
         }
     }
 
-    /// Says that the map has loaded, or sends the inputs that are due.
+    /// Says that the map has loaded, or sends what is due.
     fn act(&mut self) {
         let Stage::Playing(beat) = &mut self.stage else {
             self.stage = Stage::Loaded;
             return self.play.loaded();
         };
-        if !self.bot.can_act() || self.player.phone.is_in_background() {
-            return beat.rest();
+        let Some(next @ (at, due)) = beat.pass().filter(|_| !self.player.phone.is_in_background())
+        else {
+            return;
+        };
+        let Self { player, play, observer, rng, .. } = self;
+        let note =
+            |sent: Result<u32, Error>| sent.map(|sequence| observer.sent(sequence, at)).is_ok();
+        match due {
+            Due::Input(_) if !self.bot.can_act() => {}
+            Due::Input(bytes) => {
+                beat.strike(next, || note(self.bot.act(play, self.game.as_mut(), bytes, rng)))
+            }
+            Due::Recorded(payload) => beat.strike(next, || note(play.send(payload.clone()))),
+            Due::Message(flow) => {
+                if let Some(to) = messages::recipient(flow, play, &play.snapshot().seats, rng) {
+                    beat.strike(next, || {
+                        messages::send(&player.run, flow, play, to, at, rng).is_ok()
+                    });
+                }
+            }
         }
-        beat.strike(|due| {
-            let sent = self.bot.act(&self.play, &mut self.game, self.rng);
-            sent.map(|sequence| self.observer.sent(sequence, due)).is_ok()
-        });
     }
 
     fn apply(&mut self, update: &Update) -> Result<(), Error> {
-        self.game.apply(update)?;
+        self.game.iter_mut().try_for_each(|game| game.apply(update))?;
         let cohort = &self.player.cohort;
         match update {
             Update::Confirmed(slot) => {
                 self.see(slot.events.iter().map(|judged| &judged.event));
-                self.observer.confirm(slot, self.game.is_in_step());
+                self.observer.confirm(slot, self.game.as_ref().is_none_or(Follower::is_in_step));
                 self.count_own_inputs(slot);
                 self.time_the_way_of(slot.slot);
                 self.confirm(slot.phase)?;
@@ -191,6 +214,14 @@ impl Seated<'_> {
             }
             Update::Dropped(inputs) => self.discard(inputs, Count::InputsRejected),
             Update::Late(inputs) => self.discard(inputs, Count::InputsLate),
+            Update::Message(message) => {
+                cohort.count(Count::MessagesReceived);
+                let age = messages::age(&self.player.run, message);
+                let was_looking = |age: &Duration| {
+                    self.player.phone.woke_at().is_none_or(|at| at.elapsed() > *age)
+                };
+                age.filter(was_looking).inspect(|&age| cohort.time(Measure::MessageToPeer, age));
+            }
             Update::Paused(_) => self.paused_at = Some(Instant::now()),
             Update::Resumed => {
                 _ = self.paused_at.take().inspect(|at| cohort.time(Measure::Pause, at.elapsed()))
@@ -207,13 +238,15 @@ impl Seated<'_> {
 
     fn confirm(&mut self, phase: Phase) -> Result<(), Error> {
         self.start_in(phase);
-        self.bot.confirm(self.player, &self.play, self.game.confirmed())
+        self.game
+            .iter()
+            .try_for_each(|game| self.bot.confirm(self.player, &self.play, game.confirmed()))
     }
 
     fn start_in(&mut self, phase: Phase) {
         if matches!(self.stage, Stage::Loaded) && phase == Phase::Playing {
             self.player.cohort.switch_to(TransportName::of(self.play.protocol()));
-            self.stage = Stage::Playing(Beat::start(self.player, self.rng.random()));
+            self.stage = Stage::Playing(Beat::start(self.player, self.play.seat(), self.rng));
         }
     }
 

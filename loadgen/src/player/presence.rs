@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use muster_client::v1::search_ended::Cause;
+use muster_client::v1::search_state::Stage;
 use muster_client::{Error, Event, Session, v1};
 use tokio::time::Instant;
 
@@ -14,6 +16,7 @@ pub(super) struct Presence<'a> {
     pub(super) session: Session,
     /// The leader comes first.
     pub(super) party: Vec<String>,
+    pub(super) room: Box<v1::RoomState>,
     last_match: LastMatch,
     server: String,
     /// The server is in another region than the player's nearest.
@@ -23,23 +26,20 @@ pub(super) struct Presence<'a> {
     doing: Counted<'a>,
 }
 
-/// The last match that was found.
-enum LastMatch {
-    None,
-    /// The player has not gone into it yet.
-    Found(Box<v1::Match>),
-    Entered(String),
-    Ended(String),
+/// How a player takes part in a match.
+pub(super) enum Found {
+    Hosted(v1::Match),
+    Dedicated(Box<v1::Assignment>),
+    Watched(v1::Watching),
 }
 
-impl LastMatch {
-    fn id(&self) -> Option<&str> {
-        match self {
-            Self::None => None,
-            Self::Found(found) => Some(&found.id),
-            Self::Entered(id) | Self::Ended(id) => Some(id),
-        }
-    }
+/// The last match that was found.
+#[derive(Default)]
+struct LastMatch {
+    id: String,
+    /// This is set until the player has gone into it.
+    found: Option<Box<Found>>,
+    has_ended: bool,
 }
 
 /// The connection, and when it was lost.
@@ -82,7 +82,8 @@ impl<'a> Presence<'a> {
             is_elsewhere: false,
             session,
             party: Vec::new(),
-            last_match: LastMatch::None,
+            last_match: LastMatch::default(),
+            room: Box::default(),
             wait: Some(Wait { since, is_again: false, position: None, first_estimate: None }),
             line: Connectivity::Sound,
             doing: player.run.tally.doing(Doing::Waiting),
@@ -95,16 +96,25 @@ impl<'a> Presence<'a> {
     }
 
     /// Goes into the match that has been found, if one has.
-    pub(super) fn enter_match(&mut self) -> Option<Box<v1::Match>> {
-        let LastMatch::Found(found) = &mut self.last_match else { return None };
-        let found = std::mem::take(found);
-        self.last_match = LastMatch::Entered(found.id.clone());
-        Some(found)
+    pub(super) fn enter_match(&mut self) -> Option<Box<Found>> {
+        self.last_match.found.take()
     }
 
-    /// Says whether the match that the player went into has no result yet, and no successor.
-    pub(super) fn is_in_match(&self) -> bool {
-        matches!(self.last_match, LastMatch::Entered(_))
+    /// Waits until the match that the player went into has a result, or a successor.
+    pub(super) async fn await_result(&mut self) -> Result<(), Error> {
+        while !self.last_match.has_ended && self.last_match.found.is_none() {
+            self.next_event().await?;
+        }
+        Ok(())
+    }
+
+    /// Takes note of events until the session ends.
+    pub(super) async fn await_loss(&mut self) -> Error {
+        loop {
+            if let Err(error) = self.next_event().await {
+                return error;
+            }
+        }
     }
 
     /// Takes note of the next event, and passes it on. It is safe to cancel.
@@ -127,11 +137,15 @@ impl<'a> Presence<'a> {
                 cohort.count(Count::Moved);
             }
             Event::Party(party) => self.party.clone_from(&party.members),
-            Event::MatchFound(found) => self.find(found),
+            Event::Room(room) => *self.room = room.clone(),
+            Event::MatchFound(found) => self.find(found, || Found::Hosted(found.clone())),
+            Event::Search(search) => self.follow_search(search),
+            Event::Watching(watching) => match &watching.r#match {
+                Some(found) => self.find(found, || Found::Watched(watching.clone())),
+                None => self.last_match.has_ended = true,
+            },
             Event::MatchEnded(result) => {
-                if self.last_match.id() == Some(result.match_id.as_str()) {
-                    self.last_match = LastMatch::Ended(result.match_id.clone());
-                }
+                self.last_match.has_ended |= self.last_match.id == result.match_id;
                 if self.player.run.tally.matches.end(result)
                     && result.ending() == v1::Ending::Aborted
                 {
@@ -161,12 +175,27 @@ impl<'a> Presence<'a> {
         if self.line.lost_at().is_some() && self.server != before && state.queue.is_none() {
             self.admitted();
         }
-        state.r#match.iter().for_each(|found| self.find(found));
+        *self.room = state.room.clone().unwrap_or_default();
+        state.r#match.iter().for_each(|found| self.find(found, || Found::Hosted(found.clone())));
     }
 
-    fn find(&mut self, found: &v1::Match) {
-        if self.last_match.id() != Some(found.id.as_str()) {
-            self.last_match = LastMatch::Found(Box::new(found.clone()));
+    fn follow_search(&mut self, search: &v1::SearchState) {
+        match &search.stage {
+            Some(Stage::Assigned(own)) => own
+                .r#match
+                .iter()
+                .for_each(|found| self.find(found, || Found::Dedicated(own.clone()))),
+            Some(Stage::Ended(ended)) if ended.cause() == Cause::MatchEnded => {
+                self.last_match.has_ended = true
+            }
+            _ => {}
+        }
+    }
+
+    fn find(&mut self, found: &v1::Match, part: impl FnOnce() -> Found) {
+        if self.last_match.id != found.id {
+            self.last_match =
+                LastMatch { id: found.id.clone(), found: Some(part().into()), has_ended: false };
         }
     }
 

@@ -7,19 +7,23 @@ use muster_client::v1::{self, Reason};
 use muster_client::{Error, Event};
 use tokio::time::Instant;
 
-use super::presence::Presence;
+use super::friends::{Friends, Meeting};
+use super::presence::{Found, Presence};
+use super::room;
 use crate::measure::{Cohort, Measure};
 use crate::sleep_until_some;
 
 /// After this long, a party searches without the friends who are still missing.
 const GATHERING: Duration = Duration::from_secs(30);
-const PAUSE: Duration = Duration::from_secs(1);
+pub(super) const PAUSE: Duration = Duration::from_secs(1);
 
-enum Attempt {
+pub(super) enum Attempt {
     Searching,
     /// The next move is the leader's or the cluster's, and an event will tell of it.
     AwaitEvent,
     Retry(Duration),
+    /// A spectator has nobody left to watch.
+    Leave,
 }
 
 /// Times a search. One dropped without a match is counted apart, so that the worst are not lost.
@@ -38,7 +42,7 @@ impl Drop for Stopwatch<'_> {
 pub(super) async fn find_match(
     presence: &mut Presence<'_>,
     leave_at: Instant,
-) -> Result<Option<Box<v1::Match>>, Error> {
+) -> Result<Option<Box<Found>>, Error> {
     let (ready_at, cohort) = (Instant::now(), &presence.player.cohort);
     let (mut try_at, mut leave_at) = (Some(ready_at), Some(leave_at));
     let mut watch = Stopwatch { cohort, since: None };
@@ -62,6 +66,7 @@ pub(super) async fn find_match(
                 | Event::Connected(_)
                 | Event::Admitted
                 | Event::Party(_)
+                | Event::Room(_)
                 | Event::MatchEnded(_) => try_at = Some(Instant::now()),
                 _ => {}
             },
@@ -76,6 +81,7 @@ pub(super) async fn find_match(
                 match attempt(presence, ready_at).await.or_else(|error| judge(presence, error))? {
                     Attempt::Searching => watch.since = watch.since.or(asked_at),
                     Attempt::AwaitEvent => {}
+                    Attempt::Leave => return Ok(None),
                     Attempt::Retry(pause) => try_at = Some(Instant::now() + pause),
                 }
             }
@@ -84,35 +90,61 @@ pub(super) async fn find_match(
 }
 
 async fn attempt(presence: &Presence<'_>, ready_at: Instant) -> Result<Attempt, Error> {
-    let Presence { player, player_id, session, party, .. } = presence;
-    match &player.friends {
+    let Presence { player, player_id, session, party, room, .. } = presence;
+    let is_gathering = ready_at.elapsed() < GATHERING;
+    match player.friends.as_ref().map(|friends| (friends, friends.meeting())) {
         None => {}
-        Some(friends) if friends.have_split() => session.leave_party().await?,
-        Some(friends) if party.is_empty() => {
+        Some((friends, Meeting::Room)) => {
+            return room::attempt(presence, friends, is_gathering).await;
+        }
+        Some(_) if !room.code.is_empty() => {
+            return session.leave_room().await.map(|()| Attempt::Retry(PAUSE));
+        }
+        Some((friends, _)) if friends.is_spectator() => return follow(presence, friends).await,
+        Some((friends, _)) if friends.have_split() => session.leave_party().await?,
+        Some((_, Meeting::Alone)) => {}
+        Some((friends, Meeting::Party)) if party.is_empty() => {
             friends.join_party(session).await?;
             return Ok(Attempt::Retry(PAUSE));
         }
         Some(_) if party.first() != Some(player_id) => return Ok(Attempt::AwaitEvent),
-        Some(friends) if party.len() < friends.count() && ready_at.elapsed() < GATHERING => {
+        Some((friends, _)) if party.len() < friends.players() && is_gathering => {
             return Ok(Attempt::Retry(PAUSE));
         }
         Some(_) => {}
     }
-    match (session.find_match(player.mode.as_str()).await, &player.friends) {
+    let (modes, attributes) = (vec![player.mode.to_string()], player.search_attributes.clone());
+    match (
+        session.search(v1::FindMatchRequest { modes, attributes, ..Default::default() }).await,
+        &player.friends,
+    ) {
         (Ok(_), _) => Ok(Attempt::Searching),
         (Err(error), Some(friends))
-            if error.reason() == Reason::TicketUnplayable && !friends.have_split() =>
+            if error.reason() == Reason::TicketUnplayable
+                && friends.meeting() == Meeting::Party =>
         {
             friends.split();
             Ok(Attempt::Retry(Duration::ZERO))
         }
         (Err(error), _) => {
-            if matches!(error.reason(), Reason::NotFound | Reason::TicketUnplayable) {
-                player.run.give_up(&error);
-            }
+            player.check_refusal("search", &error);
             Err(error)
         }
     }
+}
+
+/// Has a spectator ask to watch the friends' match, once one of them has shared it.
+async fn follow(presence: &Presence<'_>, friends: &Friends) -> Result<Attempt, Error> {
+    if friends.players() == 0 {
+        return Ok(Attempt::Leave);
+    }
+    if let Some(code) = friends.match_code().await {
+        match presence.session.join_match(&code).await {
+            Err(over) if over.reason() == Reason::NotFound => {}
+            joined => joined?,
+        }
+    }
+    Ok(Attempt::Retry(PAUSE))
 }
 
 /// Decides what a refusal means for the search.
@@ -125,7 +157,7 @@ fn judge(presence: &Presence<'_>, error: Error) -> Result<Attempt, Error> {
         // It may be a friend's match, whose end this player is not told.
         Reason::InMatch => Ok(Attempt::Retry(PAUSE)),
         Reason::Unavailable if player.phone.explains_a_loss() => Ok(Attempt::Retry(PAUSE)),
-        Reason::Unavailable | Reason::LimitExceeded | Reason::Penalty => {
+        Reason::Unavailable | Reason::LimitExceeded | Reason::Penalty | Reason::NoPlace => {
             player.cohort.error(format_args!("search: {error}"));
             Ok(Attempt::Retry(error.retry_after().unwrap_or(PAUSE)))
         }

@@ -30,7 +30,10 @@ fn describe(figures: &Figures, json: &mut Value) {
     let counts = Count::ALL.iter().map(|&(count, key)| (key, json!(figures.count(count))));
     let measures =
         Measure::ALL.iter().map(|&(measure, key)| (key, json!(figures.summary(measure))));
+    let [started, admitted] =
+        [Count::Started, Count::Admitted].map(|count| figures.count(count) as f64);
     let derived = [
+        ("players.admitted_share", json!((started > 0.0).then(|| admitted / started))),
         ("play_seconds", json!(figures.play_seconds())),
         ("data.megabytes_per_hour", json!(figures.megabytes_per_hour())),
         ("errors_by_cause", json!(figures.causes())),

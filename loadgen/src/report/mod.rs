@@ -158,6 +158,15 @@ impl Report {
         }
     }
 
+    /// Says how the generators held the load back.
+    pub(crate) fn limits(&self) -> Vec<&String> {
+        self.runs.iter().flat_map(|run| &run.limits).collect()
+    }
+
+    pub(crate) fn commonest_error(&self) -> Option<String> {
+        self.total().commonest_error().map(Into::into)
+    }
+
     fn started_at(&self) -> Option<SystemTime> {
         self.runs.first().map(|run| run.started_at)
     }

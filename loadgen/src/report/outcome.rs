@@ -29,7 +29,7 @@ pub(super) fn shortfall(
     } else if matches.started == 0 {
         format!(
             "no match was played: none formed of the {admitted} admitted; the mode needs more \
-             players or more time, or is a dedicated one (--idle only takes seats)"
+             players or more time (--idle only takes seats)"
         )
     } else if matches.aborted == matches.started {
         "no match was played: every match was aborted".into()
@@ -42,8 +42,8 @@ pub(super) fn shortfall(
 
 /// Adds the commonest error, which is likely to be the reason.
 pub(crate) fn failure(shortfall: impl Display, figures: &Figures) -> Failure {
-    match figures.causes().iter().max_by_key(|&(_, times)| times) {
-        Some((cause, _)) => Failure::work(format!("{shortfall}; the commonest error: {cause}")),
+    match figures.commonest_error() {
+        Some(cause) => Failure::work(format!("{shortfall}; the commonest error: {cause}")),
         None => Failure::work(shortfall),
     }
 }

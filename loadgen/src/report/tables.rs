@@ -7,7 +7,7 @@ use muster_report::{Summary, Table, Unit};
 use super::Report;
 use crate::measure::{Count, Figures, Measure};
 
-const DISTRIBUTIONS: [(Measure, &str, Unit); 15] = [
+const DISTRIBUTIONS: [(Measure, &str, Unit); 18] = [
     (Measure::Login, "login", Unit::Milliseconds),
     (Measure::QueueWait, "queue wait", Unit::Milliseconds),
     (Measure::StillWaiting, "still waiting at the end", Unit::Milliseconds),
@@ -19,6 +19,9 @@ const DISTRIBUTIONS: [(Measure, &str, Unit); 15] = [
     (Measure::Pause, "pause in play", Unit::Milliseconds),
     (Measure::InputToPeer, "input to peer", Unit::Milliseconds),
     (Measure::SlotToPlayer, "slot to player", Unit::Milliseconds),
+    (Measure::MessageToPeer, "message to peer", Unit::Milliseconds),
+    (Measure::SlotToSpectator, "slot to spectator", Unit::Milliseconds),
+    (Measure::Result, "result of a dedicated match", Unit::Milliseconds),
     (Measure::PredictionError, "prediction error", Unit::Count),
     (Measure::LastKnownError, "error without prediction", Unit::Count),
     (Measure::OwnCorrection, "own hero's correction", Unit::Count),
@@ -104,6 +107,19 @@ impl Report {
             ("players", of(4, &players)),
             ("matches", listing(3, &matches)),
             ("inputs", of(4, &inputs)),
+            (
+                "messages",
+                of(
+                    0,
+                    &[
+                        (MessagesScheduled, "scheduled"),
+                        (MessagesSent, "sent"),
+                        (MessagesReceived, "received"),
+                    ],
+                ),
+            ),
+            ("rooms", of(0, &[(RoomsStarted, "matches started")])),
+            ("watched", of(0, &[(MatchesWatched, "times"), (SlotsWatched, "slots")])),
             ("play", play.join(", ")),
             (
                 "data",

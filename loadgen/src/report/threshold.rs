@@ -1,6 +1,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use muster_report::Unit;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -60,8 +61,15 @@ impl fmt::Display for Threshold {
 pub struct Verdict {
     threshold: String,
     /// This is `None` if the figure has no samples.
-    value: Option<f64>,
+    pub(crate) value: Option<f64>,
     pub held: bool,
+}
+
+impl Verdict {
+    pub(crate) fn in_short(&self) -> String {
+        let value = self.value.map_or("no samples".into(), |value| Unit::Count.format(value));
+        format!("{}: {value}{}", self.threshold, if self.held { "" } else { " FAILED" })
+    }
 }
 
 impl fmt::Display for Verdict {

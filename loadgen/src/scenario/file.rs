@@ -14,6 +14,8 @@ use serde::Deserialize;
 
 use super::networks::NetworkTable;
 use super::studio::StudioTable;
+use super::traffic::Flow;
+use super::traits::Draw;
 use super::{Mix, Mobile, TransportName};
 use crate::Threshold;
 
@@ -25,6 +27,10 @@ pub(super) struct ScenarioFile {
     pub(super) gateway: Option<Urls>,
     pub(super) admin: Option<Url>,
     pub(super) admin_token_file: Option<PathBuf>,
+    pub(super) backend: Option<Url>,
+    pub(super) backend_token_file: Option<PathBuf>,
+    #[serde(with = "humantime_serde")]
+    pub(super) match_length: Option<Duration>,
     pub(super) ca_file: Option<PathBuf>,
     pub(super) source_addresses: Vec<IpAddr>,
     pub(super) players_per_connection: Option<u32>,
@@ -41,6 +47,15 @@ pub(super) struct ScenarioFile {
     pub(super) transport: Option<TransportName>,
     pub(super) login: Option<Mix<Login>>,
     pub(super) party: Option<Mix<u8>>,
+    pub(super) room: Option<Mix<u8>>,
+    pub(super) spectators: Option<Mix<u16>>,
+    pub(super) role: Option<Mix<String>>,
+    pub(super) attributes: BTreeMap<String, Draw>,
+    pub(super) search_attributes: BTreeMap<String, Draw>,
+    pub(super) inputs_per_second: Option<f64>,
+    pub(super) payload_bytes: Option<Mix<usize>>,
+    pub(super) replay: Option<PathBuf>,
+    pub(super) messages: Vec<Flow>,
     pub(super) shares: Option<Demand>,
     #[serde(with = "humantime_serde")]
     pub(super) stay: Option<Duration>,
@@ -86,7 +101,7 @@ impl FromStr for Login {
 }
 
 /// Values that take the place of the scenario's own.
-#[derive(Default, clap::Args)]
+#[derive(Clone, Default, clap::Args)]
 pub struct Overrides {
     /// How many players come in the run; it scales a load model [default: 100]
     #[arg(long, value_name = "N", help_heading = "Load")]
@@ -120,6 +135,15 @@ pub struct Overrides {
     /// How many friends come together, or a mix such as 1=8,2=3,5=1 [default: 1]
     #[arg(long, value_name = "SIZE", help_heading = "Players")]
     pub party: Option<Mix<u8>>,
+    /// How many friends meet in a room instead, or a mix in which 0 is those who search [default: 0]
+    #[arg(long, value_name = "SIZE", help_heading = "Players")]
+    pub room: Option<Mix<u8>>,
+    /// How many of the players come to watch each party or room, or a mix [default: 0]
+    #[arg(long, value_name = "N", help_heading = "Players")]
+    pub spectators: Option<Mix<u16>>,
+    /// The roles that they take, as in tank=1,healer+tank=1,any=3 [default: any]
+    #[arg(long, value_name = "NAME", help_heading = "Players")]
+    pub role: Option<Mix<String>>,
     /// Each one's demand, above 0 and at most 1 [default: 1]
     #[arg(long, value_name = "X", help_heading = "Players")]
     pub shares: Option<Demand>,
@@ -135,6 +159,25 @@ pub struct Overrides {
     /// They time the game servers before they connect, so that `preference` seats them at the nearest
     #[arg(long, help_heading = "Players")]
     pub measure_servers: bool,
+
+    /// How many inputs each sends in a second [default: 20]
+    #[arg(long, value_name = "N", help_heading = "Play")]
+    pub inputs_per_second: Option<f64>,
+    /// The size of an input, or a mix; the arena's bots send their own orders [default: 32]
+    #[arg(long, value_name = "N", help_heading = "Play")]
+    pub payload_bytes: Option<Mix<usize>>,
+    /// A match's log, whose inputs they send at their recorded times
+    #[arg(long, value_name = "FILE", help_heading = "Play")]
+    pub replay: Option<PathBuf>,
+    /// A backend listener, through which the generator stands in for a dedicated mode's servers
+    #[arg(long, value_name = "URL", help_heading = "Play")]
+    pub backend: Option<Url>,
+    /// Its token [default: muster-data/backend.token]
+    #[arg(long, value_name = "FILE", help_heading = "Play")]
+    pub backend_token_file: Option<PathBuf>,
+    /// How long such a server plays before it reports [default: 20s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration, help_heading = "Play")]
+    pub match_length: Option<Duration>,
 
     /// A gateway; with several, players take turns and fail over [default: http://127.0.0.1:7400]
     #[arg(long, value_name = "URL", value_delimiter = ',', help_heading = "Cluster")]

@@ -2,18 +2,18 @@ use std::fmt::{self, Display};
 use std::marker::PhantomData;
 use std::str::FromStr;
 
+use rand::seq::IndexedRandom;
 use rand::{Rng, RngExt};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 
-const MAX_CHOICES: usize = 16;
 const MAX_WEIGHT: f64 = 1e12;
 
 /// One value, or several with weights: `"4g"` or `{ wifi = 3, 4g = 1 }` in a file, and `4g` or
 /// `wifi=3,4g=1` in a flag.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Mix<T>(Vec<(T, f64)>);
+pub struct Mix<T, const MOST: usize = 16>(Vec<(T, f64)>);
 
-impl<T> Mix<T> {
+impl<T, const MOST: usize> Mix<T, MOST> {
     pub(crate) fn only(value: T) -> Self {
         Self(vec![(value, 1.0)])
     }
@@ -31,13 +31,19 @@ impl<T> Mix<T> {
         &drawn.unwrap_or(&self.0[0]).0
     }
 
+    /// Draws up to so many different values.
+    pub(crate) fn draw_several(&self, count: usize, rng: &mut impl Rng) -> Vec<&T> {
+        let drawn = self.0.sample_weighted(rng, count, |(_, weight)| *weight);
+        drawn.into_iter().flatten().map(|(value, _)| value).collect()
+    }
+
     pub(crate) fn try_map<U, E>(&self, map: impl Fn(&T) -> Result<U, E>) -> Result<Mix<U>, E> {
         let mapped = self.0.iter().map(|(value, weight)| Ok((map(value)?, *weight)));
         mapped.collect::<Result<_, E>>().map(Mix)
     }
 }
 
-impl<T: FromStr<Err: Display>> Mix<T> {
+impl<T: FromStr<Err: Display>, const MOST: usize> Mix<T, MOST> {
     fn weighted(entries: Vec<(String, f64)>) -> Result<Self, String> {
         let mut choices = Vec::new();
         for (name, weight) in entries {
@@ -47,14 +53,14 @@ impl<T: FromStr<Err: Display>> Mix<T> {
             }
             choices.extend((weight > 0.0).then_some((value, weight)));
         }
-        if !(1..=MAX_CHOICES).contains(&choices.len()) {
-            return Err(format!("expected 1 to {MAX_CHOICES} values with a weight above 0"));
+        if !(1..=MOST).contains(&choices.len()) {
+            return Err(format!("expected 1 to {MOST} values with a weight above 0"));
         }
         Ok(Self(choices))
     }
 }
 
-impl<T: FromStr<Err: Display>> FromStr for Mix<T> {
+impl<T: FromStr<Err: Display>, const MOST: usize> FromStr for Mix<T, MOST> {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -69,30 +75,34 @@ impl<T: FromStr<Err: Display>> FromStr for Mix<T> {
     }
 }
 
-impl<'de, T: FromStr<Err: Display>> Deserialize<'de> for Mix<T> {
+impl<'de, T: FromStr<Err: Display>, const MOST: usize> Deserialize<'de> for Mix<T, MOST> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(MixVisitor(PhantomData))
     }
 }
 
-struct MixVisitor<T>(PhantomData<T>);
+struct MixVisitor<T, const MOST: usize>(PhantomData<T>);
 
-impl<'de, T: FromStr<Err: Display>> Visitor<'de> for MixVisitor<T> {
-    type Value = Mix<T>;
+impl<'de, T: FromStr<Err: Display>, const MOST: usize> Visitor<'de> for MixVisitor<T, MOST> {
+    type Value = Mix<T, MOST>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("one value, or a table of values and their weights")
     }
 
-    fn visit_str<E: Error>(self, text: &str) -> Result<Mix<T>, E> {
+    fn visit_str<E: Error>(self, text: &str) -> Result<Self::Value, E> {
         text.parse().map_err(E::custom)
     }
 
-    fn visit_i64<E: Error>(self, number: i64) -> Result<Mix<T>, E> {
+    fn visit_i64<E: Error>(self, number: i64) -> Result<Self::Value, E> {
         self.visit_str(&number.to_string())
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<Mix<T>, A::Error> {
+    fn visit_f64<E: Error>(self, number: f64) -> Result<Self::Value, E> {
+        self.visit_str(&number.to_string())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<Self::Value, A::Error> {
         let entries = std::iter::from_fn(|| table.next_entry().transpose());
         Mix::weighted(entries.collect::<Result<_, _>>()?).map_err(A::Error::custom)
     }

@@ -7,17 +7,18 @@ mod networks;
 mod origin;
 mod schedule;
 mod studio;
+mod traffic;
+mod traits;
 mod transport;
 
 use std::net::IpAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use muster_client::{Transport, Trust};
 use muster_config::{Emulation, Url};
 use muster_files::{InputError, Source, parse_toml, read_text, read_toml_text};
 use muster_process::Failure;
-use muster_secrets::Secret;
 use muster_types::{ModeName, RegionName};
 use muster_workload::Workload;
 
@@ -29,12 +30,15 @@ pub(crate) use self::mobile::{Habit, Mobile};
 pub(crate) use self::networks::NamedNetwork;
 use self::origin::Origin;
 use self::studio::Studio;
+pub(crate) use self::traffic::{Addressee, Flow, Inputs, STAMP_BYTES, Sender, Traffic};
+use self::traits::Traits;
 pub use self::transport::TransportName;
+use crate::listeners::Guarded;
 use crate::measure::CohortName;
 use crate::{Findings, Report, Threshold};
 
 const DEFAULT_GATEWAY: &str = "http://127.0.0.1:7400";
-const DEFAULT_ADMIN_TOKEN: &str = "muster-data/admin.token";
+const DEFAULT_MATCH_LENGTH: Duration = Duration::from_secs(20);
 /// A server allows 64 streams on a connection, and a player uses up to three.
 const MAX_PLAYERS_PER_CONNECTION: u32 = 20;
 const MAX_PARTY: u8 = 100;
@@ -53,6 +57,11 @@ pub struct Scenario {
     pub(crate) between_regions: Duration,
     pub(crate) logins: Mix<Login>,
     pub(crate) parties: Mix<u8>,
+    /// A size of 0 stands for a party that searches.
+    pub(crate) rooms: Mix<u8>,
+    pub(crate) spectators: Mix<u16>,
+    pub(crate) traits: Traits,
+    pub(crate) traffic: Traffic,
     pub(crate) idle: bool,
     pub(crate) measure_servers: bool,
     pub(crate) come_back: bool,
@@ -61,17 +70,15 @@ pub struct Scenario {
     pub(crate) mobile: Mobile,
     pub(crate) studio: Option<Studio>,
     pub(crate) gateways: Vec<String>,
-    pub(crate) admin: Option<Admin>,
+    pub(crate) admin: Option<Guarded>,
+    pub(crate) backend: Option<Guarded>,
+    /// A dedicated match lasts this long, if the generator stands in for its server.
+    pub(crate) match_length: Duration,
     pub(crate) transport: TransportName,
     pub(crate) trust: Option<Trust>,
     pub(crate) source_addresses: Vec<IpAddr>,
     pub(crate) players_per_connection: u32,
     thresholds: Vec<Threshold>,
-}
-
-pub(crate) struct Admin {
-    pub(crate) url: Url,
-    pub(crate) token: Secret,
 }
 
 impl Scenario {
@@ -87,11 +94,14 @@ impl Scenario {
         overrides.apply(&mut origin, &mut file);
 
         let (workload, duration) = schedule::build(&origin, &file)?;
+        let traffic = Traffic::new(&origin, &file)?;
         let networks = file.network.unwrap_or_else(|| Mix::only(networks::NONE.into()));
-        let is_paired = file.admin.is_some() || file.admin_token_file.is_none();
-        origin.require(is_paired, "admin_token_file", "given with `admin`")?;
-        let token_file = file.admin_token_file.map(|path| origin.path("admin_token_file", &path));
-        let token = || Secret::read(token_file.as_deref().unwrap_or(DEFAULT_ADMIN_TOKEN.as_ref()));
+        let is_standing_in = file.backend.is_some();
+        origin.require(
+            is_standing_in || file.match_length.is_none(),
+            "match_length",
+            "given with `backend`",
+        )?;
         let stem = path.and_then(Path::file_stem).map(|stem| stem.to_string_lossy().into_owned());
         let scenario = Self {
             name: file.name.or(stem).unwrap_or_else(|| "load test".into()),
@@ -106,6 +116,14 @@ impl Scenario {
             between_regions: file.between_regions.unwrap_or(Emulation::BETWEEN_REGIONS),
             logins: file.login.unwrap_or_else(|| Mix::only(Login::Guest)),
             parties: file.party.unwrap_or_else(|| Mix::only(1)),
+            rooms: file.room.unwrap_or_else(|| Mix::only(0)),
+            spectators: file.spectators.unwrap_or_else(|| Mix::only(0)),
+            traits: Traits {
+                roles: file.role,
+                attributes: file.attributes,
+                search_attributes: file.search_attributes,
+            },
+            traffic,
             idle: file.idle,
             measure_servers: file.measure_servers,
             come_back: file.come_back,
@@ -120,7 +138,9 @@ impl Scenario {
                 .ca_file
                 .map(|path| read_trust(&origin.path("ca_file", &path)))
                 .transpose()?,
-            admin: file.admin.map(|url| token().map(|token| Admin { url, token })).transpose()?,
+            admin: guarded(&origin, "admin", file.admin, file.admin_token_file)?,
+            backend: guarded(&origin, "backend", file.backend, file.backend_token_file)?,
+            match_length: file.match_length.unwrap_or(DEFAULT_MATCH_LENGTH).min(LONGEST),
             transport: file.transport.unwrap_or_default(),
             source_addresses: file.source_addresses,
             players_per_connection: file.players_per_connection.unwrap_or(1),
@@ -132,6 +152,7 @@ impl Scenario {
 
     fn validate(&self, origin: &Origin<'_>) -> Result<(), Failure> {
         self.mobile.validate(origin)?;
+        self.traits.validate(origin)?;
         origin.require(
             self.between_regions <= Duration::from_mins(1),
             "between_regions",
@@ -140,6 +161,8 @@ impl Scenario {
         origin.require(!self.gateways.is_empty(), "gateway", "at least one URL")?;
         let are_parties = self.parties.values().all(|size| (1..=MAX_PARTY).contains(size));
         origin.require(are_parties, "party", "from 1 to 100")?;
+        let are_rooms = self.rooms.values().all(|&size| size != 1 && size <= MAX_PARTY);
+        origin.require(are_rooms, "room", "0, or from 2 to 100")?;
         if self.studio.is_none() && self.logins.values().any(|&login| login == Login::Studio) {
             return Err(origin.error("login", "`studio` needs a `[studio]` table in the scenario"));
         }
@@ -164,6 +187,11 @@ impl Scenario {
 
     pub fn duration(&self) -> Duration {
         self.duration
+    }
+
+    /// Says how many players the run is expected to bring.
+    pub(crate) fn players(&self) -> u32 {
+        self.workload.expected_players_by(self.duration).round() as u32
     }
 
     /// Returns the file's thresholds.
@@ -208,6 +236,15 @@ impl Overrides {
         origin.apply("gateway", gateways, &mut file.gateway);
         origin.apply("admin", self.admin, &mut file.admin);
         origin.apply("admin_token_file", self.admin_token_file, &mut file.admin_token_file);
+        origin.apply("backend", self.backend, &mut file.backend);
+        origin.apply("backend_token_file", self.backend_token_file, &mut file.backend_token_file);
+        origin.apply("match_length", self.match_length, &mut file.match_length);
+        origin.apply("room", self.room, &mut file.room);
+        origin.apply("spectators", self.spectators, &mut file.spectators);
+        origin.apply("role", self.role, &mut file.role);
+        origin.apply("inputs_per_second", self.inputs_per_second, &mut file.inputs_per_second);
+        origin.apply("payload_bytes", self.payload_bytes, &mut file.payload_bytes);
+        origin.apply("replay", self.replay, &mut file.replay);
         origin.apply("ca_file", self.ca_file, &mut file.ca_file);
         let sharing = self.players_per_connection;
         origin.apply("players_per_connection", sharing, &mut file.players_per_connection);
@@ -230,6 +267,22 @@ impl Overrides {
             file.source_addresses = self.source_address;
         }
     }
+}
+
+/// `name` is the listener's key, and that of its token's file in a data folder.
+fn guarded(
+    origin: &Origin<'_>,
+    name: &str,
+    url: Option<Url>,
+    token_file: Option<PathBuf>,
+) -> Result<Option<Guarded>, Failure> {
+    let key = format!("{name}_token_file");
+    origin.require(url.is_some() || token_file.is_none(), &key, &format!("given with `{name}`"))?;
+    let token_file = token_file.map_or_else(
+        || format!("muster-data/{name}.token").into(),
+        |path| origin.path(&key, &path),
+    );
+    Ok(url.map(|url| Guarded { url, token_file }))
 }
 
 pub(crate) fn read_trust(path: &Path) -> Result<Trust, InputError> {

@@ -9,23 +9,21 @@ use std::time::Duration;
 
 use humantime::parse_duration;
 use muster_config::Url;
-use muster_grpc::{Client, error_of};
-use muster_messages::backend::v1::GetTicketRequest;
+use muster_grpc::Client;
 use muster_process::Failure;
-use muster_secrets::Secret;
 use muster_types::ModeName;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use tokio::time::{Instant, interval_at, sleep, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tonic::Code;
 
 use self::batch::Batch;
 pub use self::report::TicketReport;
+use crate::listeners::Guarded;
 use crate::lock;
 use crate::player::Accounts;
-use crate::run::{LEAVING_TIMEOUT, PROBE_TIMEOUT, SECOND, channel, explain};
+use crate::run::{LEAVING_TIMEOUT, SECOND};
 use crate::scenario::read_trust;
 
 /// With this many batches unanswered, the next is left out, and the report says so.
@@ -91,19 +89,19 @@ impl TicketLoad {
         if self.duration.is_zero() {
             return Err(Failure::usage("--duration: must be more than zero"));
         }
-        let key = Secret::read(&self.backend_token_file)?;
         let trust = self.ca_file.as_deref().map(read_trust).transpose()?;
-        let channel = channel(&self.backend, trust)?;
+        let listener =
+            Guarded { url: self.backend.clone(), token_file: self.backend_token_file.clone() };
+        let client = listener.backend(trust).await?;
         let report = TicketReport::new(self.report_results);
         let backend = Arc::new(Backend {
             load: self,
             run_id: Accounts::new().run_id,
-            client: Client::new(channel).presenting(key.presenter()),
+            client,
             free_players: Mutex::default(),
             report: Mutex::new(report),
             stop: CancellationToken::new(),
         });
-        backend.probe().await?;
         let (started, batches) = (Instant::now(), TaskTracker::new());
         let watch = async {
             let mut seconds = interval_at(started + SECOND, SECOND);
@@ -128,25 +126,6 @@ impl TicketLoad {
 }
 
 impl Backend {
-    async fn probe(&self) -> Result<(), Failure> {
-        let url = &self.load.backend.0;
-        let asked = timeout(
-            PROBE_TIMEOUT,
-            self.client.call(GetTicketRequest { studio_ticket_id: self.run_id.clone() }),
-        );
-        let cause = match asked.await {
-            Ok(Err(refused)) if refused.code() == Code::Unauthenticated => {
-                return Err(Failure::usage(format!(
-                    "{url} refuses the token in --backend-token-file"
-                )));
-            }
-            Ok(Err(refused)) if refused.code() != Code::NotFound => explain(&error_of(&refused)),
-            Ok(_) => return Ok(()),
-            Err(_) => format!("nothing came back in {} s", PROBE_TIMEOUT.as_secs()),
-        };
-        Err(Failure::work(format!("no leading matchmaker answers at {url}: {cause}")))
-    }
-
     async fn schedule(self: &Arc<Self>, started: Instant, batches: &TaskTracker) {
         let TicketLoad { rate, duration, batch, seed, .. } = self.load;
         let total = (f64::from(rate) * duration.as_secs_f64()).ceil() as u64;

@@ -17,7 +17,7 @@ pub use attribute::Attribute;
 pub use id::{
     Epoch, Generation, Incarnation, InvalidId, MatchId, PartyId, PlayerId, RoomId, TicketId,
 };
-pub use name::{GameName, InvalidName, ModeName, PoolName, RegionName, ServerName};
+pub use name::{GameName, InvalidName, ModeName, PoolName, RegionName, ServerName, StaffName};
 pub use rate::RateLimiter;
 pub use rating::{InvalidRating, Rating};
 pub use score::{InvalidScore, Score};

@@ -74,12 +74,16 @@ name!(
     ModeName
 );
 name!(
-    /// A set of ratings. Modes may share one, and a new season takes a new one.
+    /// A set of ratings. Modes may share one.
     PoolName
 );
 name!(
     /// The rules that a mode is played by, such as `arena`.
     GameName
+);
+name!(
+    /// One of the people who run a cluster.
+    StaffName
 );
 
 impl RegionName {

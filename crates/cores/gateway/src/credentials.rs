@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
 use muster_model::Refusal;
-use muster_records::{Identity, IdentityKind};
+use muster_records::{Identity, IdentityKind, names};
 use regex::Regex;
 use sha2::{Digest, Sha256};
 use stringprep::tables;
@@ -89,10 +89,7 @@ impl Credentials {
 /// width, in how accents are composed, or by joiners and the like that do not show.
 pub fn named(name: &str) -> Result<Identity, Refusal> {
     require_length("name", name, 1..=64)?;
-    let visible = name.chars().filter(|&letter| !tables::commonly_mapped_to_nothing(letter));
-    // The table folds what lower case leaves apart, such as ß and ss. It knows only Unicode 3.2.
-    let folded = visible.nfkc().flat_map(char::to_lowercase).flat_map(tables::case_fold_for_nfkc);
-    let name: String = folded.nfkc().collect();
+    let name = names::fold(name);
     let misleads = |letter: char| {
         letter.is_control()
             || tables::non_ascii_control_character(letter)

@@ -23,6 +23,7 @@ mod repeats;
 mod seating;
 mod seniority;
 mod settings;
+pub mod staff;
 mod throttle;
 mod tokens;
 
@@ -42,7 +43,7 @@ use muster_types::{ServerName, Time, Timestamp};
 pub use passwords::PasswordChange;
 use rand::SeedableRng;
 use rand_chacha::ChaCha20Rng;
-pub use records::{HistoryPage, Overview, Profile};
+pub use records::{HistoryPage, Profile};
 pub use recovery::Recovery;
 pub use seating::Connect;
 pub use settings::{LoginLimits, ServerEntry, Settings};

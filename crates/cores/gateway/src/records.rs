@@ -1,8 +1,8 @@
-//! Requests that read stored records, from players and from operators.
+//! Players' requests that read stored records.
 
-use muster_model::{Listing, MatchResult, Reply};
+use muster_model::{MatchResult, Reply};
 use muster_rating::Moment;
-use muster_records::{LinkedIdentity, PlayerRecord, Seasons, Store, Totals};
+use muster_records::{LinkedIdentity, PlayerRecord, Seasons, Store};
 use muster_types::{MatchId, PlayerId};
 
 use crate::Gateway;
@@ -15,12 +15,6 @@ pub struct HistoryPage {
     pub results: Vec<MatchResult>,
     /// The next page starts here, if there is one.
     pub next: Option<MatchId>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Overview {
-    pub servers: Vec<Listing>,
-    pub totals: Totals,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -57,16 +51,6 @@ impl Gateway {
                 let next = (results.len() > size).then(|| results[size - 1].id);
                 results.truncate(size);
                 gateway.answer(reply, Ok(HistoryPage { results, next }));
-            },
-        );
-    }
-
-    pub fn overview(&mut self, reply: Reply<Overview>) {
-        self.query(
-            |store| store.totals(),
-            reply,
-            |gateway, _, totals, reply| {
-                gateway.answer(reply, Ok(Overview { servers: gateway.servers().to_vec(), totals }));
             },
         );
     }

@@ -1,4 +1,4 @@
-//! What the leader is busy with, and what it has done, for dashboards and metrics.
+//! What the leader is busy with, and what it has done, for the console and the metrics.
 
 use std::collections::BTreeMap;
 use std::time::Duration;

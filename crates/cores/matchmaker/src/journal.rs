@@ -49,6 +49,7 @@ impl<E> Journal<E> {
                 | Change::EndPlay(_)
                 | Change::EndMatch { .. }
                 | Change::Correct { .. }
+                | Change::Void { .. }
         ));
         self.changes.push(change);
     }

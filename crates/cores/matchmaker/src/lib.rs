@@ -33,6 +33,7 @@ mod rooms;
 mod servers;
 mod settings;
 mod tickets;
+mod trends;
 
 pub use activity::{Activity, Counters, ModeActivity, Waits};
 pub use allocations::AllocationRequest;

@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use muster_matching::{Obstacle, Ticket};
 use muster_model::calls::{Call, Ejection, Notice, PlayerCommand};
@@ -11,7 +12,7 @@ use muster_model::{
 };
 use muster_rating::Ladder;
 use muster_records::{Change, Directory, LeaseClaim, Query, Seasons, Store};
-use muster_types::{Epoch, Incarnation, ModeName, PlayerId, Time};
+use muster_types::{Epoch, Incarnation, MatchId, ModeName, PlayerId, Time};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha20Rng;
 
@@ -103,6 +104,17 @@ impl Matchmaker {
         self.lead(now, reply, |leader, reply| leader.conclude(now, report, reply));
     }
 
+    /// Voids a stored result. The answer is what that did to the ratings, unless it was void already.
+    pub fn void(
+        &mut self,
+        now: Time,
+        id: MatchId,
+        cheater: Option<PlayerId>,
+        reply: Reply<Option<MatchResult>>,
+    ) {
+        self.lead(now, reply, |leader, reply| leader.void(id, cheater, reply));
+    }
+
     pub fn append_logs(&mut self, now: Time, parts: Vec<LogPart>, reply: Reply<()>) {
         self.serve(now, reply, |leader| {
             leader.append_logs(now, parts);
@@ -128,6 +140,10 @@ impl Matchmaker {
         player: PlayerId,
     ) -> Result<Vec<(ModeName, Obstacle)>, Refusal> {
         self.leader.as_ref().ok_or(NOT_LEADING)?.explain(now, player)
+    }
+
+    pub fn searched_for(&self, now: Time, player: PlayerId) -> Option<Duration> {
+        self.leader.as_ref()?.searched_for(now, player)
     }
 
     pub fn activity(&self) -> Result<Activity, Refusal> {

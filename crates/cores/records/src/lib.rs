@@ -5,6 +5,7 @@
 #![deny(clippy::disallowed_methods, clippy::disallowed_types)]
 
 mod accounts;
+mod admin;
 mod clock;
 mod deletion;
 pub mod judging;
@@ -12,13 +13,16 @@ mod key_ring;
 pub mod leaderboard;
 mod logs;
 mod memory;
+pub mod names;
 pub mod profile;
 mod query;
 mod records;
+mod results;
 mod rooms;
 mod seasons;
 mod settings;
 mod standings;
+mod trends;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
@@ -28,6 +32,9 @@ pub use accounts::{
     Account, Advance, Ban, Candidate, DELETED_PLAYER, DisplayName, Identity, IdentityId,
     IdentityKind, LinkedIdentity, NewRating, Newcomer, Opener, PlayerRecord, StoredAccount, Tenure,
     with_reason,
+};
+pub use admin::{
+    AdminStore, AuditEntry, AuditFilter, AuditKey, AuditOutcome, RulesVersion, StoredPlayer,
 };
 pub use clock::StoreClock;
 pub use deletion::NamesPlayers;
@@ -42,12 +49,14 @@ pub use query::Query;
 pub use records::{
     Change, Directory, FeedEntry, FeedPage, LeaseClaim, Lobby, MatchCode, MatchRecord, MatchTerms,
     MemberRecord, PartyCode, PartyRecord, PlayEnd, Receipt, Receipts, TicketRecord, Totals,
-    Vacancies,
+    Vacancies, reports_in,
 };
+pub use results::{MatchDetails, Results, SeatDetails, StoredResult};
 pub use rooms::{RoomMember, RoomRecord, RoomTeam};
 pub use seasons::Seasons;
 pub use settings::{Setting, Versioned};
 pub use standings::{Board, HeadCounts, Listed, Place, Stretch};
+pub use trends::{Trend, Trends, start_of};
 
 use crate::judging::Scoresheet;
 
@@ -76,7 +85,7 @@ impl From<StoreError> for Refusal {
 pub type StoreResult<T> = Result<T, StoreError>;
 
 /// The operations of one transaction. If one of them fails, none has happened.
-pub trait Store {
+pub trait Store: AdminStore {
     /// Reads the store's clock.
     fn now(&self) -> Timestamp;
 
@@ -137,7 +146,7 @@ pub trait Store {
     fn supersede_session(&mut self, player: PlayerId) -> StoreResult<()>;
 
     /// Deletes the players with their identities, ratings and standings, puts [`DELETED_PLAYER`] in their
-    /// results and in the feed, and takes them out of every other record. Their matches' logs go too.
+    /// results, the feed and the audit log, and takes them out of every other record. Their matches' logs go too.
     /// Gives those who are left as they were, because they are in a ticket or a match.
     fn delete_accounts(&mut self, players: &[PlayerId]) -> StoreResult<Vec<PlayerId>>;
 
@@ -213,8 +222,13 @@ pub trait Store {
     /// Returns the first entries past a position.
     fn feed(&mut self, after: u64, limit: usize) -> StoreResult<FeedPage>;
 
-    /// Returns a result with its correction applied, if it has one. So does [`Store::history`].
-    fn result(&mut self, id: MatchId) -> StoreResult<Option<MatchResult>>;
+    /// Leaves out a result that cannot be read.
+    fn results(&mut self, which: Results) -> StoreResult<Vec<StoredResult>>;
+
+    /// Returns a result with its corrections applied. So does [`Store::history`].
+    fn result(&mut self, id: MatchId) -> StoreResult<Option<MatchResult>> {
+        Ok(self.results(Results::One(id))?.first().map(StoredResult::as_it_stands))
+    }
 
     /// Returns the scoresheets of correctable results, whether or not they have been corrected.
     fn scoresheets(&mut self, ids: &[MatchId]) -> StoreResult<BTreeMap<MatchId, Scoresheet>>;
@@ -225,7 +239,10 @@ pub trait Store {
         player: PlayerId,
         before: Option<MatchId>,
         limit: usize,
-    ) -> StoreResult<Vec<MatchResult>>;
+    ) -> StoreResult<Vec<MatchResult>> {
+        let results = self.results(Results::Of { player, before, limit })?;
+        Ok(results.iter().map(StoredResult::as_it_stands).collect())
+    }
 
     /// Returns the first parts of a match's log that begin at this slot or later.
     fn log_parts(&mut self, id: MatchId, from: Slot, limit: usize) -> StoreResult<Vec<LogPart>>;

@@ -16,7 +16,7 @@ use muster_types::{
 use serde::{Deserialize, Serialize};
 
 use crate::judging::Scoresheet;
-use crate::{NewRating, PlayerRecord, RoomRecord};
+use crate::{MatchDetails, NewRating, PlayerRecord, RoomRecord, Trends};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Directory {
@@ -119,6 +119,9 @@ pub struct MatchRecord {
     /// This is set while the backend decides the result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub play_end: Option<Box<PlayEnd>>,
+    /// In a rated match, each team was given this chance in a thousand of beating any one other.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub chances: Vec<u16>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -140,17 +143,24 @@ pub struct PlayEnd {
 
 impl From<MatchReport> for PlayEnd {
     fn from(report: MatchReport) -> Self {
-        let Attendance { players, reports, .. } = *report.attendance.unwrap_or_default();
-        let claim = |(seat, player): (u16, &Player)| {
-            Some((seat, reports.get(usize::from(player.report?))?.clone()))
-        };
         Self {
+            reports: reports_in(&report),
             ending: report.verdict.ending,
             ranks: report.verdict.ranks,
-            reports: (0..).zip(&players).filter_map(claim).collect(),
             leavers: report.leavers.iter().map(|seat| seat.0).collect(),
         }
     }
+}
+
+/// Returns the ranks that each seat has reported.
+pub fn reports_in(report: &MatchReport) -> BTreeMap<u16, Vec<u32>> {
+    let Some(Attendance { players, reports, .. }) = report.attendance.as_deref() else {
+        return BTreeMap::new();
+    };
+    let claim = |(seat, player): (u16, &Player)| {
+        Some((seat, reports.get(usize::from(player.report?))?.clone()))
+    };
+    (0..).zip(players).filter_map(claim).collect()
 }
 
 impl MatchRecord {
@@ -169,10 +179,10 @@ impl MatchRecord {
         }
     }
 
-    /// Returns the match as the feed keeps it, without its codes, and the block lists and traits that
+    /// Returns the match as the feed keeps it, without its codes, its chances, and the block lists and traits that
     /// backfill goes by.
     pub fn for_feed(&self) -> Self {
-        let mut record = Self { codes: Vec::new(), ..self.clone() };
+        let mut record = Self { codes: Vec::new(), chances: Vec::new(), ..self.clone() };
         record.vacancies.iter_mut().for_each(|own| (own.blocked, own.traits) = Default::default());
         record
     }
@@ -267,6 +277,7 @@ pub enum Change {
     /// The match must have no result yet. Its players are freed, and their ratings replaced.
     EndMatch {
         result: Arc<MatchResult>,
+        details: Box<MatchDetails>,
         ratings: Vec<NewRating>,
         /// This is set if the result may yet be corrected.
         sheet: Option<Box<Scoresheet>>,
@@ -277,6 +288,13 @@ pub enum Change {
         ratings: Vec<NewRating>,
         sheet: Box<Scoresheet>,
     },
+    /// The match must have a result that is not void yet.
+    Void {
+        correction: Box<Correction>,
+        ratings: Vec<NewRating>,
+    },
+    /// Adds these to the stored figures, and deletes those that are past their retention.
+    AddTrends(Trends),
     PutReceipts(Receipts),
     DropReceipts(u64),
     SetRatings(Vec<NewRating>),

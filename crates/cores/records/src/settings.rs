@@ -15,6 +15,7 @@ pub enum Setting {
     Controls,
     Rules,
     Seasons,
+    Staff,
 }
 
 /// A setting as it is stored. One that was never set is empty, at version 0.

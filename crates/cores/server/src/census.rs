@@ -1,8 +1,10 @@
-//! A game server's figures for metrics.
+//! What a game server tells metrics and the console.
 
 use muster_admission::Load;
-use muster_types::Time;
+use muster_model::View;
+use muster_types::{PlayerId, Time};
 
+use crate::session::Stage;
 use crate::{GameServer, hosted};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,7 +34,24 @@ pub struct Counters {
     pub play: hosted::Counters,
 }
 
+#[derive(Debug, Clone, PartialEq)]
+pub struct SessionSummary {
+    pub is_connected: bool,
+    pub queue_position: Option<usize>,
+    pub view: View,
+}
+
 impl GameServer {
+    pub fn describe_session(&mut self, now: Time, player: PlayerId) -> Option<SessionSummary> {
+        let session =
+            self.sessions.get(&player).filter(|own| !matches!(own.stage, Stage::Moved { .. }))?;
+        Some(SessionSummary {
+            is_connected: session.stream.is_some(),
+            view: session.view.clone().unwrap_or_default(),
+            queue_position: self.admission.position(now, player).map(|place| place.position),
+        })
+    }
+
     pub fn census(&mut self, now: Time) -> Census {
         let load = self.load(now).load;
         let seated = || self.sessions.values().filter(|session| session.is_admitted());

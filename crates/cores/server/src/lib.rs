@@ -29,7 +29,7 @@ mod transfers;
 use std::collections::VecDeque;
 
 pub use audit::Holder;
-pub use census::{Census, Counters};
+pub use census::{Census, Counters, SessionSummary};
 use muster_admission::Admission;
 use muster_game::{Registry, Seat};
 use muster_model::calls::{Call, Destination, Orders};

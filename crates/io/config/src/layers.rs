@@ -10,8 +10,8 @@ use config::{ConfigBuilder, ConfigError, File, FileFormat};
 use muster_files::{Source, parse_toml, read_toml_text};
 use muster_process::Failure;
 
-use super::Config;
 use super::validate::{self, Invalid};
+use super::{Config, WrittenRules};
 
 const PREFIX: &str = "MUSTER_";
 /// These variables have the prefix, but are not configuration keys.
@@ -60,6 +60,16 @@ impl Override {
             Ok(layers.add_source(File::from_str(&format!("{key} = {value}"), FileFormat::Toml)))
         } else {
             layers.set_override(key, value.as_str())
+        }
+    }
+
+    /// Applies the value as a file would write it, where a number or a boolean is not text.
+    fn apply_as_written(&self, layers: Layers) -> Result<Layers, ConfigError> {
+        match self.value.parse() {
+            Ok(toml::Value::Integer(number)) => layers.set_override(&self.key, number),
+            Ok(toml::Value::Float(number)) => layers.set_override(&self.key, number),
+            Ok(toml::Value::Boolean(flag)) => layers.set_override(&self.key, flag),
+            _ => self.apply(layers),
         }
     }
 }
@@ -143,7 +153,11 @@ impl Flags {
             .chain(self.set.iter().cloned())
             .chain(flags)
             .collect();
-        let mut config = resolve(layers, &overrides)?;
+        let mut config = resolve(layers.clone(), &overrides)?;
+        let written =
+            overrides.iter().try_fold(layers, |layers, entry| entry.apply_as_written(layers));
+        config.written_rules =
+            WrittenRules::of(written.and_then(Layers::build).map_err(Failure::usage)?);
         if let Some(data_dir) = &self.data_dir {
             config.data_dir.clone_from(data_dir);
         }

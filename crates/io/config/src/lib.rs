@@ -36,7 +36,7 @@ use muster_model::Timing;
 use muster_process::cores;
 use muster_rating::Ladder;
 use muster_types::{ModeName, Rating, RegionName};
-pub use rules::rules_in;
+pub use rules::{WrittenRules, rules_in};
 use serde::Deserialize;
 pub use store::{Hidden, Store};
 pub use transport::{Certificate, Limits, Origin, Tls, Web};
@@ -71,6 +71,8 @@ pub struct Config {
     pub game_server: GameServer,
     pub matchmaker: Matchmaker,
     pub modes: BTreeMap<ModeName, Mode>,
+    #[serde(skip)]
+    pub written_rules: WrittenRules,
 }
 
 /// Nothing is reachable from other machines until the operator says so.
@@ -100,6 +102,7 @@ impl Default for Config {
             game_server: GameServer::default(),
             matchmaker: Matchmaker::default(),
             modes: BTreeMap::new(),
+            written_rules: WrittenRules::default(),
         }
     }
 }

@@ -12,9 +12,10 @@ use super::validate::{Checked, invalid, positive, require};
 impl Config {
     /// Gives every mode this time limit, if there is one.
     pub fn set_match_length(&mut self, length: Option<Duration>) {
-        for mode in self.modes.values_mut() {
-            mode.match_length = length.unwrap_or(mode.match_length);
-        }
+        let Some(length) = length else { return };
+        self.modes.values_mut().for_each(|mode| mode.match_length = length);
+        let written = humantime::format_duration(length).to_string();
+        self.written_rules.set_in_each_mode("match_length", &written);
     }
 }
 

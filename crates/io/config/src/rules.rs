@@ -1,6 +1,7 @@
 //! The *rules*: the part of the configuration that can be changed while a cluster runs.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::path::Path;
 
 use config::{File, FileFormat};
@@ -42,6 +43,31 @@ const RULES: &[Rule] = &[
     rule!(ladder.tiers),
 ];
 
+/// The rules as they were given, with the built-in modes. They are displayed as TOML with sorted keys.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct WrittenRules(Table);
+
+impl WrittenRules {
+    pub(super) fn of(layers: config::Config) -> Self {
+        let mut rules = only_rules(layers.try_deserialize().unwrap_or_default());
+        rules.retain(|_, section| section.as_table().is_none_or(|keys| !keys.is_empty()));
+        Self(rules)
+    }
+
+    pub(super) fn set_in_each_mode(&mut self, key: &str, value: &str) {
+        let modes = self.0.get_mut("modes").and_then(Value::as_table_mut).into_iter().flatten();
+        for mode in modes.filter_map(|(_, mode)| mode.as_table_mut()) {
+            mode.insert(key.into(), value.into());
+        }
+    }
+}
+
+impl fmt::Display for WrittenRules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 /// Returns the rules of a configuration file, as TOML. The whole file must be valid.
 pub fn rules_in(file: &Path) -> Result<String, Failure> {
     // A pipe can be read only once, and would then pass for a file with no rules.
@@ -81,13 +107,13 @@ impl Config {
         let layers =
             [include_str!("modes.toml"), rules].map(|text| File::from_str(text, FileFormat::Toml));
         let layers = config::Config::builder().add_source(layers.to_vec()).build();
-        let new: Self = layers
-            .and_then(|merged| merged.try_deserialize())
-            .map_err(|error| error.to_string())?;
+        let layers = layers.map_err(|error| error.to_string())?;
+        let new: Self = layers.clone().try_deserialize().map_err(|error| error.to_string())?;
 
         let mut config = self.clone();
         RULES.iter().for_each(|rule| (rule.copy)(&new, &mut config));
         config.modes = new.modes;
+        config.written_rules = WrittenRules::of(layers);
         validate::check(&config).map_err(|Invalid { key, cause }| format!("{key}: {cause}"))?;
         Ok(config)
     }
@@ -117,6 +143,24 @@ mod tests {
         let before = Config::default().with_rules("").unwrap();
         let after = before.with_rules(&rules).unwrap();
         assert_eq!(after.rules_unlike(&before), ["gateway.assignment", "modes.arena-1v1"]);
+    }
+
+    #[test]
+    fn the_written_rules_lead_to_the_same_rules_whatever_they_came_from() {
+        let set = [
+            "store.password=hunter2",
+            "gateway.min_demand=0.5",
+            "gateway.assignment=best-fit",
+            "modes.arena-1v1.spectators=16",
+            "modes.arena-1v1.rooms=false",
+            "modes.duel={ matching.team_size = 1 }",
+        ];
+        let flags = Flags { set: set.map(|it| it.parse().unwrap()).into(), ..Flags::default() };
+        let mut config = flags.load([]).unwrap();
+        config.set_match_length(Some(std::time::Duration::from_secs(90)));
+        let written = config.written_rules.to_string();
+        assert!(!written.contains("hunter2"), "{written}");
+        assert_eq!(config.with_rules(&written).unwrap(), config);
     }
 
     #[test]

@@ -57,7 +57,9 @@ fn load(table: &str, lines: &str) -> Result<Config, String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, header + lines).unwrap();
     let flags = Flags { config: Some(file.path().into()), ..Flags::default() };
-    flags.load([]).map_err(|failure| failure.to_string())
+    let config = flags.load([]).map_err(|failure| failure.to_string())?;
+    // These tests compare what the keys mean, and not how they were written.
+    Ok(Config { written_rules: Default::default(), ..config })
 }
 
 /// Returns a table's keys, as the error for an unknown one lists them. A value has none.

@@ -13,7 +13,7 @@ mod text;
 mod tickets;
 mod toml;
 
-pub use self::csv::{Column, CsvReader, CsvWriter, Numbers, Row};
+pub use self::csv::{Column, CsvReader, CsvWriter, Numbers, Row, text_cell};
 pub use self::error::InputError;
 pub use self::source::Source;
 pub use self::text::read_text;

@@ -62,7 +62,9 @@ fn code(reason: Reason) -> Code {
         }
         Reason::SessionUnknown | Reason::SessionExpired | Reason::NotFound => Code::NotFound,
         Reason::Superseded | Reason::Kicked | Reason::Idle => Code::Aborted,
-        Reason::NotPartyLeader | Reason::NotInThisMode | Reason::Banned => Code::PermissionDenied,
+        Reason::NotPartyLeader | Reason::NotInThisMode | Reason::Banned | Reason::Forbidden => {
+            Code::PermissionDenied
+        }
         Reason::UnsupportedVersion
         | Reason::UpdateRequired
         | Reason::DemandTooLarge

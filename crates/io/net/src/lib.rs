@@ -19,5 +19,5 @@ pub use peers::Peers;
 pub use probes::serve_metrics;
 pub use readiness::{LIVENESS, Readiness};
 pub use run::run_server;
-pub use service::{Inlet, Messages, Request, Service, decode, encode, once};
+pub use service::{Handler, Inlet, Messages, Request, Service, decode, encode, once};
 pub use web::WebClient;

@@ -11,7 +11,7 @@ mod token;
 mod watched;
 
 pub use passwords::Passwords;
-pub use secret::{Rotation, Secret, bearer_in};
+pub use secret::{Rotation, Secret, bearer_in, new_token};
 pub use self_signed::SelfSigned;
 pub use token::{LoginVerifier, PassClaims, Signer, Verifier};
 pub use watched::Watched;

@@ -155,7 +155,7 @@ impl Rotation {
     }
 }
 
-fn new_token() -> Result<String, Failure> {
+pub fn new_token() -> Result<String, Failure> {
     Ok(BASE64.encode(muster_process::random::<32>()?))
 }
 

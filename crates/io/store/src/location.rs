@@ -8,7 +8,7 @@ use muster_records::StoreResult;
 use crate::migrate::{POSTGRES, SQLITE, Schema};
 use crate::postgres::{Postgres, Server};
 use crate::sql::Connection;
-use crate::sqlite::{self, Sqlite};
+use crate::sqlite::{Draft, Sqlite, backup};
 
 /// The store's location. It is displayed without any password.
 #[derive(Clone)]
@@ -18,6 +18,13 @@ pub struct Location(Kind);
 enum Kind {
     Sqlite(PathBuf),
     Postgres(Box<Server>),
+}
+
+/// What a restore would find in the store's place.
+pub(crate) enum Occupancy {
+    Empty,
+    Stored,
+    InUse,
 }
 
 impl Location {
@@ -47,15 +54,60 @@ impl Location {
         }
     }
 
-    /// Copies a SQLite store, which may be in use, to a new file, and checks both. This blocks.
-    pub fn back_up(&self, copy: &Path) -> Result<(), Failure> {
-        let Kind::Sqlite(path) = &self.0 else {
-            return Err(Failure::usage(format!("the store is {self}: back it up with pg_dump")));
-        };
+    /// Copies the store, which may be in use, to a new file, and checks that. A backup of either kind is
+    /// a SQLite store. This blocks, and calls `on_row` for each row that comes from PostgreSQL.
+    pub fn back_up(&self, copy: &Path, on_row: &dyn Fn()) -> Result<(), Failure> {
         if copy.exists() {
             return Err(Failure::usage(format!("{} exists already", copy.display())));
         }
-        sqlite::back_up(path, copy)
+        let draft = match &self.0 {
+            Kind::Sqlite(path) => backup::copy_of(path, copy, "back up")?,
+            Kind::Postgres(server) => {
+                let draft =
+                    Draft::beside(copy).map_err(|error| Failure::cannot_write(copy, &error))?;
+                let dump = || {
+                    Postgres::open(Server::clone(server))?.dump(draft.path(), on_row)?;
+                    backup::check(draft.path())
+                };
+                dump()
+                    .map_err(|error| Failure::because(format!("cannot back up {self}"), &error))?;
+                draft
+            }
+        };
+        draft.publish(copy).map_err(|error| Failure::cannot_write(copy, &error))
+    }
+
+    /// Makes the store a copy of a backup, wholly or not at all. No process may be using it. One that
+    /// exists is kept, unless it is to be `replaced`. This blocks.
+    pub fn restore(&self, from: &Path, replaced: bool, on_row: &dyn Fn()) -> Result<(), Failure> {
+        let failed = |error| Failure::because(format!("cannot restore {self}"), &error);
+        let require = |occupancy| match occupancy {
+            Occupancy::InUse => Err(Failure::work(format!(
+                "{self} is in use; stop every process of the cluster first"
+            ))),
+            Occupancy::Stored if !replaced => Err(Failure::usage(format!(
+                "{self} has a store already; give --replace to lose all that it holds"
+            ))),
+            _ => Ok(()),
+        };
+        match &self.0 {
+            Kind::Sqlite(path) => {
+                require(backup::occupancy(path))?;
+                path.parent()
+                    .map(std::fs::create_dir_all)
+                    .transpose()
+                    .map_err(|error| Failure::cannot_write(path, &error))?;
+                let draft = backup::copy_of(from, path, "restore")?;
+                require(backup::occupancy(path))?;
+                draft.replace(path).map_err(|error| Failure::cannot_write(path, &error))
+            }
+            Kind::Postgres(server) => {
+                let source = backup::open_checked(from, "restore")?;
+                let postgres = Postgres::open(Server::clone(server)).map_err(failed)?;
+                require(postgres.occupancy().map_err(failed)?)?;
+                postgres.load(source.connection(), on_row).map_err(failed)
+            }
+        }
     }
 
     pub(crate) fn has_one_writer(&self) -> bool {

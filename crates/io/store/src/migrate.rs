@@ -5,7 +5,7 @@ use crate::sql::{Connection, Transaction};
 /// The scripts that make one kind of database's schema. Every kind has the same versions.
 pub(crate) struct Schema {
     /// This script makes the table of the migrations that have run, unless that exists.
-    ledger: &'static str,
+    pub(crate) ledger: &'static str,
     /// The schema's version is the number of these that have run. A released one never changes.
     pub(crate) migrations: [&'static str; OLDEST_READERS.len()],
 }
@@ -32,6 +32,21 @@ pub(crate) const POSTGRES: Schema = Schema {
     ],
 };
 
+impl Schema {
+    /// Gives the script that makes the tables of a version, with an empty ledger.
+    pub(crate) fn script_of(&self, version: usize) -> StoreResult<String> {
+        let scripts = self.migrations.get(..version).ok_or_else(|| too_new(version))?;
+        Ok(format!("{};\n{}", self.ledger, scripts.concat()))
+    }
+}
+
+fn too_new(version: usize) -> StoreError {
+    let known = OLDEST_READERS.len();
+    StoreError::Failed(format!(
+        "its schema is version {version}, and this build knows only {known}"
+    ))
+}
+
 /// Brings the schema up to date. Processes that start together take turns.
 pub(crate) fn migrated(
     mut connection: Box<dyn Connection>,
@@ -42,10 +57,8 @@ pub(crate) fn migrated(
     db.connection().define(schema.ledger)?;
     let sql = "SELECT coalesce(max(version), 0), coalesce(max(oldest_reader), 0) FROM migrations";
     let (version, oldest_reader): (usize, usize) = db.row(sql, ())?.unwrap_or_default();
-    let known = schema.migrations.len();
-    if oldest_reader > known {
-        let cause = format!("its schema is version {version}, and this build knows only {known}");
-        return Err(StoreError::Failed(cause));
+    if oldest_reader > schema.migrations.len() {
+        return Err(too_new(version));
     }
     for (index, script) in schema.migrations.iter().enumerate().skip(version) {
         db.connection().define(script)?;

@@ -30,6 +30,7 @@ pub(crate) fn routes(node: &Arc<Node>, secret: &Secret) -> Routes {
         .unary(Node::drain)
         .unary(Node::deliver)
         .unary(Node::survey)
+        .unary(Node::peek_session)
         .unary(Node::peek_match)
         .unary(Node::spectate)
         .duplex(pb::RelayRequest::METHOD, Node::relay_batches);

@@ -1,13 +1,13 @@
-//! The service through which the dashboard looks at this server.
+//! The service through which the console looks at this server.
 
 use futures_util::future::join_all;
 use muster_arena::Arena;
 use muster_messages::cluster::v1 as pb;
 use muster_model::wire::{Wire, micros, millis, public_match};
 use muster_model::{Refusal, VersionedLoad};
-use muster_server_core::GameServer;
 use muster_server_core::hosted::{HostedMatch, Summary};
-use muster_types::MatchId;
+use muster_server_core::{GameServer, SessionSummary};
+use muster_types::{MatchId, PlayerId};
 
 use crate::Node;
 
@@ -35,6 +35,25 @@ impl Node {
             playing: census.playing as u64,
             draining: census.draining,
             matches: matches.into_iter().map(running_match).collect(),
+        })
+    }
+
+    pub(crate) async fn peek_session(
+        &self,
+        request: pb::PeekSessionRequest,
+    ) -> Result<pb::PeekSessionResponse, Refusal> {
+        let player = PlayerId(request.player);
+        let session =
+            self.server.wait(move |server, now| server.describe_session(now, player)).await?;
+        let SessionSummary { is_connected, queue_position, view } =
+            session.ok_or_else(|| Refusal::no_such("session"))?;
+        let watched = view.watching.and_then(|watching| watching.r#match?.id.parse().ok());
+        Ok(pb::PeekSessionResponse {
+            connected: is_connected,
+            queue_position: queue_position.map(|position| position as u64),
+            party: view.party.members.iter().map(|member| member.0).collect(),
+            room_mode: view.room.map(|room| room.mode).unwrap_or_default(),
+            watching: watched.map(|MatchId(id)| id),
         })
     }
 

@@ -9,7 +9,7 @@ use muster_net::{Routes, Service};
 use muster_process::Mailbox;
 use muster_rating::{Band, ModeModel};
 use muster_secrets::Secret;
-use muster_types::{ModeName, PlayerId};
+use muster_types::{MatchId, ModeName, PlayerId};
 
 /// This fits a part of a log in which a crowd has sent all that it may.
 const LARGEST_MESSAGE: usize = 80 << 20;
@@ -27,6 +27,7 @@ pub(crate) fn routes(matchmaker: Mailbox<Matchmaker>, secret: &Secret) -> Routes
             .unary(Node::append_logs)
             .unary(Node::eject)
             .unary(Node::note_renaming)
+            .unary(Node::void)
             .unary(Node::get_activity)
             .unary(Node::explain),
     )
@@ -89,6 +90,15 @@ impl Node {
         Ok(pb::NoteRenamingResponse {})
     }
 
+    async fn void(&self, request: pb::VoidRequest) -> Result<pb::VoidResponse, Refusal> {
+        let (id, cheater) = (MatchId(request.id), request.cheater.map(PlayerId));
+        let change = self
+            .0
+            .ask(move |matchmaker, now, reply| matchmaker.void(now, id, cheater, reply))
+            .await?;
+        Ok(pb::VoidResponse { change: change.as_ref().map(Wire::to_wire) })
+    }
+
     async fn get_activity(
         &self,
         _: pb::GetActivityRequest,
@@ -107,10 +117,13 @@ impl Node {
 
     async fn explain(&self, request: pb::ExplainRequest) -> Result<pb::ExplainResponse, Refusal> {
         let player = PlayerId(request.player);
-        let obstacles = self.0.with(move |matchmaker, now| matchmaker.explain(now, player)).await?;
+        let explain = move |matchmaker: &mut Matchmaker, now| {
+            Ok((matchmaker.explain(now, player)?, matchmaker.searched_for(now, player)))
+        };
+        let (obstacles, searched) = self.0.with(explain).await?;
         let in_words =
             obstacles.iter().map(|(mode, obstacle)| (mode.to_string(), obstacle.to_string()));
-        Ok(pb::ExplainResponse { obstacles: in_words.collect() })
+        Ok(pb::ExplainResponse { obstacles: in_words.collect(), searched_ms: searched.map(millis) })
     }
 }
 

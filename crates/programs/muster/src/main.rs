@@ -1,12 +1,14 @@
 //! The operator's command.
 
 mod admin;
+mod backup;
+mod check;
 mod credentials;
-mod files;
 mod health;
 mod import;
 mod output;
 mod plan;
+mod progress;
 mod ratings;
 mod rehearsal;
 mod replay;
@@ -28,7 +30,22 @@ enum Command {
     #[command(flatten)]
     Controls(admin::controls::Command),
     #[command(flatten)]
+    Rules(admin::rules::Command),
+    /// Shows a mode's waits, quality and dodges over the last days
+    Trends(admin::trends::Args),
+    #[command(flatten)]
     Players(admin::players::Command),
+    #[command(flatten)]
+    Moderation(admin::moderation::Command),
+    #[command(flatten)]
+    Matches(admin::matches::Command),
+    /// Writes all players, ratings or results to a file
+    Export(admin::export::Args),
+    /// Makes and revokes the staff's tokens
+    #[command(subcommand)]
+    Staff(admin::staff::Command),
+    /// Shows who has changed or exported what
+    Audit(admin::audit::Args),
     /// Starts the ladder's next season
     #[command(subcommand)]
     Season(admin::seasons::Command),
@@ -36,9 +53,11 @@ enum Command {
     #[command(subcommand)]
     Log(admin::logs::Command),
     /// Reads a configuration as the servers would, and says what is wrong with it
-    Check(files::Check),
-    /// Copies a SQLite store, which may be in use
-    Backup(files::Backup),
+    Check(check::Args),
+    /// Copies the store, which may be in use, to a file
+    Backup(backup::Backup),
+    /// Makes the store a copy of a backup, while the cluster is stopped
+    Restore(backup::Restore),
     /// Asks a listener whether its server is ready, as a container's health check does
     Health(health::Args),
     /// Makes and replaces the tokens of the cluster, admin and backend listeners
@@ -63,6 +82,14 @@ fn main() -> ExitCode {
         Command::Status(args) => block_on(admin::status::run(args)),
         Command::Controls(command) => block_on(command.run()),
         Command::Players(command) => block_on(command.run()),
+        Command::Rules(command) => block_on(command.run()),
+        Command::Trends(args) => block_on(args.run()),
+        Command::Moderation(command) => block_on(command.run()),
+        Command::Matches(command) => block_on(command.run()),
+        Command::Export(args) => block_on(args.run()),
+        Command::Staff(command) => block_on(command.run()),
+        Command::Audit(args) => block_on(args.run()),
+        Command::Restore(args) => args.run(),
         Command::Log(command) => block_on(command.run()),
         Command::Check(args) => args.run(),
         Command::Backup(args) => args.run(),

@@ -6,7 +6,8 @@ use muster_process::{Failure, check_outputs};
 use muster_report::write_json;
 
 use crate::output::print;
-use crate::rehearsal::{AnyScenario, ScenarioArgs, progress_bar, save};
+use crate::progress::Progress;
+use crate::rehearsal::{AnyScenario, ScenarioArgs, save};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -28,7 +29,7 @@ pub(crate) fn run(Args { scenario, targets, json }: Args) -> Result<(), Failure>
         ));
     };
 
-    let (bar, trying) = (progress_bar(scenario.expected_players()), Cell::new(0));
+    let (bar, trying) = (Progress::towards(scenario.expected_players(), "planning"), Cell::new(0));
     let plan = plan(&scenario, &targets, |servers, players| {
         if trying.replace(servers) != servers {
             bar.reset();
@@ -36,7 +37,7 @@ pub(crate) fn run(Args { scenario, targets, json }: Args) -> Result<(), Failure>
         }
         bar.inc(players);
     });
-    bar.finish_and_clear();
+    drop(bar);
 
     let plan = plan.map_err(Failure::work)?;
     if let Some(path) = json {

@@ -11,7 +11,8 @@ use muster_types::PoolName;
 
 use crate::admin::Admin;
 use crate::output::{print, print_line};
-use crate::rehearsal::{progress_bar, save};
+use crate::progress::Progress;
+use crate::rehearsal::save;
 
 const SEEDING: &str = "Seeding a running cluster";
 /// One call imports at most this many ratings.
@@ -45,9 +46,9 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     if !history.ignored_columns.is_empty() {
         eprintln!("warning: these columns are not used: {:?}", history.ignored_columns);
     }
-    let bar = progress_bar(history.matches() as u64).with_message("rating");
+    let bar = Progress::towards(history.matches() as u64, "rating");
     let replay = Replay::run(&history, || bar.inc(1));
-    bar.finish_and_clear();
+    drop(bar);
     if let Some(path) = &args.html {
         save(path, |path| std::fs::write(path, replay.page().to_string()))?;
     }
@@ -68,7 +69,7 @@ async fn seed(args: &Args, pool: &PoolName, replay: &Replay<'_>) -> Result<(), F
         matches,
     };
     let skills = Vec::from_iter(replay.skills());
-    let bar = progress_bar(skills.len() as u64).with_message("seeding");
+    let bar = Progress::towards(skills.len() as u64, "seeding");
     let mut kept = 0;
     for batch in skills.chunks(BATCH) {
         let request =
@@ -76,7 +77,7 @@ async fn seed(args: &Args, pool: &PoolName, replay: &Replay<'_>) -> Result<(), F
         kept += backend.call(request).await?.kept as usize;
         bar.inc(batch.len() as u64);
     }
-    bar.finish_and_clear();
+    drop(bar);
     print_line(format!(
         "\n{} players are seeded in {pool}; {kept} have played there, and keep their rating",
         skills.len() - kept

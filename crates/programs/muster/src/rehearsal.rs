@@ -4,7 +4,6 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressStyle};
 use muster_admission::{Assignment, Discipline};
 use muster_files::read_toml_text;
 use muster_planner::{Overrides, Preset, Scenario, regions};
@@ -106,13 +105,6 @@ impl ScenarioArgs {
 fn parse_scale(text: &str) -> Result<f64, &'static str> {
     let scale = text.parse().ok().filter(|&scale: &f64| scale > 0.0 && scale.is_finite());
     scale.ok_or("a scale is a number above 0")
-}
-
-/// The bar is drawn on standard error, if that is a terminal.
-pub(crate) fn progress_bar(players: u64) -> ProgressBar {
-    let style = ProgressStyle::with_template("{msg} {wide_bar} {percent}%, {eta} left")
-        .expect("the template is valid");
-    ProgressBar::new(players).with_style(style)
 }
 
 pub(crate) fn save(

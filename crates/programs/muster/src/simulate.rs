@@ -10,7 +10,8 @@ use muster_report::{Page, write_json};
 use serde::Serialize;
 
 use crate::output::print;
-use crate::rehearsal::{AnyScenario, ScenarioArgs, progress_bar, save};
+use crate::progress::Progress;
+use crate::rehearsal::{AnyScenario, ScenarioArgs, save};
 
 const EXACT: &str = "An exact run on a list of players";
 
@@ -58,16 +59,16 @@ fn run_scenario(Args { scenario, json, html, jobs, .. }: Args) -> Result<(), Fai
             let jobs =
                 jobs.or_else(|| thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
             let players = scenario.expected_players() * scenario.rules_to_compare().len() as u64;
-            let bar = progress_bar(players).with_message("simulating");
+            let bar = Progress::towards(players, "simulating");
             let comparison = compare(&scenario, jobs, |players| bar.inc(players));
-            bar.finish_and_clear();
+            drop(bar);
             publish(&comparison, &comparison.page(), [json, html])
         }
         AnyScenario::Regions(scenario) => {
             let searches = scenario.expected_searches() as usize * regions::Pooling::ALL.len();
-            let bar = progress_bar(searches as u64).with_message("simulating");
+            let bar = Progress::towards(searches as u64, "simulating");
             let comparison = regions::compare(&scenario, || bar.inc(1));
-            bar.finish_and_clear();
+            drop(bar);
             publish(&comparison, &comparison.page(), [json, html])
         }
     }

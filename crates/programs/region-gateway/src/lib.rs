@@ -23,10 +23,10 @@ use muster_secrets::{Passwords, Secret};
 use muster_store::Database;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+pub use crate::admin::forget_overrides;
 pub use crate::arena::ARENA_PATH;
 use crate::jwt::Issuers;
 use crate::shared::Shared;
-pub use crate::shared::forget_overrides;
 
 /// The addresses at which a started gateway listens.
 #[derive(Debug, Clone)]
@@ -43,6 +43,7 @@ struct Node {
     reader: Database,
     issuers: Issuers,
     passwords: Passwords,
+    admin_token: Secret,
     peers: Peers,
     config: muster_config::Gateway,
     limits: muster_config::Limits,
@@ -67,7 +68,7 @@ pub fn start<'a>(config: &'a Config, tasks: &'a mut Tasks) -> Work<'a, Urls> {
         let admin = Listener::bind(config.gateway.admin_listen, Audience::Admin, config)?;
         let urls = Urls { players: players.url(), cluster: cluster.url(), admin: admin.url() };
 
-        let admin_secret = Secret::read_or_create(&config.admin_token_file())?;
+        let admin_token = Secret::read_or_create(&config.admin_token_file())?;
         let url_file = config.admin_url_file();
         std::fs::write(&url_file, format!("{}\n", urls.admin))
             .map_err(|error| Failure::cannot_write(&url_file, &error))?;
@@ -98,6 +99,7 @@ pub fn start<'a>(config: &'a Config, tasks: &'a mut Tasks) -> Work<'a, Urls> {
             reader,
             issuers,
             passwords,
+            admin_token,
             peers,
             config: config.gateway.clone(),
             limits: config.limits.clone(),
@@ -112,7 +114,7 @@ pub fn start<'a>(config: &'a Config, tasks: &'a mut Tasks) -> Work<'a, Urls> {
         let pages = config.gateway.serve_arena.then(arena::page).unwrap_or_default();
         players.serve(players::routes(&node).with_pages(pages), &readiness, tasks);
         cluster.serve(servers::routes(&node, &cluster_secret), &readiness, tasks);
-        admin.serve(admin::routes(&node, &admin_secret), &readiness, tasks);
+        admin.serve(admin::routes(&node), &readiness, tasks);
         readiness.set_ready().await;
         Ok(urls)
     })

@@ -1,9 +1,10 @@
-//! The signing keys, operator's controls and rules that all gateways share through the store.
+//! The signing keys, controls, rules and staff that all gateways share through the store.
 
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
 use muster_config::Config;
+use muster_gateway_core::staff::Staff;
 use muster_gateway_core::{Controls, Gateway, Settings};
 use muster_model::Refusal;
 use muster_process::{Failure, Mailbox, random};
@@ -30,6 +31,7 @@ pub(crate) struct Shared {
     gateway: Mailbox<Gateway>,
     keys: RwLock<Arc<Keys>>,
     ladder: RwLock<Arc<Ladder>>,
+    staff: RwLock<Arc<Staff>>,
     /// This lock is held for a whole refresh, so that an older reading never overtakes a newer one.
     pub(crate) config: Mutex<LiveConfig>,
 }
@@ -55,6 +57,7 @@ impl Shared {
             gateway,
             keys: RwLock::new(keys.into()),
             ladder: RwLock::default(),
+            staff: RwLock::default(),
             config: live.into(),
         };
         shared.refresh().await.map(|()| shared).map_err(Failure::work)
@@ -66,6 +69,10 @@ impl Shared {
 
     pub(crate) fn ladder(&self) -> Arc<Ladder> {
         self.ladder.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub(crate) fn staff(&self) -> Arc<Staff> {
+        self.staff.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub(crate) async fn transact<T: Send + 'static>(
@@ -99,16 +106,18 @@ impl Shared {
 
     pub(crate) async fn refresh(&self) -> Result<(), Refusal> {
         let mut live = self.config.lock().await;
-        let (_, keys, controls) = tokio::try_join!(
+        let (_, keys, controls, (_, staff)) = tokio::try_join!(
             async { Ok(live.refresh(&self.database).await?) },
             self.transact(read_keys),
-            self.controls()
+            self.controls(),
+            self.transact(|store| Setting::Staff.read::<Staff>(store))
         )?;
         let (config, public_keys) = (live.current(), keys.public.clone());
         let queue = live.applied_version().map(|_| config.game_server.queue.clone());
         let settings = Settings { queue, ..config.gateway_settings() };
         *self.keys.write().unwrap_or_else(PoisonError::into_inner) = keys.into();
         *self.ladder.write().unwrap_or_else(PoisonError::into_inner) = config.ladder.clone().into();
+        *self.staff.write().unwrap_or_else(PoisonError::into_inner) = staff.into();
         let inform = move |gateway: &mut Gateway, _| {
             gateway.publish(public_keys);
             gateway.obey(controls);
@@ -116,17 +125,6 @@ impl Shared {
         };
         self.gateway.tell(inform).await
     }
-}
-
-/// Drops the applied rules and the capacities that were set, for a caller who starts every process.
-pub fn forget_overrides(store: &mut dyn Store) -> StoreResult<()> {
-    let rules = store.setting(Setting::Rules)?;
-    if !rules.content.is_empty() {
-        store.replace_setting(Setting::Rules, rules.version, "")?;
-    }
-    let (version, controls) = Setting::Controls.read(store)?;
-    let controls = Controls { capacities: Default::default(), ..controls };
-    Setting::Controls.replace(store, version, &controls).map(drop)
 }
 
 fn read_keys(store: &mut dyn Store) -> StoreResult<Keys> {

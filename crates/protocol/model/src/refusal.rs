@@ -71,6 +71,8 @@ pub enum Refusal {
     NotReady(String),
     #[error("{0}")]
     NotInThisMode(String),
+    #[error("{0}")]
+    Forbidden(String),
 }
 
 impl Refusal {

@@ -74,6 +74,7 @@ pub struct MatchResult {
 pub struct Correction {
     pub id: MatchId,
     pub cause: CorrectionCause,
+    pub at: Timestamp,
     pub verdict: Verdict,
     /// Each seat has its outcome, and the player's present rating and points before and after the correction.
     pub seats: Vec<(Outcome, Rating, Rating, Option<[u16; 2]>)>,
@@ -85,9 +86,14 @@ pub struct Correction {
 pub enum CorrectionCause {
     LateResult,
     DisputeSettled,
+    Voided,
 }
 
 impl Correction {
+    pub fn is_void(&self) -> bool {
+        self.cause == CorrectionCause::Voided
+    }
+
     /// Returns the corrected result as the feed tells it, with what the correction did to the ratings.
     pub fn as_change_to(&self, first: &MatchResult) -> MatchResult {
         let seat = |(player, &(outcome, before, after, points)): (&PlayerResult, &_)| {
@@ -102,11 +108,18 @@ impl Correction {
         }
     }
 
-    /// Returns the result as it now stands. Those whom the first one rated keep what it did to them.
-    pub fn applied_to(&self, first: &MatchResult) -> MatchResult {
-        let mut result = self.as_change_to(first);
-        let seats = result.players.iter_mut().zip(&first.players);
-        seats.filter(|(_, first)| first.outcome.counts()).for_each(|(seat, first)| *seat = *first);
+    /// Returns the result as it now stands. Those whom the earlier one rated keep what it did to them,
+    /// unless a void has undone that.
+    pub fn applied_to(&self, earlier: &MatchResult) -> MatchResult {
+        let mut result = self.as_change_to(earlier);
+        for (seat, &earlier) in result.players.iter_mut().zip(&earlier.players) {
+            if self.is_void() && seat.outcome == Outcome::Void {
+                let after = earlier.before;
+                *seat = PlayerResult { outcome: Outcome::Void, after, points: None, ..earlier };
+            } else if earlier.outcome.counts() {
+                *seat = earlier;
+            }
+        }
         result
     }
 }

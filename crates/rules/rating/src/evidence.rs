@@ -98,6 +98,12 @@ impl Evidence {
         self.forms.insert(0, form);
     }
 
+    /// Moves the skill by exactly so many points, however the wins and the scores are weighed.
+    pub(crate) fn shift(&mut self, points: f64) {
+        self.by_wins = self.by_wins.shifted(points);
+        self.forms.iter_mut().for_each(|form| form.level += points as f32);
+    }
+
     /// Allows for a change of the true skill that has this variance, after which all of it says less.
     pub(crate) fn age(&mut self, variance: f64) {
         self.by_wins = self.by_wins.drifted(variance);

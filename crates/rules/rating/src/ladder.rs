@@ -103,6 +103,18 @@ impl Standing {
         SETTLED_STAKE.max(slope / precision)
     }
 
+    /// Takes back a match that changed the points by so many. A player who was placed stays so.
+    pub(crate) fn without(self, change: i32, is_win: bool) -> Self {
+        Self {
+            points: Points(
+                (i32::from(self.points.0) - change).clamp(0, Points::MAX.0.into()) as u16
+            ),
+            matches: self.matches.saturating_sub(1),
+            wins: self.wins.saturating_sub(is_win.into()),
+            ..self
+        }
+    }
+
     /// `won` is the share of the other teams that were beaten. Over a half, the points rise; under it, they do not.
     pub(crate) fn after(self, change: f64, won: f64, ladder: &Ladder) -> Self {
         let change = match won {

@@ -25,5 +25,5 @@ pub use calibration::{Band, Calibration};
 pub use game::{Game, Participant, RatingModel, Stake, TeamResult};
 pub use ladder::{Ladder, Points, Season, Standing, Tier};
 pub use model::ModeModel;
-pub use player::{Moment, PoolRating, Progress};
+pub use player::{Effect, Moment, PoolRating, Progress};
 pub use skill::Skill;

@@ -41,6 +41,14 @@ pub struct Progress {
     pub(crate) evidence: Option<Box<Evidence>>,
 }
 
+/// What one match did to a player.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Effect {
+    pub rating: f64,
+    pub points: Option<(Season, i32)>,
+    pub is_win: bool,
+}
+
 impl PoolRating {
     pub fn new(skill: Skill, matches: u32) -> Self {
         Self { skill, matches, progress: Progress::default() }
@@ -74,6 +82,20 @@ impl PoolRating {
     pub fn standing_in(&self, season: Season) -> Standing {
         let standing = self.progress.standing.filter(|standing| standing.season >= season);
         standing.unwrap_or(Standing::at_start_of(season))
+    }
+
+    /// Takes back an earlier match, and keeps what the later ones did.
+    #[must_use]
+    pub fn without(&self, effect: Effect) -> Self {
+        let mut progress = self.progress.clone();
+        progress.evidence.iter_mut().for_each(|evidence| evidence.shift(-effect.rating));
+        if let Some((season, change)) = effect.points
+            && let Some(standing) = progress.standing.as_mut().filter(|own| own.season == season)
+        {
+            *standing = standing.without(change, effect.is_win);
+        }
+        let skill = self.skill.shifted(-effect.rating);
+        Self { skill, matches: self.matches.saturating_sub(1), progress }
     }
 
     pub(crate) fn evidence_at(&self, moment: Moment) -> Evidence {

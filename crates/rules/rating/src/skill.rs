@@ -29,6 +29,10 @@ impl Skill {
         self.uncertainty.powi(2)
     }
 
+    pub(crate) fn shifted(self, points: f64) -> Self {
+        Self { rating: Rating::saturating(self.points() + points), ..self }
+    }
+
     /// Allows for a change of the true skill that has this variance.
     pub(crate) fn drifted(self, variance: f64) -> Self {
         Self::new(self.points(), (self.variance() + variance).min(INITIAL_UNCERTAINTY.powi(2)))

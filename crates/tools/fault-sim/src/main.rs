@@ -29,7 +29,10 @@ fn main() -> ExitCode {
         "{unrated} matches were unrated, and {replayed} logs replayed; players had {rematches} rematches, \
          {messages} messages, and {watched_slots} slots as spectators"
     );
-    println!("{} times a region was lost or cut off", tally.regions_struck);
+    println!(
+        "{} times a region was lost or cut off, and {} matches were voided",
+        tally.regions_struck, tally.voided
+    );
     let Some(first) = failed.first() else { return ExitCode::SUCCESS };
     println!("{} failed: {failed:?}", failed.len());
     println!("replay one with: cargo run -p muster-fault-sim --example replay {first}");

@@ -1,10 +1,11 @@
 //! A stored result can be replaced once: when a lost server reports late, or a dispute is settled.
+//! Whether or not it has been, an operator can void it.
 
 use bytes::Bytes;
 use muster_game::{Ending, Seat, Verdict};
-use muster_model::{Correction, CorrectionCause, MatchReport, MatchResult, Refusal};
-use muster_records::judging::{Scoresheet, disputes};
-use muster_records::{Change, PlayerRecord, Store, StoreResult};
+use muster_model::{Correction, CorrectionCause, MatchReport, MatchResult, Refusal, Reply};
+use muster_records::judging::{Scoresheet, Void, disputes};
+use muster_records::{Change, PlayerRecord, Results, Store, StoreResult, StoredResult};
 use muster_types::{MatchId, PlayerId, Time};
 
 use super::state::Leader;
@@ -12,7 +13,9 @@ use crate::backend::ResultView;
 
 /// A result as the store has it, with all that correcting it would need.
 pub(super) struct Stored {
+    /// This is the result as it now stands.
     pub(super) result: MatchResult,
+    versions: StoredResult,
     /// These are in seat order. A deleted player has none.
     pub(super) profiles: Vec<Option<PlayerRecord>>,
     /// This is set while the result can be corrected.
@@ -23,11 +26,18 @@ pub(super) struct Stored {
 
 impl Stored {
     fn read(store: &mut dyn Store, id: MatchId) -> StoreResult<Option<Self>> {
-        let Some(result) = store.result(id)? else { return Ok(None) };
+        let Some(versions) = store.results(Results::One(id))?.pop() else { return Ok(None) };
+        let result = versions.as_it_stands();
         let players: Vec<_> = result.players.iter().map(|seat| seat.player).collect();
         let may_be_open = result.corrected.is_none() && result.verdict.ranks.is_empty();
         let sheet = store.scoresheets(may_be_open.then_some(id).as_slice())?.remove(&id);
-        Ok(Some(Self { profiles: store.players(&players)?, result, sheet, read_at: Time::ZERO }))
+        Ok(Some(Self {
+            profiles: store.players(&players)?,
+            result,
+            versions,
+            sheet,
+            read_at: Time::ZERO,
+        }))
     }
 
     pub(super) fn studio_ids(&self) -> Vec<Option<String>> {
@@ -58,8 +68,7 @@ impl Leader {
             let stored = read.and_then(|stored| stored.ok_or_else(|| Refusal::no_such("match")));
             let is_stale = |stored: &Stored| {
                 let mut seats = stored.result.players.iter();
-                stored.sheet.is_some()
-                    && seats.any(|seat| leader.lookups.is_stale(seat.player, mark))
+                seats.any(|seat| leader.lookups.is_stale(seat.player, mark))
             };
             if stored.as_ref().is_ok_and(is_stale) {
                 return leader.with_stored(id, then);
@@ -108,6 +117,45 @@ impl Leader {
         });
     }
 
+    /// Answers with what the void did to the ratings, or with nothing if the match was void already.
+    pub(crate) fn void(
+        &mut self,
+        id: MatchId,
+        cheater: Option<PlayerId>,
+        reply: Reply<Option<MatchResult>>,
+    ) {
+        if self.matches.get(id).is_some() {
+            let refusal = Refusal::InMatch(
+                "the match is running, and can be voided once it has ended".into(),
+            );
+            return self.answer(reply, Err(refusal));
+        }
+        self.with_stored(id, move |leader, stored| {
+            let change = stored
+                .map(|stored| (!stored.versions.is_void()).then(|| leader.undo(&stored, cheater)));
+            leader.answer(reply, change);
+        });
+    }
+
+    fn undo(&mut self, stored: &Stored, cheater: Option<PlayerId>) -> MatchResult {
+        let Stored { result, versions, profiles, read_at, .. } = stored;
+        tracing::info!(r#match = %result.id, "result voided");
+        let pool = match &versions.details {
+            Some(details) => details.pool.as_ref(),
+            None => {
+                self.settings.modes.get(&result.mode).and_then(|mode| mode.matching.rating_pool())
+            }
+        };
+        let at = self.clock.timestamp(*read_at);
+        let void = Void { at, cheater, pool, seasons: &self.ratings.seasons };
+        let (correction, ratings) = void.apply(versions, profiles);
+        self.take_up_ratings(&ratings);
+        result.players.iter().for_each(|seat| self.lookups.invalidate(seat.player));
+        let change = correction.as_change_to(result);
+        self.journal.write(Change::Void { correction: correction.into(), ratings });
+        change
+    }
+
     /// Rates the match from its players' present ratings.
     fn correct(
         &mut self,
@@ -128,7 +176,14 @@ impl Leader {
         seats.iter().for_each(|seat| self.lookups.invalidate(seat.player));
         let seats =
             seats.iter().map(|seat| (seat.outcome, seat.before, seat.after, seat.points)).collect();
-        let correction = Correction { id, cause, verdict, seats, statistics };
+        let correction = Correction {
+            id,
+            cause,
+            at: self.clock.timestamp(stored.read_at),
+            verdict,
+            seats,
+            statistics,
+        };
         stored.result = correction.applied_to(&stored.result);
         self.journal.write(Change::Correct {
             correction: correction.into(),

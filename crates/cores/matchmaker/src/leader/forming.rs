@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use muster_model::{Departure, Hosting, MatchSpec, MirrorSpec, Refusal, SearchEnd, Then};
 use muster_records::{Change, MatchRecord, Vacancies};
-use muster_types::{MatchId, PlayerId, Time};
+use muster_types::{MatchId, ModeName, PlayerId, Time};
 
 use super::state::{Effect, Leader};
 use crate::allocations::AllocationRequest;
@@ -73,7 +73,7 @@ impl Leader {
         let Some(proposal) = self.ready_checks.remove(id) else { return };
         if end == SearchEnd::Dodged {
             let penalty = self.settings.modes[&proposal.mode].dodge_penalty;
-            absent.iter().for_each(|&player| self.penalize(now, player, penalty));
+            absent.iter().for_each(|&player| self.penalize(now, &proposal.mode, player, penalty));
         }
         for ticket in proposal.tickets() {
             if ticket.players().any(|player| absent.contains(&player)) {
@@ -85,7 +85,14 @@ impl Leader {
     }
 
     /// Keeps a player who has dodged a match from searching for a while.
-    pub(super) fn penalize(&mut self, now: Time, player: PlayerId, length: Duration) {
+    pub(super) fn penalize(
+        &mut self,
+        now: Time,
+        mode: &ModeName,
+        player: PlayerId,
+        length: Duration,
+    ) {
+        self.trends.of(mode).dodges += 1;
         let earlier = self.players.profile(player).map(|profile| profile.penalty_until);
         let until = self.clock.timestamp(now + length).max(earlier.unwrap_or_default());
         self.amend(player, |profile| profile.penalty_until = until);
@@ -183,10 +190,9 @@ impl Leader {
             .filter_map(|ticket| self.tickets.close(ticket))
             .filter(|own| !own.is_arranged);
         let timestamp = self.clock.timestamp(now);
-        self.formed
-            .entry(mode.clone())
-            .or_default()
-            .count(searches.map(|own| timestamp.since(own.since)));
+        let waits = Vec::from_iter(searches.map(|own| timestamp.since(own.since)));
+        self.formed.entry(mode.clone()).or_default().count(waits.iter().copied());
+        self.trends.count_match(&record, &waits);
         let is_abroad = |mirror: &MirrorSpec| mirror.peer.region != mirrors.all[0].peer.region;
         self.journal.counters.matches_across_regions +=
             u64::from(mirrors.all.iter().any(is_abroad));

@@ -75,6 +75,7 @@ impl Leader {
         let of_backend =
             |own: &PlannedTicket| Some((own.id, self.tickets.get(own.id)?.backend.clone()?));
         MatchRecord {
+            chances: self.predict(now, &spec, &terms),
             spec: spec.into(),
             vacancies: vacancies.map(Box::new),
             backend_tickets: plan.tickets.iter().filter_map(of_backend).collect(),

@@ -1,13 +1,16 @@
 //! The ratings that players are matched by, and what a result does to them.
 
+use std::borrow::Cow;
+
 use muster_matching::Member;
-use muster_model::MatchResult;
-use muster_rating::{Game, Moment, PoolRating, Skill};
+use muster_model::{MatchResult, MatchSpec, SeatSpec};
+use muster_rating::{Game, ModeModel, Moment, Participant, PoolRating, Skill, TeamResult};
 use muster_records::judging::Scoresheet;
-use muster_records::{NewRating, PlayerRecord, Seasons, TicketRecord};
-use muster_types::{PlayerId, PoolName, Rating, Time};
+use muster_records::{MatchTerms, NewRating, PlayerRecord, Seasons, TicketRecord};
+use muster_types::{ModeName, PlayerId, PoolName, Rating, Time};
 
 use super::state::Leader;
+use crate::settings::Settings;
 
 impl Leader {
     pub(crate) fn follow_seasons(&mut self, seasons: Seasons) {
@@ -80,6 +83,56 @@ impl Leader {
         member
     }
 
+    /// Gives each team of a new match its chance in a thousand of beating any one other.
+    pub(super) fn predict(&self, now: Time, spec: &MatchSpec, terms: &MatchTerms) -> Vec<u16> {
+        let manned = Vec::from_iter(spec.seats.chunk_by(|one, next| one.team == next.team));
+        let Some(pool) = terms.pool.as_ref().filter(|_| manned.len() > 1) else {
+            return Vec::new();
+        };
+        let rating = |seat: &SeatSpec| {
+            let stored = self
+                .players
+                .profile(seat.player)
+                .map(|own| own.rating(pool, self.settings.initial_rating));
+            let stored = stored.unwrap_or_default();
+            // The backend may have given another rating than the stored one.
+            if stored.skill.rating == seat.rating {
+                return stored;
+            }
+            Cow::Owned(PoolRating::new(
+                Skill { rating: seat.rating, ..stored.skill },
+                stored.matches,
+            ))
+        };
+        let ratings = Vec::from_iter(spec.seats.iter().map(rating));
+        let mut ratings = ratings.iter();
+        let mut game = game_without_teams(&spec.mode, terms, self.moment(now), &self.settings);
+        for seats in &manned {
+            let parties = seats.chunk_by(|one, next| one.ticket == next.ticket);
+            let sizes = parties.flat_map(|party| party.iter().map(|_| party.len()));
+            let player = |(party_size, rating)| Participant {
+                party_size,
+                ..Participant::new(Cow::as_ref(rating))
+            };
+            let size = seats.len() + spec.bots[seats[0].team.index()] as usize;
+            game.teams.push(TeamResult {
+                rank: 0,
+                size,
+                players: sizes.zip(&mut ratings).map(player).collect(),
+            });
+        }
+        let mut sums = vec![0.0; spec.teams.into()];
+        for (one, other, chance) in
+            self.ratings.model(&spec.mode).unwrap_or(&ModeModel::default()).chances(&game)
+        {
+            sums[manned[one][0].team.index()] += chance;
+            sums[manned[other][0].team.index()] += 1.0 - chance;
+        }
+        sums.into_iter()
+            .map(|sum| (1000.0 * sum / (manned.len() - 1) as f64).round() as u16)
+            .collect()
+    }
+
     /// A deleted player has none, and nor has anyone in an unrated match.
     pub(super) fn present_rating(
         &self,
@@ -107,15 +160,8 @@ impl Leader {
         let before = Vec::from_iter(
             present.iter().zip(&stand_ins).map(|(own, stand_in)| own.as_ref().unwrap_or(stand_in)),
         );
-        let (moment, settings) = (self.moment(now), &self.settings);
-        let game = Game {
-            mode,
-            model: sheet.terms.model,
-            moment,
-            initial_rating: settings.initial_rating,
-            ladder: &settings.ladder,
-            teams: Vec::new(),
-        };
+        let (moment, settings) = (self.moment(now), self.settings.clone());
+        let game = game_without_teams(mode, &sheet.terms, moment, &settings);
         let mut after = match sheet.terms.pool {
             Some(_) => sheet.rate(verdict, &before, game, self.ratings.model_mut(mode)).into_iter(),
             None => Vec::new().into_iter(),
@@ -148,6 +194,16 @@ impl Leader {
             self.amend(*player, |profile| _ = profile.ratings.insert(pool.clone(), rating.clone()));
         }
     }
+}
+
+fn game_without_teams<'a>(
+    mode: &'a ModeName,
+    terms: &MatchTerms,
+    moment: Moment,
+    settings: &'a Settings,
+) -> Game<'a> {
+    let (initial_rating, ladder) = (settings.initial_rating, &settings.ladder);
+    Game { mode, model: terms.model, moment, initial_rating, ladder, teams: Vec::new() }
 }
 
 fn given_rating(ticket: &TicketRecord, player: PlayerId) -> Option<Rating> {

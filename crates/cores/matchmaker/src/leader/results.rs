@@ -8,7 +8,7 @@ use muster_model::{
     Hosting, MatchReport, MatchResult, Migration, Outcome, Refusal, Reply, SearchEnd,
 };
 use muster_records::judging::Scoresheet;
-use muster_records::{Change, MatchRecord};
+use muster_records::{Change, MatchDetails, MatchRecord, reports_in};
 use muster_types::{MatchId, Time};
 
 use super::rematches;
@@ -121,13 +121,14 @@ impl Leader {
         let ratings = self.rate(now, &sheet, present.collect(), &mut result);
         for (seat, occupant) in Seat::all().zip(&result.players) {
             if sheet.is_no_show(seat) && occupant.outcome == Outcome::Left {
-                self.penalize(now, occupant.player, terms.dodge_penalty);
+                self.penalize(now, &spec.mode, occupant.player, terms.dodge_penalty);
             }
         }
         let is_open_dispute = result.verdict.ending == Ending::Disputed && sheet.can_be_settled();
         let sheet = (awaits_report || is_open_dispute).then(|| sheet.into());
         let result = Arc::new(result);
-        self.journal.write(Change::EndMatch { result: result.clone(), ratings, sheet });
+        let details = MatchDetails::of(record, &reports_in(report)).into();
+        self.journal.write(Change::EndMatch { result: result.clone(), details, ratings, sheet });
         if is_open_dispute {
             self.review_disputes(spec.seats.iter().map(|seat| seat.player).collect());
         }

@@ -1,6 +1,7 @@
 //! How tickets enter the pool, and how they leave it.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use muster_matching::{Obstacle, PlayerTraits, Preferences, Ticket};
 use muster_model::PlayerOptions;
@@ -172,9 +173,19 @@ impl Leader {
             self.give_up_allocation(found);
         }
         self.journal.write(Change::CloseTicket(id));
+        if matches!(end, SearchEnd::TimedOut | SearchEnd::Cancelled) {
+            let modes =
+                record.search.modes.iter().filter(|&mode| self.settings.modes.contains_key(mode));
+            modes.for_each(|mode| self.trends.of(mode).given_up += 1);
+        }
         for player in record.players.into_keys() {
             self.engage(player, Engagement::Free { last_search: Some((id, end)) });
         }
+    }
+
+    pub(crate) fn searched_for(&self, now: Time, player: PlayerId) -> Option<Duration> {
+        let Engagement::Searching(ticket) = self.players.engagement(player) else { return None };
+        Some(self.tickets.status(now, self.clock.timestamp(now), ticket)?.waited)
     }
 
     pub(super) fn search_view(&self, now: Time, ticket: TicketId) -> Option<SearchView> {

@@ -26,6 +26,7 @@ use crate::rooms::Rooms;
 use crate::servers::Servers;
 use crate::settings::Settings;
 use crate::tickets::Tickets;
+use crate::trends::RecentTrends;
 
 /// What a leader asks of the world. An outcome that comes after its term is dropped.
 pub(crate) enum Effect {
@@ -60,6 +61,7 @@ pub(crate) struct Leader {
     pub(super) lookups: Lookups<AfterLookup>,
     pub(super) feed_readers: Vec<FeedReader>,
     pub(super) formed: BTreeMap<ModeName, ModeActivity>,
+    pub(super) trends: RecentTrends,
     pub(super) last_id: u64,
     pub(super) deliveries: u64,
     pub(super) schedule: Schedule,

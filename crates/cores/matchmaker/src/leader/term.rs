@@ -81,6 +81,7 @@ impl Leader {
             lookups: Lookups::new(),
             feed_readers: Vec::new(),
             formed: totals.formed,
+            trends: Default::default(),
             last_id,
             deliveries: 0,
             schedule: Schedule { pass: now, ticket_sweep: now, pruning: now },
@@ -223,7 +224,9 @@ impl Leader {
         if now >= self.schedule.pruning {
             self.schedule.pruning = now + PRUNING_INTERVAL;
             self.prune(timestamp);
-            self.ratings.take_changes().into_iter().for_each(|change| self.journal.write(change));
+            let learnt =
+                self.ratings.take_changes().into_iter().chain(self.trends.take_change(timestamp));
+            learnt.for_each(|change| self.journal.write(change));
         }
     }
 

@@ -7,6 +7,7 @@ use std::collections::btree_map::Entry as Slot;
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_game::{Ending, Seat, Verdict};
+use muster_messages::admin::v1::DisputeRecord;
 use muster_model::{CorrectionCause, MatchResult, Outcome};
 use muster_types::{MatchId, PlayerId};
 
@@ -179,6 +180,20 @@ impl Records<'_> {
         }
         Ok(disbelieved)
     }
+}
+
+/// Describes a player's record for an operator.
+pub fn describe(store: &mut dyn Store, player: PlayerId) -> StoreResult<DisputeRecord> {
+    let mut records = Records { store, known: BTreeMap::new() };
+    let suspect = records.is_suspect(player)?;
+    let record = records.of(player)?;
+    Ok(DisputeRecord {
+        matches: record.matches as u32,
+        disputed: record.disputed as u32,
+        different_opponents: record.opponents.len() as u32,
+        conceded: record.conceded as u32,
+        suspect,
+    })
 }
 
 /// Returns these players' open disputes that can now be settled, with the seats to disbelieve.

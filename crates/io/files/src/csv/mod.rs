@@ -12,7 +12,7 @@ mod writer;
 pub use notation::Numbers;
 pub use reader::CsvReader;
 pub use row::{Column, Row};
-pub use writer::CsvWriter;
+pub use writer::{CsvWriter, text_cell};
 
 /// A spreadsheet runs a cell that starts with one of these as a formula.
 const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];

@@ -43,6 +43,11 @@ impl<W: Write> CsvWriter<W> {
     }
 }
 
+/// Prepares a cell that is text, so that even `+1` is not read as a number.
+pub fn text_cell(text: &str) -> String {
+    if text.starts_with(FORMULA_STARTS) { format!("'{text}") } else { text.into() }
+}
+
 fn is_formula(cell: &str) -> bool {
     cell.starts_with(FORMULA_STARTS) && !cell.parse::<f64>().is_ok_and(f64::is_finite)
 }

@@ -8,13 +8,18 @@ ALTER TABLE identities ADD COLUMN known_addresses TEXT NOT NULL DEFAULT '[]';
 
 ALTER TABLE results ADD COLUMN scoresheet TEXT;
 
+ALTER TABLE results ADD COLUMN details TEXT;
+
 CREATE TABLE corrections (
-    match_id   BIGINT PRIMARY KEY,
+    match_id   BIGINT NOT NULL,
+    is_void    BIGINT NOT NULL,
+    made_at    BIGINT NOT NULL,
     cause      TEXT NOT NULL,
     ending     TEXT NOT NULL,
     ranks      TEXT NOT NULL,
     seats      TEXT NOT NULL,
-    statistics BYTEA NOT NULL
+    statistics BYTEA NOT NULL,
+    PRIMARY KEY (match_id, is_void)
 );
 
 CREATE INDEX feed_by_match ON feed (match_id);
@@ -75,3 +80,45 @@ CREATE TABLE head_counts (
     players BIGINT NOT NULL,
     PRIMARY KEY (pool, season, points)
 ) WITH (fillfactor = 40);
+
+CREATE TABLE name_suffixes (
+    suffix  BYTEA NOT NULL,
+    skipped BIGINT NOT NULL,
+    player  BIGINT NOT NULL,
+    PRIMARY KEY (suffix, skipped, player)
+);
+INSERT INTO name_suffixes
+SELECT DISTINCT substr(name, 10 + skipped), skipped, player
+FROM identities, generate_series(0, least(63, greatest(0, length(name) - 12))) AS skipped
+WHERE name > 'password:' AND name < 'password;'
+  AND substr(name, 10 + skipped, 1) NOT BETWEEN '\x80' AND '\xbf';
+
+CREATE TABLE trends (
+    started_at BIGINT NOT NULL,
+    mode       TEXT NOT NULL,
+    record     TEXT NOT NULL,
+    PRIMARY KEY (started_at, mode)
+);
+
+CREATE TABLE rules_versions (
+    version    BIGINT PRIMARY KEY,
+    applied_at BIGINT,
+    staff      TEXT NOT NULL,
+    content    TEXT NOT NULL
+);
+INSERT INTO rules_versions SELECT version, NULL, '', content FROM settings WHERE name = 'rules' AND version > 0;
+
+CREATE TABLE audit (
+    made_at BIGINT NOT NULL,
+    salt    BIGINT NOT NULL,
+    staff   TEXT NOT NULL,
+    action  TEXT NOT NULL,
+    player  BIGINT,
+    details BYTEA NOT NULL,
+    outcome TEXT NOT NULL,
+    answer  BYTEA NOT NULL,
+    calls   BIGINT NOT NULL,
+    PRIMARY KEY (made_at, salt)
+);
+CREATE INDEX audit_by_player ON audit (player, made_at, salt);
+CREATE INDEX audit_by_staff ON audit (staff, made_at, salt);

@@ -11,15 +11,21 @@ ALTER TABLE identities ADD COLUMN known_addresses TEXT NOT NULL DEFAULT '[]';
 -- A JSON document, for a result that can be corrected: an abort for lost servers, or a dispute.
 ALTER TABLE results ADD COLUMN scoresheet TEXT;
 
--- What replaces a result. The key keeps that from happening twice.
+-- A JSON document: the pool, the servers, the predicted chances and the players' reports.
+ALTER TABLE results ADD COLUMN details TEXT;
+
+-- What replaces a result. The key allows one correction, and one void.
 CREATE TABLE corrections (
-    match_id   INTEGER PRIMARY KEY,
+    match_id   INTEGER NOT NULL,
+    is_void    INTEGER NOT NULL,
+    made_at    INTEGER NOT NULL,
     cause      TEXT NOT NULL,
     ending     TEXT NOT NULL,
     ranks      TEXT NOT NULL,
     -- A JSON array with each seat's outcome, and its player's rating before and after.
     seats      TEXT NOT NULL,
-    statistics BLOB NOT NULL
+    statistics BLOB NOT NULL,
+    PRIMARY KEY (match_id, is_void)
 ) STRICT;
 
 -- It leads from a deleted player's results to their entries.
@@ -91,3 +97,53 @@ CREATE TABLE head_counts (
     players INTEGER NOT NULL,
     PRIMARY KEY (pool, season, points)
 ) STRICT, WITHOUT ROWID;
+
+-- The suffixes of display names and of accounts' names, by which a player is found from part of one.
+CREATE TABLE name_suffixes (
+    -- This is folded UTF-8.
+    suffix  BLOB NOT NULL,
+    -- The name has this many bytes before it.
+    skipped INTEGER NOT NULL,
+    player  INTEGER NOT NULL,
+    PRIMARY KEY (suffix, skipped, player)
+) STRICT, WITHOUT ROWID;
+WITH RECURSIVE offsets (skipped) AS (SELECT 0 UNION ALL SELECT skipped + 1 FROM offsets WHERE skipped < 63)
+INSERT INTO name_suffixes
+SELECT DISTINCT substr(name, 10 + skipped), skipped, player FROM identities CROSS JOIN offsets
+WHERE name > CAST('password:' AS BLOB) AND name < CAST('password;' AS BLOB)
+  AND (skipped = 0 OR length(name) >= 12 + skipped)
+  AND substr(name, 10 + skipped, 1) NOT BETWEEN x'80' AND x'bf'
+ORDER BY 1, 2, 3;
+
+-- A JSON document with a mode's figures in one period.
+CREATE TABLE trends (
+    started_at INTEGER NOT NULL,
+    mode       TEXT NOT NULL,
+    record     TEXT NOT NULL,
+    PRIMARY KEY (started_at, mode)
+) STRICT;
+
+CREATE TABLE rules_versions (
+    version    INTEGER PRIMARY KEY,
+    applied_at INTEGER,
+    staff      TEXT NOT NULL,
+    content    TEXT NOT NULL
+) STRICT;
+INSERT INTO rules_versions SELECT version, NULL, '', content FROM settings WHERE name = 'rules' AND version > 0;
+
+CREATE TABLE audit (
+    made_at INTEGER NOT NULL,
+    salt    INTEGER NOT NULL,
+    staff   TEXT NOT NULL,
+    action  TEXT NOT NULL,
+    -- 0 once the account is deleted.
+    player  INTEGER,
+    -- This and the answer are UTF-8.
+    details BLOB NOT NULL,
+    outcome TEXT NOT NULL,
+    answer  BLOB NOT NULL,
+    calls   INTEGER NOT NULL,
+    PRIMARY KEY (made_at, salt)
+) STRICT;
+CREATE INDEX audit_by_player ON audit (player, made_at, salt);
+CREATE INDEX audit_by_staff ON audit (staff, made_at, salt);

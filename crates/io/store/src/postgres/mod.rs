@@ -3,6 +3,7 @@
 //! Transactions are READ COMMITTED and run side by side. So each condition is checked by the statement
 //! that writes, or under the lock on the lease's row, which the leader's commit takes first.
 
+mod backup;
 mod dial;
 mod server;
 mod session;

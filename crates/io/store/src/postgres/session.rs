@@ -51,7 +51,7 @@ const NEAR: Duration = Duration::from_millis(10);
 const READING_LIFETIME: Duration = Duration::from_secs(10);
 
 pub(super) struct Session {
-    client: Client,
+    pub(super) client: Client,
     socket: JoinHandle<Result<(), Error>>,
     clock: tokio_postgres::Statement,
     prepared: HashMap<Shape, tokio_postgres::Statement>,

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use muster_records::{
-    Account, Candidate, Identity, IdentityKind, LinkedIdentity, Newcomer, PlayerRecord, StoreError,
-    StoreResult, StoredAccount,
+    Account, Candidate, Identity, IdentityKind, LinkedIdentity, Newcomer, PlayerRecord, Store,
+    StoreError, StoreResult, StoredAccount,
 };
 use muster_types::PlayerId;
 
-use super::players;
+use super::{names, players};
 use crate::sql::{Document, IfReadable, Transaction};
 
 fn name_of(identity: &Identity) -> Vec<u8> {
@@ -84,8 +84,10 @@ fn create_all(
         "INSERT INTO players (id, created_at, studio_id, is_test) VALUES {rows}
          ON CONFLICT DO NOTHING",
         created
+            .clone()
             .map(|(_, ours)| (ours.account.player, now, studio_id(&ours.identity), ours.is_test)),
     );
+    names::add_accounts(db, created.map(|(_, ours)| (ours.account.player, &ours.identity)));
     Ok(accounts)
 }
 
@@ -132,6 +134,7 @@ pub(super) fn link(
     if linked.as_ref().is_some_and(|linked| linked.player == account.player) {
         let sql = "UPDATE players SET studio_id = coalesce(studio_id, ?2) WHERE id = ?1";
         db.write(sql, (account.player, studio_id(identity)));
+        names::add_accounts(db, [(account.player, identity)]);
     }
     Ok(linked)
 }
@@ -154,13 +157,16 @@ pub(super) fn set_known_addresses(db: &mut Transaction<'_>, identity: &Identity,
 
 pub(super) fn identities(
     db: &mut Transaction<'_>,
-    player: PlayerId,
-) -> StoreResult<Vec<LinkedIdentity>> {
-    let sql = "SELECT name, linked_at FROM identities WHERE player = ?1 ORDER BY name";
-    let linked = |(name, linked_at): (Vec<u8>, _)| {
-        Some(LinkedIdentity { identity: identity_named(&name)?, linked_at })
-    };
-    Ok(db.rows(sql, player)?.into_iter().filter_map(linked).collect())
+    players: &[PlayerId],
+) -> StoreResult<BTreeMap<PlayerId, Vec<LinkedIdentity>>> {
+    let sql =
+        "SELECT player, name, linked_at FROM identities WHERE player IN ({rows}) ORDER BY name";
+    let mut by_player = BTreeMap::<_, Vec<_>>::new();
+    for (player, name, linked_at) in db.rows_for::<(_, Vec<u8>, _)>(sql, players)? {
+        let linked = identity_named(&name).map(|identity| LinkedIdentity { identity, linked_at });
+        by_player.entry(player).or_default().extend(linked);
+    }
+    Ok(by_player)
 }
 
 pub(super) fn unlink(
@@ -170,7 +176,7 @@ pub(super) fn unlink(
 ) -> StoreResult<()> {
     db.write("DELETE FROM identities WHERE name = ?1 AND player = ?2", (name_of(identity), player));
     if let Some(unlinked) = studio_id(identity) {
-        let left = identities(db, player)?;
+        let left = db.identities(player)?;
         let next = left.iter().find_map(|linked| studio_id(&linked.identity));
         let sql = "UPDATE players SET studio_id = ?3 WHERE id = ?1 AND studio_id = ?2";
         db.write(sql, (player, unlinked, next));

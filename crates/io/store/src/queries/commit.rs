@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use muster_model::{Correction, LogPart, MatchResult};
+use muster_model::{Correction, LogPart};
 use muster_records::judging::Scoresheet;
 use muster_records::{
     Change, MatchRecord, MemberRecord, NewRating, PartyRecord, Receipts, RoomRecord, StoreError,
@@ -15,7 +15,8 @@ use muster_types::{Epoch, MatchId, PlayerId, Timestamp};
 
 use super::feed::{self, Addition};
 use super::lobby::{Edits, MEMBERS, PARTIES, RECEIPTS, ROOMS, RUNNING, TICKETS};
-use super::{logs, players, results, standings};
+use super::results::NewResult;
+use super::{logs, players, results, standings, trends};
 use crate::sql::{Document, Transaction};
 
 pub(super) fn commit(
@@ -39,6 +40,7 @@ pub(super) fn commit(
                  ON CONFLICT (mode) DO UPDATE SET record = excluded.record",
                 (mode, Document(model)),
             ),
+            Change::AddTrends(ref more) => trends::add(db, more)?,
             Change::ForgetLogs => logs::forget_expired(db),
             Change::ForgetFeed { before, limit } => feed::forget(db, before, limit)?,
             _ => {}
@@ -62,10 +64,11 @@ struct Draft<'a> {
     closed: BTreeSet<u64>,
     /// Of the matches that the changes would end, these are running.
     running: BTreeSet<MatchId>,
-    /// Of the matches that the changes would correct, these allow it.
-    correctable: BTreeSet<MatchId>,
-    results: Vec<(&'a MatchResult, Option<&'a Scoresheet>)>,
-    corrections: Vec<(&'a Correction, &'a Scoresheet)>,
+    /// Of the matches that the changes would correct or void, these allow a void. Each says whether it
+    /// allows a correction too.
+    voidable: BTreeMap<MatchId, bool>,
+    results: Vec<NewResult<'a>>,
+    corrections: Vec<(&'a Correction, Option<&'a Scoresheet>)>,
     ratings: Vec<&'a NewRating>,
     logs: Vec<(&'a LogPart, Timestamp)>,
     feed: Vec<Addition<'a>>,
@@ -84,7 +87,9 @@ impl<'a> Draft<'a> {
                         .extend(record.spec.seats.iter().skip(*first_new).map(|seat| seat.player));
                 }
                 Change::EndMatch { result, .. } => ending.push(result.id),
-                Change::Correct { correction, .. } => correcting.push(correction.id),
+                Change::Correct { correction, .. } | Change::Void { correction, .. } => {
+                    correcting.push(correction.id)
+                }
                 _ => {}
             }
         }
@@ -93,7 +98,7 @@ impl<'a> Draft<'a> {
         db.rows_for(sql, players)?.into_iter().for_each(|(player, id)| draft.engage(player, id));
         let sql = "SELECT id FROM running_matches WHERE id IN ({rows})";
         draft.running.extend(db.rows_for::<MatchId>(sql, ending)?);
-        draft.correctable.extend(results::correctable(db, &correcting)?);
+        draft.voidable.extend(results::voidable(db, &correcting)?);
         Ok(draft)
     }
 
@@ -123,30 +128,37 @@ impl<'a> Draft<'a> {
             }
             Change::CloseTicket(id) => self.close_ticket(id.0),
             Change::PutMatch { record, first_new } => self.put_match(record, *first_new)?,
-            Change::EndMatch { result, ratings, sheet } => {
+            Change::EndMatch { result, details, ratings, sheet } => {
                 if !self.running.remove(&result.id) {
                     return Err(StoreError::NotRunning(result.id));
                 }
                 self.matches.insert(result.id.0, None);
                 self.free_players(result.id.0);
-                self.correctable.extend(sheet.as_ref().map(|_| result.id));
-                self.results.push((result, sheet.as_deref()));
+                self.voidable.insert(result.id, sheet.is_some());
+                self.results.push((result, details, sheet.as_deref()));
                 self.ratings.extend(ratings);
                 self.feed.push(Addition::Result(result.id));
             }
             Change::Correct { correction, ratings, sheet } => {
-                if !self.correctable.remove(&correction.id) {
+                if self.voidable.insert(correction.id, false) != Some(true) {
                     return Err(StoreError::Final(correction.id));
                 }
-                self.corrections.push((correction, sheet));
+                self.corrections.push((correction, Some(sheet)));
                 self.ratings.extend(ratings);
                 self.feed.push(Addition::Correction(correction.id));
+            }
+            Change::Void { correction, ratings } => {
+                self.voidable.remove(&correction.id).ok_or(StoreError::Final(correction.id))?;
+                self.corrections.push((correction, None));
+                self.ratings.extend(ratings);
+                self.feed.push(Addition::Void(correction.id));
             }
             Change::PutReceipts(receipts) => _ = self.receipts.insert(receipts.id, Some(receipts)),
             Change::DropReceipts(id) => _ = self.receipts.insert(*id, None),
             Change::SetRatings(ratings) => self.ratings.extend(ratings),
             Change::Penalize { .. }
             | Change::PutModel(..)
+            | Change::AddTrends(_)
             | Change::ForgetResults { .. }
             | Change::ForgetFeed { .. }
             | Change::ForgetLogs => {}
@@ -201,16 +213,16 @@ impl<'a> Draft<'a> {
         feed::append(db, feed_end, &self.feed);
 
         let seated =
-            self.results.iter().flat_map(|(result, _)| &result.players).map(|seat| seat.player);
+            self.results.iter().flat_map(|(result, ..)| &result.players).map(|seat| seat.player);
         let named = seated.chain(self.ratings.iter().map(|(player, ..)| *player));
         let existing = players::existing(db, named.collect())?;
         results::insert(db, &self.results, &existing);
         self.corrections
             .iter()
-            .for_each(|(correction, sheet)| results::correct(db, correction, sheet));
+            .for_each(|&(correction, sheet)| results::correct(db, correction, sheet));
         // A player can be deleted just before the leader stores the ticket that seats them.
         let is_deleted = |player| !existing.contains(&player);
-        let results = self.results.iter().map(|(result, _)| result);
+        let results = self.results.iter().map(|(result, ..)| result);
         let affected =
             results.filter(|result| result.players.iter().any(|seat| is_deleted(seat.player)));
         feed::remove_players(db, &Vec::from_iter(affected.map(|result| result.id)), &is_deleted)?;

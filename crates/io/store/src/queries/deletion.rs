@@ -9,7 +9,7 @@ use muster_records::{
 use muster_types::{MatchId, PlayerId};
 
 use super::lobby::{MEMBERS, PARTIES, RECEIPTS, ROOMS, RUNNING, TICKETS};
-use super::{feed, standings};
+use super::{feed, names, standings};
 use crate::sql::Transaction;
 
 pub(super) fn delete(db: &mut Transaction<'_>, players: &[PlayerId]) -> StoreResult<Vec<PlayerId>> {
@@ -28,6 +28,7 @@ pub(super) fn delete(db: &mut Transaction<'_>, players: &[PlayerId]) -> StoreRes
     // Inputs may hold what a player has written.
     db.write_each("DELETE FROM match_logs WHERE match_id IN ({rows})", &played);
     standings::delete(db, &deleted)?;
+    names::remove_players(db, &Vec::from_iter(deleted.iter().copied()))?;
     const { assert!(DELETED_PLAYER.0 == 0) };
     for sql in [
         "DELETE FROM players WHERE id IN ({rows})",
@@ -35,6 +36,8 @@ pub(super) fn delete(db: &mut Transaction<'_>, players: &[PlayerId]) -> StoreRes
         "DELETE FROM ratings WHERE player IN ({rows})",
         "DELETE FROM members WHERE id IN ({rows})",
         "UPDATE result_players SET player = 0 WHERE player IN ({rows})",
+        "UPDATE audit SET player = 0, details = substr(details, 1, 0), answer = substr(answer, 1, 0)
+         WHERE player IN ({rows})",
     ] {
         db.write_each(sql, &deleted);
     }

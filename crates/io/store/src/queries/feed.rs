@@ -9,6 +9,7 @@ use crate::sql::{Document, IfReadable, Transaction};
 const MATCH: &str = "match";
 const RESULT: &str = "result";
 const CORRECTION: &str = "correction";
+const VOID: &str = "void";
 
 /// A result and a correction are read from their own tables.
 pub(super) enum Addition<'a> {
@@ -16,6 +17,7 @@ pub(super) enum Addition<'a> {
     Match(&'a MatchRecord),
     Result(MatchId),
     Correction(MatchId),
+    Void(MatchId),
 }
 
 pub(super) fn append(db: &mut Transaction<'_>, end: u64, additions: &[Addition<'_>]) {
@@ -28,6 +30,7 @@ pub(super) fn append(db: &mut Transaction<'_>, end: u64, additions: &[Addition<'
             Addition::Match(record) => (MATCH, record.spec.id, Some(Document(record.for_feed()))),
             Addition::Result(id) => (RESULT, id, None),
             Addition::Correction(id) => (CORRECTION, id, None),
+            Addition::Void(id) => (VOID, id, None),
         };
         (position, now, kind.to_owned(), id, record)
     });
@@ -45,18 +48,16 @@ pub(super) fn read(db: &mut Transaction<'_>, after: u64, limit: usize) -> StoreR
         let rows = rows.iter().filter(|(_, kind, ..)| wanted.contains(&kind.as_str()));
         rows.map(|&(_, _, id, _)| id).collect()
     };
-    let results = results::as_first_stored(db, &ids_of(&[RESULT, CORRECTION]))?;
-    let corrections = results::corrections(db, &ids_of(&[CORRECTION]))?;
+    let results =
+        results::read(db, &ids_of(&[RESULT, CORRECTION, VOID]), &ids_of(&[CORRECTION, VOID]))?;
     // This is read last, so that whatever was pruned meanwhile is reported.
     let (forgotten, last) =
         db.row("SELECT feed_forgotten, feed_end FROM lease", ())?.unwrap_or_default();
     // What a later release wrote, and this one cannot read, counts as forgotten.
     let entry = |kind: &str, id, record: Option<_>| match kind {
         MATCH => record.map(FeedEntry::Match),
-        RESULT => results.get(&id).cloned().map(FeedEntry::Result),
-        CORRECTION => {
-            Some(FeedEntry::Correction(corrections.get(&id)?.as_change_to(results.get(&id)?)))
-        }
+        RESULT => Some(FeedEntry::Result(results.get(&id)?.first.clone())),
+        CORRECTION | VOID => results.get(&id)?.change(kind == VOID).map(FeedEntry::Correction),
         _ => None,
     };
     let entries = rows

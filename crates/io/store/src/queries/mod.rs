@@ -1,29 +1,33 @@
 //! The store's operations in SQL. Those of one statement are here, and the others in the modules.
 
 mod accounts;
+mod admin;
 mod commit;
 mod deletion;
 mod feed;
 mod fleet;
 mod lobby;
 mod logs;
+mod names;
 mod players;
 mod results;
 mod set_aside;
 mod standings;
+mod trends;
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use muster_admission::Priority;
-use muster_model::{GatewayListing, Listing, LogPart, MatchResult};
+use muster_model::{GatewayListing, Listing, LogPart};
 use muster_rating::{ModeModel, Points};
 use muster_records::judging::Scoresheet;
 use muster_records::{
     Account, Advance, Ban, Board, Candidate, Change, Directory, DisplayName, FeedPage, HeadCounts,
     Identity, LeaseClaim, LinkedIdentity, Listed, Lobby, MatchRecord, NewRating, Newcomer,
-    PlayerRecord, Receipts, Setting, Store, StoreResult, StoredAccount, Stretch, Totals, Versioned,
+    PlayerRecord, Receipts, Results, Setting, Store, StoreResult, StoredAccount, StoredResult,
+    Stretch, Totals, Versioned,
 };
 use muster_types::{Epoch, MatchId, ModeName, PlayerId, Slot, Timestamp};
 
@@ -85,11 +89,11 @@ impl Store for Transaction<'_> {
     }
 
     fn identities(&mut self, player: PlayerId) -> StoreResult<Vec<LinkedIdentity>> {
-        accounts::identities(self, player)
+        Ok(accounts::identities(self, &[player])?.remove(&player).unwrap_or_default())
     }
 
     fn unlink(&mut self, player: PlayerId, identity: &Identity) -> StoreResult<()> {
-        accounts::unlink(self, player, identity)
+        names::change(self, player, |db| accounts::unlink(db, player, identity))
     }
 
     fn lock_player(&mut self, player: PlayerId) -> StoreResult<Option<PlayerRecord>> {
@@ -136,8 +140,10 @@ impl Store for Transaction<'_> {
 
     fn set_display_name(&mut self, player: PlayerId, name: &DisplayName) -> StoreResult<()> {
         let sql = "UPDATE players SET display_name = ?2, display_name_fixed = ?3 WHERE id = ?1";
-        self.write(sql, (player, name.text.clone().map(String::into_bytes), name.is_fixed));
-        Ok(())
+        names::change(self, player, |db| {
+            db.write(sql, (player, name.text.clone().map(String::into_bytes), name.is_fixed));
+            Ok(())
+        })
     }
 
     fn set_ban(&mut self, player: PlayerId, ban: Option<&Ban>) -> StoreResult<()> {
@@ -209,21 +215,12 @@ impl Store for Transaction<'_> {
         feed::read(self, after, limit)
     }
 
-    fn result(&mut self, id: MatchId) -> StoreResult<Option<MatchResult>> {
-        Ok(results::as_they_stand(self, &[id])?.remove(&id))
+    fn results(&mut self, which: Results) -> StoreResult<Vec<StoredResult>> {
+        results::select(self, which)
     }
 
     fn scoresheets(&mut self, ids: &[MatchId]) -> StoreResult<BTreeMap<MatchId, Scoresheet>> {
         results::scoresheets(self, ids)
-    }
-
-    fn history(
-        &mut self,
-        player: PlayerId,
-        before: Option<MatchId>,
-        limit: usize,
-    ) -> StoreResult<Vec<MatchResult>> {
-        results::history(self, player, before, limit)
     }
 
     fn log_parts(&mut self, id: MatchId, from: Slot, limit: usize) -> StoreResult<Vec<LogPart>> {

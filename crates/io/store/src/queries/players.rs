@@ -70,15 +70,20 @@ pub(super) fn find_all(
 }
 
 /// Text that users choose is stored as bytes, since PostgreSQL's own text cannot hold all of it.
-fn text(bytes: Option<Vec<u8>>) -> Option<String> {
+pub(super) fn text(bytes: Option<Vec<u8>>) -> Option<String> {
     bytes.map(|bytes| String::from_utf8_lossy(&bytes).into())
+}
+
+/// Keeps other transactions from changing the player until this one ends.
+pub(super) fn hold(db: &mut Transaction<'_>, player: PlayerId) {
+    db.write("UPDATE players SET priority = priority WHERE id = ?1", player);
 }
 
 pub(super) fn lock(
     db: &mut Transaction<'_>,
     player: PlayerId,
 ) -> StoreResult<Option<PlayerRecord>> {
-    db.write("UPDATE players SET priority = priority WHERE id = ?1", player);
+    hold(db, player);
     Ok(find_all(db, [player])?.remove(&player))
 }
 

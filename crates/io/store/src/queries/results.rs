@@ -5,32 +5,35 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_game::Verdict;
 use muster_model::{Correction, MatchResult, PlayerResult};
 use muster_records::judging::Scoresheet;
-use muster_records::{DELETED_PLAYER, StoreResult};
+use muster_records::{DELETED_PLAYER, MatchDetails, Results, StoreResult, StoredResult};
 use muster_types::{MatchId, PlayerId, Timestamp};
 
 use super::set_aside::pass_over;
-use crate::sql::{Document, Lenient, Plain, Transaction};
+use crate::sql::{Document, IfReadable, Lenient, Plain, Transaction};
+
+pub(super) type NewResult<'a> = (&'a MatchResult, &'a MatchDetails, Option<&'a Scoresheet>);
 
 /// Players who are not among the `existing` have been deleted, and are stored as such.
 pub(super) fn insert(
     db: &mut Transaction<'_>,
-    results: &[(&MatchResult, Option<&Scoresheet>)],
+    results: &[NewResult<'_>],
     existing: &BTreeSet<PlayerId>,
 ) {
-    let rows = results.iter().map(|(result, sheet)| {
+    let rows = results.iter().map(|(result, details, sheet)| {
         let MatchResult { id, mode, verdict, statistics, migration, ended_at, .. } = result;
         let verdict = (Plain(verdict.ending), Document(&verdict.ranks));
-        (id, mode, verdict, statistics.to_vec(), Document(migration), ended_at, sheet.map(Document))
+        let documents = (Document(details), sheet.map(Document));
+        (id, mode, verdict, statistics.to_vec(), Document(migration), ended_at, documents)
     });
     db.write_each(
         "INSERT INTO results (match_id, mode, ending, ranks, statistics, migration, ended_at,
-                              scoresheet)
+                              details, scoresheet)
          VALUES {rows}",
         rows,
     );
     let seats = results
         .iter()
-        .flat_map(|(result, _)| result.players.iter().enumerate().map(|seat| (result.id, seat)));
+        .flat_map(|(result, ..)| result.players.iter().enumerate().map(|seat| (result.id, seat)));
     let rows =
         seats.map(|(id, (seat, PlayerResult { player, team, outcome, before, after, points }))| {
             let player = existing.get(player).unwrap_or(&DELETED_PLAYER);
@@ -52,27 +55,32 @@ pub(super) fn insert(
     );
 }
 
-pub(super) fn correct(db: &mut Transaction<'_>, correction: &Correction, sheet: &Scoresheet) {
-    let Correction { id, cause, verdict, seats, statistics } = correction;
+pub(super) fn correct(
+    db: &mut Transaction<'_>,
+    correction: &Correction,
+    sheet: Option<&Scoresheet>,
+) {
+    let Correction { id, cause, at, verdict, seats, statistics } = correction;
+    let verdict = (Plain(verdict.ending), Document(&verdict.ranks));
     db.write(
-        "INSERT INTO corrections (match_id, cause, ending, ranks, seats, statistics)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
-        (
-            id,
-            Plain(cause),
-            Plain(verdict.ending),
-            Document(&verdict.ranks),
-            Document(seats),
-            statistics.to_vec(),
-        ),
+        "INSERT INTO corrections (match_id, is_void, made_at, cause, ending, ranks, seats, statistics)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
+        (id, correction.is_void(), at, Plain(cause), verdict, Document(seats), statistics.to_vec()),
     );
-    db.write("UPDATE results SET scoresheet = ?2 WHERE match_id = ?1", (id, Document(sheet)));
+    if let Some(sheet) = sheet {
+        db.write("UPDATE results SET scoresheet = ?2 WHERE match_id = ?1", (id, Document(sheet)));
+    }
 }
 
-/// Returns those of the matches whose results have a scoresheet, and no correction yet.
-pub(super) fn correctable(db: &mut Transaction<'_>, ids: &[MatchId]) -> StoreResult<Vec<MatchId>> {
-    let sql = "SELECT match_id FROM results WHERE match_id IN ({rows}) AND scoresheet IS NOT NULL
-               AND NOT EXISTS (SELECT 1 FROM corrections WHERE corrections.match_id = results.match_id)";
+/// Returns those of the matches that can be voided, and says of each whether it can be corrected too.
+pub(super) fn voidable(
+    db: &mut Transaction<'_>,
+    ids: &[MatchId],
+) -> StoreResult<Vec<(MatchId, bool)>> {
+    let sql = "SELECT match_id, CAST(CASE WHEN scoresheet IS NOT NULL AND is_void IS NULL THEN 1 ELSE 0 END AS BIGINT)
+               FROM results LEFT JOIN corrections USING (match_id) WHERE match_id IN ({rows})
+               AND NOT EXISTS (SELECT 1 FROM corrections voids
+                               WHERE voids.match_id = results.match_id AND voids.is_void = 1)";
     db.rows_for(sql, ids)
 }
 
@@ -88,80 +96,90 @@ pub(super) fn scoresheets(
     Ok(db.rows_for(sql, ids)?.into_iter().filter_map(read).collect())
 }
 
-pub(super) fn corrections(
-    db: &mut Transaction<'_>,
-    ids: &[MatchId],
-) -> StoreResult<BTreeMap<MatchId, Correction>> {
-    let sql = "SELECT match_id, cause, ending, ranks, seats, statistics FROM corrections
-               WHERE match_id IN ({rows})";
-    let read = |(id, row): (MatchId, Lenient<_, 5>)| {
-        let (Plain(cause), Plain(ending), Document(ranks), Document(seats), statistics) =
+fn corrections(db: &mut Transaction<'_>, ids: &[MatchId]) -> StoreResult<Vec<Correction>> {
+    let sql = "SELECT match_id, cause, made_at, ending, ranks, seats, statistics FROM corrections
+               WHERE match_id IN ({rows}) ORDER BY is_void";
+    let read = |(id, row): (MatchId, Lenient<_, 6>)| {
+        let (Plain(cause), at, Plain(ending), Document(ranks), Document(seats), statistics) =
             pass_over("corrections", id, row)?;
         let statistics = <Vec<u8>>::into(statistics);
-        Some((id, Correction { id, cause, verdict: Verdict { ending, ranks }, seats, statistics }))
+        Some(Correction { id, cause, at, verdict: Verdict { ending, ranks }, seats, statistics })
     };
     Ok(db.rows_for(sql, ids)?.into_iter().filter_map(read).collect())
 }
 
-pub(super) fn as_first_stored(
+fn as_first_stored(
     db: &mut Transaction<'_>,
     ids: &[MatchId],
-) -> StoreResult<BTreeMap<MatchId, MatchResult>> {
+) -> StoreResult<BTreeMap<MatchId, StoredResult>> {
     // This is one statement, so that a result is never seen without its players.
     let sql = "SELECT match_id, mode, ending, ranks, statistics, migration, ended_at,
+                      CASE WHEN seat = 0 THEN details END,
                       player, team, outcome, rating_before, rating_after, points_before, points_after
                FROM results JOIN result_players USING (match_id)
                WHERE match_id IN ({rows}) ORDER BY seat";
     let mut results = BTreeMap::new();
     let mut unreadable = BTreeSet::new();
-    for (id, row) in db.rows_for::<(_, Lenient<_, 13>)>(sql, BTreeSet::from_iter(ids))? {
-        let Some((of_match, of_seat)) = pass_over("results", id, row) else {
+    for (id, row) in db.rows_for::<(_, Lenient<_, 14>)>(sql, BTreeSet::from_iter(ids))? {
+        let Some((of_match, IfReadable(details), of_seat)) = pass_over("results", id, row) else {
             unreadable.insert(id);
             continue;
         };
         let (mode, Plain(ending), Document(ranks), statistics, Document(migration), ended_at) =
             of_match;
-        let result = results.entry(id).or_insert_with(|| MatchResult {
-            id,
-            mode,
-            verdict: Verdict { ending, ranks },
-            players: Vec::new(),
-            statistics: <Vec<u8>>::into(statistics),
-            migration,
-            ended_at,
-            corrected: None,
+        let result = results.entry(id).or_insert_with(|| {
+            let first = MatchResult {
+                id,
+                mode,
+                verdict: Verdict { ending, ranks },
+                players: Vec::new(),
+                statistics: <Vec<u8>>::into(statistics),
+                migration,
+                ended_at,
+                corrected: None,
+            };
+            StoredResult { first, corrections: Vec::new(), details }
         });
         let (player, team, Plain(outcome), before, after, points_before, points_after) = of_seat;
         let points = Option::<u16>::zip(points_before, points_after).map(Into::into);
-        result.players.push(PlayerResult { player, team, outcome, before, after, points });
+        result.first.players.push(PlayerResult { player, team, outcome, before, after, points });
     }
     results.retain(|id, _| !unreadable.contains(id));
     Ok(results)
 }
 
-pub(super) fn as_they_stand(
+/// Corrections are read only for those of the matches that are `corrected`, or may be.
+pub(super) fn read(
     db: &mut Transaction<'_>,
     ids: &[MatchId],
-) -> StoreResult<BTreeMap<MatchId, MatchResult>> {
+    corrected: &[MatchId],
+) -> StoreResult<BTreeMap<MatchId, StoredResult>> {
     let mut results = as_first_stored(db, ids)?;
-    let unranked = results.values().filter(|result| result.verdict.ranks.is_empty());
-    for (id, correction) in corrections(db, &Vec::from_iter(unranked.map(|result| result.id)))? {
-        results.entry(id).and_modify(|result| *result = correction.applied_to(result));
+    for correction in
+        corrections(db, &Vec::from_iter(BTreeSet::from_iter(corrected.iter().copied())))?
+    {
+        results.entry(correction.id).and_modify(|stored| stored.corrections.push(correction));
     }
     Ok(results)
 }
 
-pub(super) fn history(
-    db: &mut Transaction<'_>,
-    player: PlayerId,
-    before: Option<MatchId>,
-    limit: usize,
-) -> StoreResult<Vec<MatchResult>> {
-    let sql = "SELECT match_id FROM result_players WHERE player = ?1 AND match_id < ?2
-               ORDER BY match_id DESC LIMIT ?3";
-    let before = before.and_then(|id| i64::try_from(id.0).ok()).unwrap_or(i64::MAX);
-    let ids = db.rows(sql, (player, before, limit))?;
-    Ok(as_they_stand(db, &ids)?.into_values().rev().collect())
+pub(super) fn select(db: &mut Transaction<'_>, which: Results) -> StoreResult<Vec<StoredResult>> {
+    // No match's id has its top bit set, but one that a caller gives may.
+    let bound = |id: MatchId| i64::try_from(id.0).unwrap_or(i64::MAX);
+    let ids = match which {
+        Results::One(id) => vec![id],
+        Results::Of { player, before, limit } => db.rows(
+            "SELECT match_id FROM result_players WHERE player = ?1 AND match_id < ?2
+             ORDER BY match_id DESC LIMIT ?3",
+            (player, before.map_or(i64::MAX, bound), limit),
+        )?,
+        Results::After { id, limit } => db.rows(
+            "SELECT match_id FROM results WHERE match_id > ?1 ORDER BY match_id LIMIT ?2",
+            (id.map_or(-1, bound), limit),
+        )?,
+    };
+    let mut results = read(db, &ids, &ids)?;
+    Ok(ids.iter().filter_map(|id| results.remove(id)).collect())
 }
 
 pub(super) fn forget(db: &mut Transaction<'_>, before: Timestamp, limit: usize) -> StoreResult<()> {

@@ -43,7 +43,7 @@ pub(super) fn exists(path: &Path) -> StoreResult<bool> {
 
 /// Reads the whole store. This process must not have it open, because closing a file drops all of a
 /// process's locks on it. The path holds no link, so that the side files lie beside it.
-pub(super) fn check(path: &Path) -> StoreResult<()> {
+pub(crate) fn check(path: &Path) -> StoreResult<()> {
     let log = side_file(path, "-wal");
     let log_start = match Start::of(&log) {
         Ok(start) => Some(start),
@@ -165,22 +165,34 @@ fn missing_from_schema(store: &Connection) -> rusqlite::Result<Option<String>> {
 
 /// Without a log, SQLite makes its side files and removes them again. A log that is there stays.
 fn open(path: &Path, has_log: bool) -> rusqlite::Result<Connection> {
-    let connect = |locking_mode: &str, patience: Duration| {
-        let connection = Connection::open_with_flags(path, EXISTING)?;
-        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
-        connection.busy_timeout(patience)?;
-        connection.pragma_update(None, "locking_mode", locking_mode)?;
-        connection.query_one("PRAGMA schema_version", [], |_| Ok(()))?;
-        Ok(connection)
-    };
     if has_log {
         // A connection that has the file to itself keeps the log's index in memory, not in a file.
-        match connect("EXCLUSIVE", Duration::ZERO) {
+        match connect(path, has_log, "EXCLUSIVE", Duration::ZERO) {
             Err(error) if is_busy(&error) => {}
             outcome => return outcome,
         }
     }
-    connect("NORMAL", STARTING_PATIENCE)
+    connect(path, has_log, "NORMAL", STARTING_PATIENCE)
+}
+
+pub(super) fn is_in_use(path: &Path) -> bool {
+    let has_log = side_file(path, "-wal").exists();
+    has_log
+        && connect(path, has_log, "EXCLUSIVE", Duration::ZERO).is_err_and(|error| is_busy(&error))
+}
+
+fn connect(
+    path: &Path,
+    has_log: bool,
+    locking_mode: &str,
+    patience: Duration,
+) -> rusqlite::Result<Connection> {
+    let connection = Connection::open_with_flags(path, EXISTING)?;
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
+    connection.busy_timeout(patience)?;
+    connection.pragma_update(None, "locking_mode", locking_mode)?;
+    connection.query_one("PRAGMA schema_version", [], |_| Ok(()))?;
+    Ok(connection)
 }
 
 fn open_immutable(path: &Path) -> rusqlite::Result<Connection> {
@@ -189,7 +201,7 @@ fn open_immutable(path: &Path) -> rusqlite::Result<Connection> {
     Connection::open_with_flags(format!("file:{path}?immutable=1"), flags)
 }
 
-fn side_file(path: &Path, suffix: &str) -> PathBuf {
+pub(super) fn side_file(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()

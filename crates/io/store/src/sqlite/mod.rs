@@ -1,5 +1,6 @@
 //! SQLite, which the processes of one machine share as a file. One of them writes at a time.
 
+pub(crate) mod backup;
 mod check;
 mod draft;
 
@@ -9,13 +10,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use muster_process::Failure;
 use muster_records::StoreResult;
 use muster_types::Timestamp;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{ErrorCode, OpenFlags, ToSql, params_from_iter};
 
-use self::draft::Draft;
+pub(crate) use self::draft::Draft;
 use crate::migrate::{SQLITE, migrated};
 use crate::sql::{Connection, Row, Shape, Statement, Value, failed};
 
@@ -68,6 +68,10 @@ impl Sqlite {
             wipe_at: None,
             _file: file,
         })
+    }
+
+    pub(crate) fn connection(&self) -> &rusqlite::Connection {
+        &self.connection
     }
 
     /// Joins the processes that use the file, by way of its write-ahead log.
@@ -181,7 +185,7 @@ impl ToSql for Value {
     }
 }
 
-fn owned(value: ValueRef<'_>) -> Value {
+pub(crate) fn owned(value: ValueRef<'_>) -> Value {
     match value {
         ValueRef::Null => Value::Null,
         ValueRef::Integer(number) => Value::Integer(number),
@@ -189,25 +193,6 @@ fn owned(value: ValueRef<'_>) -> Value {
         ValueRef::Text(text) => Value::Text(String::from_utf8_lossy(text).into()),
         ValueRef::Blob(bytes) => Value::Bytes(bytes.into()),
     }
-}
-
-/// Writes the store as it is now to a new file, while others go on using it.
-pub(crate) fn back_up(path: &Path, copy: &Path) -> Result<(), Failure> {
-    let refused = |error| Failure::because(format!("cannot back up {}", path.display()), &error);
-    if !check::exists(path).map_err(refused)? {
-        return Err(Failure::usage(format!("there is no store at {}", path.display())));
-    }
-    // The store is checked as well as its copy, since copying rebuilds indexes and so hides damage.
-    let store = checked(path).and_then(|file| Sqlite::connect(file).map_err(failed));
-    let store = store.map_err(refused)?;
-    let write = || {
-        let draft = Draft::beside(copy).map_err(failed)?;
-        let name = draft.path().as_os_str().as_encoded_bytes();
-        store.connection.execute("VACUUM INTO CAST(?1 AS TEXT)", [name]).map_err(failed)?;
-        check::check(draft.path())?;
-        draft.publish(copy).map_err(failed)
-    };
-    write().map_err(|error| Failure::cannot_write(copy, &error))
 }
 
 /// A new store appears with its tables, so a crash leaves nothing that looks like an emptied one.

@@ -135,6 +135,7 @@ async fn a_result_is_corrected_once_and_the_feed_tells_both(mut subject: Subject
     first.players.iter_mut().for_each(|seat| seat.outcome = Outcome::Void);
     let abort = Change::EndMatch {
         result: first.clone().into(),
+        details: Box::default(),
         ratings: vec![],
         sheet: Some(sheet.clone()),
     };
@@ -147,8 +148,14 @@ async fn a_result_is_corrected_once_and_the_feed_tells_both(mut subject: Subject
             .iter()
             .map(|seat| (seat.outcome, seat.before, seat.after, seat.points))
             .collect();
-        let correction =
-            Correction { id, cause: CorrectionCause::LateResult, verdict, seats, statistics };
+        let correction = Correction {
+            id,
+            cause: CorrectionCause::LateResult,
+            at: Timestamp(30),
+            verdict,
+            seats,
+            statistics,
+        };
         [Change::Correct { correction: correction.into(), ratings: vec![], sheet: sheet.clone() }]
     };
     assert_eq!(subject.commit(correct(10)).await, Err(StoreError::Final(MatchId(10))));

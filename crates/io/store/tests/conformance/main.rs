@@ -46,6 +46,8 @@ macro_rules! on_both_databases {
 }
 
 mod accounts;
+mod admin;
+mod backups;
 mod damage;
 mod fleet;
 mod ladder;

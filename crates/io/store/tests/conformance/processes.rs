@@ -107,22 +107,6 @@ async fn a_connection_that_the_server_ended_is_replaced_unnoticed() {
     subject.play(10).await;
 }
 
-#[tokio::test]
-async fn a_backup_of_sqlite_in_use_is_a_whole_store() {
-    let site = Site::sqlite();
-    let mut subject = site.clone().subject().await;
-    subject.populate().await;
-    subject.play(10).await;
-    let (location, copy) = (Location::of(&site.config).unwrap(), site.folder.path().join("copy"));
-    location.back_up(&copy).unwrap();
-    assert!(location.back_up(&copy).unwrap_err().to_string().ends_with("exists already"));
-
-    let mut config = Config::default();
-    config.store.url = Some(format!("sqlite:{}", copy.display()).into());
-    let restored = Database::open(&config).await.unwrap();
-    assert_eq!(restored.transact(|store| store.result(MatchId(10))).await, Ok(Some(result(10))));
-}
-
 #[test]
 fn no_message_about_a_url_shows_its_password() {
     for url in [

@@ -78,6 +78,7 @@ pub(crate) fn duel(id: u64) -> MatchRecord {
         stranded: Default::default(),
         codes: Vec::new(),
         play_end: None,
+        chances: Vec::new(),
     }
 }
 
@@ -112,7 +113,12 @@ pub(crate) fn new_rating() -> PoolRating {
 
 pub(crate) fn ending(id: u64) -> Change {
     let ratings = vec![(ANN, PoolName::from_static("default"), new_rating())];
-    Change::EndMatch { result: result(id).into(), ratings, sheet: None }
+    Change::EndMatch {
+        result: result(id).into(),
+        details: MatchDetails::of(&duel(id), &[(1, vec![1, 2])].into()).into(),
+        ratings,
+        sheet: None,
+    }
 }
 
 pub(crate) fn member(player: PlayerId) -> MemberRecord {

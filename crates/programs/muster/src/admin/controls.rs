@@ -1,18 +1,17 @@
 //! The commands that change how a cluster runs.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use humantime::{format_duration, parse_duration};
-use muster_config::{positive_duration, rules_in};
-use muster_files::InputError;
+use muster_config::positive_duration;
 use muster_messages::admin::v1 as pb;
 use muster_model::wire::millis;
 use muster_process::Failure;
 use muster_types::{ServerName, Shares};
 
-use super::{Admin, Target};
+use super::Target;
 use crate::output::print_line;
+use crate::progress::Progress;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
@@ -34,22 +33,6 @@ pub(crate) enum Command {
         /// Goes back to the capacity that the server is configured with
         #[arg(long, conflicts_with = "shares")]
         reset: bool,
-        #[command(flatten)]
-        target: Target,
-    },
-    /// Changes assignment, queues, the ladder and modes to those of a configuration file
-    Apply {
-        #[arg(required_unless_present = "reset")]
-        file: Option<PathBuf>,
-        /// Lets each process go by its own configuration again
-        #[arg(long, conflicts_with = "file")]
-        reset: bool,
-        /// Says what would be added, changed and removed, and applies nothing
-        #[arg(long)]
-        dry_run: bool,
-        /// Allows the modes that the new rules lack to be removed
-        #[arg(long)]
-        remove_modes: bool,
         #[command(flatten)]
         target: Target,
     },
@@ -115,17 +98,6 @@ impl Command {
                     None => format!("{server} goes back to its configured capacity"),
                 })
             }
-            Self::Apply { file, dry_run, remove_modes, target, .. } => {
-                let rules = file.as_deref().map(rules_in).transpose()?;
-                let request = pb::ApplyRulesRequest { rules, dry_run, remove_modes };
-                match (apply(request, &target.connect()?).await, file) {
-                    // The cluster has refused the rules, and does not know where they are from.
-                    (Err(Failure::Usage(cause)), Some(file)) => {
-                        Err(InputError::in_file(file, cause).into())
-                    }
-                    (outcome, _) => outcome,
-                }
-            }
             Self::Maintenance(Maintenance::On { message, retry_after, target }) => {
                 let maintenance =
                     Some(pb::Maintenance { message, retry_after_ms: millis(retry_after) });
@@ -175,27 +147,10 @@ async fn drain(server: &ServerName, wait: bool, target: &Target) -> Result<(), F
     let lingers = |status: &pb::ServerStatus| {
         status.name == server.as_str() && status.state() != pb::ServerState::Serving
     };
+    let progress = Progress::open_ended("waiting for the drain");
     while admin.status().await?.servers.iter().any(lingers) {
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
+    drop(progress);
     print_line(format!("{server} has drained"))
-}
-
-async fn apply(request: pb::ApplyRulesRequest, admin: &Admin) -> Result<(), Failure> {
-    let pb::ApplyRulesResponse { version, mut changed, added, removed } =
-        admin.call(request.clone()).await?;
-    print_line(match request.rules {
-        _ if request.dry_run => "this is a dry run, so nothing is applied".into(),
-        Some(_) => format!("version {version} of the rules is applied"),
-        None => "each process goes by its own configuration".into(),
-    })?;
-    changed.retain(|key| !added.contains(key) && !removed.contains(key));
-    for (verb, keys) in [("adds", &added), ("changes", &changed), ("removes", &removed)] {
-        let keys = if keys.is_empty() { "nothing".into() } else { keys.join(", ") };
-        print_line(format!("{verb}: {keys}"))?;
-    }
-    if !removed.is_empty() && !request.remove_modes {
-        print_line("removing a mode needs --remove-modes")?;
-    }
-    Ok(())
 }

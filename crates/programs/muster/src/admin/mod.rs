@@ -1,10 +1,18 @@
 //! The commands that call a running cluster's admin service.
 
+pub(crate) mod audit;
 pub(crate) mod controls;
+pub(crate) mod export;
 pub(crate) mod logs;
+pub(crate) mod matches;
+pub(crate) mod moderation;
 pub(crate) mod players;
+pub(crate) mod rules;
 pub(crate) mod seasons;
+pub(crate) mod staff;
 pub(crate) mod status;
+pub(crate) mod trends;
+mod words;
 
 use std::fmt::Display;
 use std::path::PathBuf;
@@ -19,6 +27,7 @@ use muster_model::{Address, Refusal};
 use muster_net::connect;
 use muster_process::Failure;
 use muster_secrets::Secret;
+use muster_types::PlayerId;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -30,7 +39,7 @@ pub(crate) struct Target {
     /// A gateway's admin listener [default: the one named in the data folder]
     #[arg(long, value_name = "URL")]
     admin: Option<Url>,
-    /// The admin token [default: the one in the data folder]
+    /// Your own token, or the admin token [default: the one in the data folder]
     #[arg(long, env = "MUSTER_ADMIN_TOKEN", hide_env_values = true)]
     token: Option<String>,
 }
@@ -45,6 +54,14 @@ impl Target {
         let url = (self.admin.as_ref(), config.admin_url_file(), "--admin");
         Admin::find(url, (self.token.as_deref(), config.admin_token_file()))
     }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Whom {
+    /// The player's id
+    player: PlayerId,
+    #[command(flatten)]
+    target: Target,
 }
 
 /// A connection to a listener that takes a token.

@@ -1,23 +1,28 @@
-//! The commands about players.
+//! The commands that find and describe players.
 
-use std::time::{Duration, UNIX_EPOCH};
-
-use humantime::{format_duration, format_rfc3339_seconds};
-use muster_config::positive_duration;
+use muster_console::Transcoder;
 use muster_messages::admin::v1 as pb;
 use muster_messages::admin::v1::get_player_request::Key;
+use muster_messages::admin::v1::get_presence_response::State;
 use muster_messages::v1::{Identity, PoolRating, Rank};
-use muster_model::wire::millis;
-use muster_process::{Failure, random};
-use muster_records::IdentityId;
+use muster_process::Failure;
+use muster_report::Table;
 use muster_types::PlayerId;
+use prost::Message;
 
-use super::Target;
-use crate::output::print_line;
+use super::words::{date, duration, flag, length_of_ban};
+use super::{Target, Whom};
+use crate::output::{print, print_line};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Finds a player, and describes them
+    /// Finds players by part of a name, or by any id
+    Find {
+        text: String,
+        #[command(flatten)]
+        target: Target,
+    },
+    /// Describes a player, and what they are doing now
     Player {
         #[command(flatten)]
         key: PlayerKey,
@@ -26,63 +31,8 @@ pub(crate) enum Command {
     },
     /// Tells why a player's ticket has not matched
     Why(Whom),
-    /// Changes a player's priority in admission queues
-    Priority {
-        #[command(flatten)]
-        whom: Whom,
-        /// 0 is normal, and a higher one goes ahead of every lower one
-        priority: u8,
-    },
-    /// Ends a player's session
-    Kick {
-        #[command(flatten)]
-        whom: Whom,
-        /// The player is told this
-        #[arg(long, value_name = "TEXT")]
-        reason: Option<String>,
-    },
-    /// Ends a player's session, and keeps them out
-    Ban {
-        #[command(flatten)]
-        whom: Whom,
-        /// The player is told this
-        #[arg(long, value_name = "TEXT")]
-        reason: Option<String>,
-        /// [default: until it is lifted]
-        #[arg(long = "for", value_name = "DURATION", value_parser = positive_duration)]
-        length: Option<Duration>,
-    },
-    /// Lifts a ban
-    Unban(Whom),
-    /// Revokes all of a player's tokens, and ends their session
-    LogOut(Whom),
-    /// Gives a player a new random password, prints it, and logs them out
-    ResetPassword {
-        #[command(flatten)]
-        whom: Whom,
-        /// Which of the player's names gets it, or a name for a player who has none
-        #[arg(long)]
-        name: Option<String>,
-    },
-    /// Removes one of a player's identities, and logs them out
-    Unlink {
-        #[command(flatten)]
-        whom: Whom,
-        /// The identity's id, as `muster player` shows it
-        identity: IdentityId,
-    },
-    /// Deletes a player's data for good, and makes their results anonymous
-    DeletePlayer(Whom),
-    /// Deletes the accounts that load tests made
-    PurgeTestPlayers(Target),
-}
-
-#[derive(clap::Args)]
-pub(crate) struct Whom {
-    /// The player's id
-    player: PlayerId,
-    #[command(flatten)]
-    target: Target,
+    /// Prints a player's data as JSON, for a request of theirs
+    ExportPlayer(Whom),
 }
 
 #[derive(clap::Args)]
@@ -101,11 +51,18 @@ pub(crate) struct PlayerKey {
 impl Command {
     pub(crate) async fn run(self) -> Result<(), Failure> {
         match self {
+            Self::Find { text, target } => {
+                list(&target.call(pb::FindPlayersRequest { text }).await?)
+            }
+            Self::ExportPlayer(whom) => export(&whom).await,
             Self::Player { key: PlayerKey { player, name, studio_id }, target } => {
                 let key = player.map(|id| Key::PlayerId(id.to_string()));
                 let key = key.or(name.map(Key::Name)).or(studio_id.map(Key::StudioId));
-                let request = pb::GetPlayerRequest { key };
-                describe(target.call(request).await?)
+                let admin = target.connect()?;
+                let player = admin.call(pb::GetPlayerRequest { key }).await?;
+                let request = pb::GetPresenceRequest { player_id: player.player_id.clone() };
+                describe(player)?;
+                describe_presence(admin.call(request).await?)
             }
             Self::Why(Whom { player, target }) => {
                 let request = pb::ExplainSearchRequest { player_id: player.to_string() };
@@ -115,76 +72,52 @@ impl Command {
                     print_line(format!("{}: {}", obstacle.mode, obstacle.description))
                 })
             }
-            Self::Priority { whom: Whom { player, target }, priority } => {
-                let (player_id, priority) = (player.to_string(), priority.into());
-                let request = pb::SetPriorityRequest { player_id, priority };
-                target.call(request).await?;
-                print_line(format!("{player} now has priority {priority}"))
-            }
-            Self::Kick { whom: Whom { player, target }, reason } => {
-                let (player_id, reason) = (player.to_string(), reason.unwrap_or_default());
-                target.call(pb::KickPlayerRequest { player_id, reason }).await?;
-                print_line(format!("{player} has no session now"))
-            }
-            Self::Ban { whom: Whom { player, target }, reason, length } => {
-                let terms = pb::BanTerms {
-                    reason: reason.unwrap_or_default(),
-                    expires_in_ms: length.map(millis),
-                };
-                let line = format!("{player} is banned {}", how_long(&terms));
-                let request =
-                    pb::BanPlayerRequest { player_id: player.to_string(), terms: Some(terms) };
-                target.call(request).await?;
-                print_line(line)
-            }
-            Self::Unban(Whom { player, target }) => {
-                let request = pb::UnbanPlayerRequest { player_id: player.to_string() };
-                target.call(request).await?;
-                print_line(format!("{player} is not banned"))
-            }
-            Self::LogOut(Whom { player, target }) => {
-                let request = pb::LogOutPlayerRequest { player_id: player.to_string() };
-                target.call(request).await?;
-                print_line(format!("{player} is logged out everywhere"))
-            }
-            Self::ResetPassword { whom: Whom { player, target }, name } => {
-                // The command makes the password, so that none appears in a shell's history.
-                let password: String =
-                    random::<12>()?.iter().map(|byte| format!("{byte:02x}")).collect();
-                let request = pb::ResetPasswordRequest {
-                    player_id: player.to_string(),
-                    name: name.unwrap_or_default(),
-                    new_password: password.clone(),
-                };
-                target.call(request).await?;
-                print_line(format!(
-                    "{player} is logged out everywhere, and has the password {password}"
-                ))
-            }
-            Self::Unlink { whom: Whom { player, target }, identity } => {
-                let request = pb::UnlinkIdentityRequest {
-                    player_id: player.to_string(),
-                    identity_id: identity.to_string(),
-                };
-                target.call(request).await?;
-                print_line(format!(
-                    "{player} no longer has identity {identity}, and is logged out everywhere"
-                ))
-            }
-            Self::DeletePlayer(Whom { player, target }) => {
-                let request = pb::DeletePlayerRequest { player_id: player.to_string() };
-                target.call(request).await?;
-                print_line(format!("{player} is deleted"))
-            }
-            Self::PurgeTestPlayers(target) => purge(&target).await,
         }
     }
 }
 
-fn how_long(ban: &pb::BanTerms) -> String {
-    ban.expires_in_ms.map_or("until that is lifted".into(), |length| {
-        format!("for {}", format_duration(Duration::from_secs(length.div_ceil(1000))))
-    })
+fn list(found: &pb::FindPlayersResponse) -> Result<(), Failure> {
+    if !found.match_id.is_empty() {
+        print_line(format!("{0} is a match: see `muster match {0}`", found.match_id))?;
+    } else if found.players.is_empty() {
+        return Err(Failure::work("no player has such a name or id"));
+    }
+    let mut table = Table::new(["player", "display name", "account", "studio id", "created", ""]);
+    for player in &found.players {
+        let flags = [flag(player.banned, "banned"), flag(player.test, "test")].join(" ");
+        let (accounts, created) = (player.account_names.join(", "), date(player.created_at_ms));
+        table.row([
+            &player.player_id,
+            &player.display_name,
+            &accounts,
+            &player.studio_id,
+            &created,
+            flags.trim(),
+        ]);
+    }
+    if !found.players.is_empty() {
+        print(table)?;
+    }
+    print(flag(found.incomplete, "there are more; give a longer part of the name\n"))
+}
+
+async fn export(Whom { player, target }: &Whom) -> Result<(), Failure> {
+    let admin = target.connect()?;
+    let page = |page_token| {
+        admin.call(pb::ExportPlayerRequest { player_id: player.to_string(), page_token })
+    };
+    let mut all = page(String::new()).await?;
+    while !all.next_page_token.is_empty() {
+        let next = page(all.next_page_token).await?;
+        all.matches.extend(next.matches);
+        all.next_page_token = next.next_page_token;
+    }
+    let json = Transcoder::of("ExportPlayer").and_then(|own| own.response(&all.encode_to_vec()));
+    let json = json.map_err(Failure::work)?;
+    print_line(format_args!(
+        "{:#}",
+        serde_json::json!({ "player": json["player"], "matches": json["matches"] })
+    ))
 }
 
 /// What others wrote is quoted and escaped, so that it cannot steer the terminal.
@@ -196,10 +129,11 @@ fn describe(player: pb::GetPlayerResponse) -> Result<(), Failure> {
         Some(format!("player: {}", player.player_id)),
         player.display_name.map(|name| format!("display name: {name:?}")),
         player.studio_id.map(|id| format!("studio id: {id:?}")),
+        Some(format!("created: {}", date(player.created_at_ms))),
         player.test.then(|| "test account: yes".into()),
         Some(format!("priority: {}", player.priority)),
         player.last_server.map(|server| format!("last server: {server}")),
-        player.ban.map(|ban| format!("banned {}: {:?}", how_long(&ban), ban.reason)),
+        player.ban.map(|ban| format!("banned {}: {:?}", length_of_ban(&ban), ban.reason)),
     ];
     lines.into_iter().chain(identities).chain(ratings).flatten().try_for_each(print_line)
 }
@@ -224,22 +158,32 @@ fn describe_identity(identity: &Identity) -> String {
     if !identity.name.is_empty() {
         line += &format!(" {:?}", identity.name);
     }
-    if let Some(time) = identity.linked_at_ms.and_then(|time| u64::try_from(time).ok()) {
-        line += &format!(
-            ", linked {}",
-            format_rfc3339_seconds(UNIX_EPOCH + Duration::from_millis(time))
-        );
+    if let Some(time) = identity.linked_at_ms {
+        line += &format!(", linked {}", date(time));
     }
     line
 }
 
-async fn purge(target: &Target) -> Result<(), Failure> {
-    let (admin, mut total) = (target.connect()?, 0);
-    loop {
-        let request = pb::PurgeTestPlayersRequest {};
-        match admin.call(request).await?.deleted {
-            0 => return print_line(format!("{total} test players are deleted")),
-            deleted => total += u64::from(deleted),
-        }
-    }
+fn describe_presence(presence: pb::GetPresenceResponse) -> Result<(), Failure> {
+    let pb::GetPresenceResponse { server, queue_position, .. } = &presence;
+    print_line(match presence.state() {
+        State::Offline => "now: offline".into(),
+        State::Queued => format!("now: number {queue_position} in the queue of {server}"),
+        State::Seated => format!("now: seated on {server}"),
+        State::Away => format!("now: disconnected from their session on {server}"),
+        State::Unspecified => format!("now: unknown, since {server} does not answer"),
+    })?;
+    let penalty = Some(presence.penalty_ms).filter(|&left| left > 0);
+    let facts = [
+        ("party", presence.party_player_ids.join(" ")),
+        ("in a room of", presence.room_mode),
+        ("in match", presence.match_id),
+        ("watching", presence.watched_match_id),
+        ("may search again in", penalty.map(duration).unwrap_or_default()),
+        ("searching for", presence.searched_ms.map(duration).unwrap_or_default()),
+    ];
+    let mut known = facts.into_iter().filter(|(_, value)| !value.is_empty());
+    known.try_for_each(|(name, value)| print_line(format!("{name}: {value}")))?;
+    let mut obstacles = presence.obstacles.iter();
+    obstacles.try_for_each(|own| print_line(format!("waits in {}: {}", own.mode, own.description)))
 }

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
 use muster_messages::admin::v1::StartSeasonRequest;
 use muster_process::Failure;
 
 use super::Target;
+use super::words::parse_date;
 use crate::output::print_line;
 
 #[derive(clap::Subcommand)]
@@ -19,18 +18,13 @@ pub(crate) enum Command {
         #[arg(value_parser = clap::value_parser!(u32).range(2..))]
         season: u32,
         /// Such as 2027-03-01 or "2027-03-01 18:00", in UTC unless it has an offset
-        #[arg(long, value_name = "DATE", value_parser = date)]
+        #[arg(long, value_name = "DATE", value_parser = parse_date)]
         at: Option<Timestamp>,
         #[command(flatten)]
         target: Target,
     },
     /// Withdraws the next season's date
     Cancel(Target),
-}
-
-fn date(text: &str) -> Result<Timestamp, &'static str> {
-    let date = text.parse().or_else(|_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?));
-    date.map_err(|_| "write a date as in 2027-03-01 or 2027-03-01T18:00")
 }
 
 impl Command {

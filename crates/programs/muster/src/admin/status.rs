@@ -1,5 +1,7 @@
 //! `muster status` shows what a running cluster is doing.
 
+use std::collections::BTreeSet;
+
 use muster_messages::admin::v1::{
     GetStatusResponse, ModeRatings, PredictionBand, ServerState, ServerStatus,
 };
@@ -109,6 +111,18 @@ fn ratings_to_text(modes: &[ModeRatings]) -> Option<String> {
     (!rated.is_empty()).then(|| table.to_string())
 }
 
+fn regions_to_text(servers: &[ServerStatus]) -> String {
+    let mut table = Table::new(["region", "servers", "capacity", "used", "waiting"]);
+    for region in BTreeSet::from_iter(servers.iter().map(|server| &server.region)) {
+        let own = || servers.iter().filter(|server| server.region == *region);
+        let [capacity, used] = [0, 1]
+            .map(|figure| own().map(|server| shares(server)[figure]).sum::<Shares>().to_string());
+        let waiting = own().map(|server| server.waiting).sum::<u64>();
+        table.row([region.clone(), own().count().to_string(), capacity, used, waiting.to_string()]);
+    }
+    table.to_string()
+}
+
 fn to_text(status: &GetStatusResponse) -> String {
     let has_regions = status.servers.iter().any(|server| !server.region.is_empty());
     let columns = ["server", "state", "url", "capacity", "used", "waiting"];
@@ -136,6 +150,7 @@ fn to_text(status: &GetStatusResponse) -> String {
     let rules = status.rules_version;
     let lines = [
         Some(servers.to_string()),
+        has_regions.then(|| regions_to_text(&status.servers)),
         status.matchmaker.as_ref().and_then(|leader| ratings_to_text(&leader.ratings)),
         Some(matchmaker),
         Some(format!(

@@ -14,7 +14,7 @@ use crate::harness::{Folder, Process, heavily, wait_for};
 use crate::raw::{Caller, encoded};
 
 /// Serves examples/web until the tests end, and gives the port.
-fn serve_example() -> u16 {
+pub(crate) fn serve_example() -> u16 {
     fn answer(mut stream: TcpStream) -> Option<()> {
         let lines = BufReader::new(&stream).lines().map_while(Result::ok);
         let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();

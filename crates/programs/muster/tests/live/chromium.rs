@@ -57,6 +57,22 @@ impl Browser {
         self.call("Input.dispatchKeyEvent", json!({ "type": "char", "text": "\r" }));
     }
 
+    /// Presses and releases a key such as `Tab`.
+    pub(crate) fn press(&mut self, key: &str) {
+        let code = match key {
+            "Tab" => 9,
+            "Enter" => 13,
+            "Escape" => 27,
+            "ArrowLeft" => 37,
+            _ => panic!("no code is known for {key}"),
+        };
+        let mut event = json!({ "key": key, "code": key, "windowsVirtualKeyCode": code, "text": if key == "Enter" { "\r" } else { "" } });
+        for kind in ["keyDown", "keyUp"] {
+            event["type"] = kind.into();
+            self.call("Input.dispatchKeyEvent", event.clone());
+        }
+    }
+
     /// Clicks in the middle of an element, once it is shown.
     pub(crate) fn click(&mut self, id: &str) {
         let mut event = self.until(&format!(

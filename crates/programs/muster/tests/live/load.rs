@@ -20,7 +20,7 @@ pub(crate) fn figure(report: &Value, key: &str) -> f64 {
 }
 
 #[track_caller]
-fn assert_figures(report: &Value, expected: &[(&str, u32)]) {
+pub(crate) fn assert_figures(report: &Value, expected: &[(&str, u32)]) {
     for &(key, value) in expected {
         assert_eq!(figure(report, key), f64::from(value), "{key}; {}", report["errors_by_cause"]);
     }
@@ -196,19 +196,32 @@ fn a_run_that_never_did_what_was_asked_fails_and_says_why() {
 }
 
 #[test]
-fn the_ca_file_serves_the_admin_and_backend_listeners_too() {
+fn the_ca_file_serves_every_connection() {
     let (_machine, folder) = (Share::whole(), Folder::new());
     let own = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     fs::write(folder.join("own.pem"), own.cert.pem()).unwrap();
     fs::write(folder.join("key.pem"), own.signing_key.serialize_pem()).unwrap();
     let files = "{ certificate_file = 'own.pem', key_file = 'key.pem' }";
-    let up = folder.up("--servers 1", &format!("tls.admin = {files}\ntls.backend = {files}"));
+    let up = folder.up(
+        "--servers 1",
+        &format!("tls = {{ admin = {files}, backend = {files}, players = {files} }}"),
+    );
     let backend = fs::read_to_string(folder.join("muster-data/backend.url")).unwrap();
-    let [admin, backend] = [&up.admin, &backend].map(|url| url.replace("http:", "https:"));
+    let [admin, backend, gateway] =
+        [&up.admin, &backend, &up.gateway].map(|url| url.replace("http:", "https:"));
     for arguments in [
         format!(
             "run --gateway {} --admin {admin} --idle --players 1 --ramp 0s --duration 2s",
             up.gateway
+        ),
+        format!(
+            "run --gateway {gateway} --backend {backend} --mode dedicated-1v1 --players 2 --ramp 0s --duration 2s --threshold errors==0"
+        ),
+        format!(
+            "run --gateway {gateway} --transport websocket --mode arena-1v1 --players 2 --ramp 0s --duration 2s"
+        ),
+        format!(
+            "run --gateway {gateway} --transport quic --mode arena-1v1 --players 2 --ramp 0s --duration 2s"
         ),
         format!("tickets --backend {backend} --rate 40 --duration 500ms"),
     ] {

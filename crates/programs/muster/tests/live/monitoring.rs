@@ -1,4 +1,4 @@
-//! Metrics, probes and the dashboard.
+//! Metrics, probes and the live page of the console.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -158,7 +158,7 @@ fn a_game_server_is_alive_but_not_ready_until_a_gateway_has_listed_it() {
 }
 
 #[test]
-fn the_dashboard_gives_data_only_for_the_admin_token() {
+fn the_console_gives_data_only_for_the_admin_token() {
     lightly(async {
         let folder = Folder::new();
         let (up, token) = (folder.up("--capacity 7", ""), admin_token(&folder));

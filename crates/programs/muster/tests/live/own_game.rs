@@ -51,7 +51,7 @@ const LOOPBACK: &str = "
 pub(crate) struct Studio {
     pub(crate) tasks: Tasks,
     pub(crate) url: String,
-    _folder: Folder,
+    pub(crate) folder: Folder,
 }
 
 impl Studio {
@@ -70,7 +70,7 @@ impl Studio {
             config.game_server.name = format!("s{number}").parse().unwrap();
             muster_game_server::start(&config, games, &mut tasks).await.unwrap().wait().await;
         }
-        Self { tasks, url: urls.players.to_string(), _folder: folder }
+        Self { tasks, url: urls.players.to_string(), folder }
     }
 
     pub(crate) async fn guest(&self, number: usize) -> Account {

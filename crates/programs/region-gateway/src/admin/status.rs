@@ -4,31 +4,28 @@ use futures_util::future::join_all;
 use muster_messages::Rpc;
 use muster_messages::admin::v1 as pb;
 use muster_messages::cluster::v1 as cluster;
-use muster_model::wire::{millis, or_empty, parse, required};
+use muster_model::wire::{millis, or_empty, required};
 use muster_model::{Listing, Refusal, VersionedLoad};
-use muster_records::{Seasons, log_page};
-use muster_types::PlayerId;
-use muster_types::Slot;
+use muster_records::Seasons;
 
 use crate::Node;
 
 pub(super) async fn describe(
-    service: &Node,
+    node: &Node,
     _: pb::GetStatusRequest,
 ) -> Result<pb::GetStatusResponse, Refusal> {
-    let overview = service.gateway.ask(|gateway, _, reply| gateway.overview(reply)).await?;
-    let servers =
-        join_all(overview.servers.into_iter().map(|server| service.server_status(server)));
+    let listings = node.gateway.wait(|gateway, _| gateway.servers().to_vec()).await?;
+    let servers = join_all(listings.into_iter().map(|server| node.server_status(server)));
     let (servers, matchmaker, controls) =
-        tokio::join!(servers, service.matchmaker_status(), service.shared.controls());
+        tokio::join!(servers, node.matchmaker_status(), node.shared.controls());
     let controls = controls?;
-    let (seasons, now) =
-        service.shared.transact(|store| Ok((Seasons::read(store)?, store.now()))).await?;
+    let (seasons, totals, now) =
+        node.read(|store| Ok((Seasons::read(store)?, store.totals()?, store.now()))).await?;
     let season = seasons.moment(now).season;
     Ok(pb::GetStatusResponse {
         servers,
-        players_registered: overview.totals.players,
-        matches_recorded: overview.totals.matches,
+        players_registered: totals.players,
+        matches_recorded: totals.matches,
         matchmaker: matchmaker.ok(),
         maintenance: controls.maintenance.map(|notice| pb::Maintenance {
             message: notice.message,
@@ -37,19 +34,7 @@ pub(super) async fn describe(
         season: season.0,
         season_ends_at_ms: seasons.end_of(season).map(|end| end.0),
         minimum_build: controls.minimum_build,
-        rules_version: service.shared.config.lock().await.applied_version().unwrap_or(0),
-    })
-}
-
-pub(super) async fn explain_search(
-    service: &Node,
-    request: pb::ExplainSearchRequest,
-) -> Result<pb::ExplainSearchResponse, Refusal> {
-    let PlayerId(player) = parse("player_id", &request.player_id)?;
-    let response = service.ask_leader(cluster::ExplainRequest { player }).await?;
-    let obstacle = |(mode, description)| pb::Obstacle { mode, description };
-    Ok(pb::ExplainSearchResponse {
-        obstacles: response.obstacles.into_iter().map(obstacle).collect(),
+        rules_version: node.shared.config.lock().await.applied_version().unwrap_or(0),
     })
 }
 
@@ -79,7 +64,7 @@ impl Node {
         }
     }
 
-    async fn ask_leader<R: Rpc>(&self, request: R) -> Result<R::Response, Refusal> {
+    pub(super) async fn ask_leader<R: Rpc>(&self, request: R) -> Result<R::Response, Refusal> {
         self.peers.ask(&self.gateway.with(|gateway, _| gateway.leader()).await?, request).await
     }
 
@@ -88,13 +73,4 @@ impl Node {
             self.ask_leader(cluster::GetActivityRequest {}).await?;
         Ok(pb::MatchmakerStatus { tickets_searching, matches_running, ratings })
     }
-}
-
-pub(super) async fn match_log(
-    service: &Node,
-    request: pb::GetMatchLogRequest,
-) -> Result<pb::GetMatchLogResponse, Refusal> {
-    let id = parse("match_id", &request.match_id)?;
-    let page = service.shared.transact(move |store| log_page(store, id, Slot(request.from_slot)));
-    Ok(pb::GetMatchLogResponse { page: Some(page.await??) })
 }

@@ -309,6 +309,7 @@ impl Wire for Option<CorrectionCause> {
             None => v1::CorrectionCause::Unspecified,
             Some(CorrectionCause::LateResult) => v1::CorrectionCause::LateResult,
             Some(CorrectionCause::DisputeSettled) => v1::CorrectionCause::DisputeSettled,
+            Some(CorrectionCause::Voided) => v1::CorrectionCause::Voided,
         }
     }
 
@@ -317,6 +318,7 @@ impl Wire for Option<CorrectionCause> {
             v1::CorrectionCause::Unspecified => None,
             v1::CorrectionCause::LateResult => Some(CorrectionCause::LateResult),
             v1::CorrectionCause::DisputeSettled => Some(CorrectionCause::DisputeSettled),
+            v1::CorrectionCause::Voided => Some(CorrectionCause::Voided),
         })
     }
 }

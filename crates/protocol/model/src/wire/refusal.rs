@@ -44,6 +44,7 @@ impl From<&Refusal> for Error {
             Refusal::NoPlace(_) => Reason::NoPlace,
             Refusal::NotReady(_) => Reason::NotReady,
             Refusal::NotInThisMode(_) => Reason::NotInThisMode,
+            Refusal::Forbidden(_) => Reason::Forbidden,
         };
         Self::new(reason, refusal).retrying_after(refusal.retry_after())
     }
@@ -88,6 +89,7 @@ impl From<Error> for Refusal {
             Reason::NoPlace => Refusal::NoPlace(message),
             Reason::NotReady => Refusal::NotReady(message),
             Reason::NotInThisMode => Refusal::NotInThisMode(message),
+            Reason::Forbidden => Refusal::Forbidden(message),
         }
     }
 }

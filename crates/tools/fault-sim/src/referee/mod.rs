@@ -137,7 +137,8 @@ impl Referee {
     pub(crate) fn check_result(&self, store: &mut MemoryStore, told: &v1::MatchResult) {
         let id = told.match_id.parse().expect("a match's id");
         let stored = store.result(id).ok().flatten();
-        let mut versions = stored.iter().chain(self.records.corrected.get(&id));
+        let before_void = self.records.voided.get(&id).map(|id| &self.records.results[id]);
+        let mut versions = stored.iter().chain(self.records.corrected.get(&id)).chain(before_void);
         let is_stored = versions.any(|result| result.to_wire() == *told);
         assert!(is_stored, "seed {}: invariant 4: a told result is not stored", self.seed);
     }

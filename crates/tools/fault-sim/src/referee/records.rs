@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use muster_game::Ending;
-use muster_model::{MatchResult, Outcome, PlayerResult};
+use muster_model::{CorrectionCause, MatchResult, Outcome, PlayerResult};
 use muster_records::{FeedEntry, Lobby, MemoryStore, Store};
 use muster_types::{MatchId, PlayerId, Rating};
 
@@ -16,6 +16,8 @@ pub(crate) struct Records {
     pub(crate) results: BTreeMap<MatchId, MatchResult>,
     /// It holds the first results of the matches that have been corrected.
     pub(crate) corrected: BTreeMap<MatchId, MatchResult>,
+    /// `results` has these as they stood before.
+    pub(crate) voided: BTreeSet<MatchId>,
     /// It holds what the results so far make of each player's rating, and how many were rated.
     ratings: BTreeMap<PlayerId, (Rating, u32)>,
 }
@@ -52,6 +54,9 @@ impl Records {
                     self.unrated.extend(record.spec.is_unrated.then_some(record.spec.id));
                 }
                 FeedEntry::Result(result) => self.take_result(seed, result),
+                FeedEntry::Correction(void) if void.corrected == Some(CorrectionCause::Voided) => {
+                    self.take_void(seed, &void)
+                }
                 FeedEntry::Correction(result) => self.take_correction(seed, result),
             }
         }
@@ -70,9 +75,32 @@ impl Records {
         let id = correction.id;
         self.follow_ratings(seed, &correction);
         let first = self.results.insert(id, correction);
-        let first = first.filter(|first| first.verdict.ending == Ending::Aborted);
+        let first = first
+            .filter(|first| first.verdict.ending == Ending::Aborted && !self.voided.contains(&id));
         let is_once = first.is_some_and(|first| self.corrected.insert(id, first).is_none());
         assert!(is_once, "seed {seed}: invariant 4: match {id} must not be corrected");
+    }
+
+    fn take_void(&mut self, seed: u64, void: &MatchResult) {
+        let id = void.id;
+        assert!(self.voided.insert(id), "seed {seed}: invariant 4: match {id} is voided twice");
+        for (undone, done) in void.players.iter().zip(&self.results[&id].players) {
+            let refund = undone.after.points() - undone.before.points();
+            let is_undone = undone.outcome == Outcome::Void && done.points.is_some();
+            let due = if is_undone { done.before.points() - done.after.points() } else { 0.0 };
+            assert!(
+                (refund - due).abs() < 1e-6,
+                "seed {seed}: invariant 4: {id} refunds {refund} for {done:?}"
+            );
+            if is_undone {
+                let (rating, matches) = self.ratings[&done.player];
+                assert_eq!(
+                    rating, undone.before,
+                    "seed {seed}: invariant 4: the void of {id} starts from another rating"
+                );
+                self.ratings.insert(done.player, (undone.after, matches - 1));
+            }
+        }
     }
 
     fn follow_ratings(&mut self, seed: u64, result: &MatchResult) {

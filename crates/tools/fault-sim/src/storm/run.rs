@@ -45,6 +45,7 @@ pub struct Tally {
     pub aborted: u64,
     /// This counts the aborts that a late result replaced.
     pub corrected: u64,
+    pub voided: u64,
     pub mirrors_removed: u64,
     pub quic_joins: u64,
     /// This counts the times that play left QUIC for TCP while UDP was blocked.
@@ -69,6 +70,7 @@ impl AddAssign for Tally {
         self.watched_slots += more.watched_slots;
         self.aborted += more.aborted;
         self.corrected += more.corrected;
+        self.voided += more.voided;
         self.mirrors_removed += more.mirrors_removed;
         self.quic_joins += more.quic_joins;
         self.fallbacks += more.fallbacks;
@@ -95,6 +97,8 @@ pub fn storm(seed: u64) -> Tally {
         Some(Referee::new(seed, bots + BACKEND_PLAYERS, world.blueprint.server.clone()));
     (0..bots).for_each(|_| world.add_bot());
     (0..BACKEND_PLAYERS).for_each(|player| world.open_ticket(player, 0));
+    // Two operators can void one match at the same moment.
+    (0..2).for_each(|_| world.void_now_and_then());
     let end = world.now + STORM;
     let faults = world.plan_faults(end);
     let mut run = Run { world, steps: 0, digest: DefaultHasher::new() };
@@ -135,7 +139,7 @@ impl Run {
     fn tally(mut self, faults: u64) -> Tally {
         let seed = self.world.blueprint.seed;
         let referee = self.world.referee.take().expect("a storm has a referee");
-        let Records { formed, unrated, results, corrected, .. } = &referee.records;
+        let Records { formed, unrated, results, corrected, voided, .. } = &referee.records;
         assert!(
             formed.iter().eq(results.keys()),
             "seed {seed}: invariant 4: a match has no result"
@@ -166,6 +170,7 @@ impl Run {
                 as u64,
             aborted: verdicts().filter(|verdict| verdict.ending == Ending::Aborted).count() as u64,
             corrected: corrected.len() as u64,
+            voided: voided.len() as u64,
             mirrors_removed: self.world.histories.removed.len() as u64,
             quic_joins: self.world.quic_joins,
             fallbacks: self.world.fallbacks,

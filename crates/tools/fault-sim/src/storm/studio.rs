@@ -1,5 +1,5 @@
 //! A studio in a storm. Its backend keeps a ticket open for each of a few players, and the dedicated
-//! servers that its allocator starts renew their leases and report results.
+//! servers that its allocator starts renew their leases and report results. Its operators void matches.
 
 use std::time::Duration;
 
@@ -114,6 +114,25 @@ impl World {
             Ok(_) | Err(_) => {}
         }
         self.follow_ticket(Ticket { is_acknowledged: true, ..ticket });
+    }
+
+    /// Voids one of the latest results, which its players and servers may still be asking for.
+    pub(super) fn void_now_and_then(&mut self) {
+        if self.mood != Mood::Whimsical {
+            return;
+        }
+        let latest = self.referee.as_ref().and_then(|referee| {
+            referee.records.results.values().nth_back(self.rng.random_range(0..8))
+        });
+        let Some(result) = latest.filter(|_| self.rng.random_bool(0.3)) else {
+            return self.schedule(Duration::from_secs(1), Self::void_now_and_then);
+        };
+        let (id, cheater) =
+            (result.id, result.players.get(self.rng.random_range(0..3)).map(|seat| seat.player));
+        self.call_later(
+            move |matchmaker, now, reply| matchmaker.void(now, id, cheater, reply),
+            |world, _| world.void_now_and_then(),
+        );
     }
 
     pub(crate) fn start_dedicated_server(&mut self, id: MatchId, credential: String) {

@@ -9,8 +9,14 @@ fn the_invariants_hold_through_storms_and_the_cluster_recovers() {
     assert!((1..tally.finished).contains(&tally.dedicated), "{tally:?}");
     assert!(tally.aborted > 0 && tally.mirrors_removed > 0, "the faults did no harm: {tally:?}");
     assert!((1..tally.quic_joins).contains(&tally.fallbacks), "{tally:?}");
-    let tried =
-        [tally.unrated, tally.replayed, tally.rematches, tally.messages, tally.watched_slots];
+    let tried = [
+        tally.unrated,
+        tally.replayed,
+        tally.rematches,
+        tally.messages,
+        tally.watched_slots,
+        tally.voided,
+    ];
     assert!(tally.regions_struck > 0 && tally.calls_to_learnt_gateways > 0, "{tally:?}");
     assert!(!tried.contains(&0), "{tally:?}");
 }

@@ -137,7 +137,12 @@ fn history() -> Vec<Change> {
         result.players.iter_mut().for_each(|seat| seat.points = None);
         (result.verdict.ending, result.players[0].outcome) = (ending, outcome);
         let ratings = vec![(ANN, PoolName::from_static("default"), new_rating())];
-        let end = Change::EndMatch { result: result.into(), ratings, sheet: None };
+        let end = Change::EndMatch {
+            result: result.into(),
+            details: Box::default(),
+            ratings,
+            sheet: None,
+        };
         tickets_of(id).into_iter().chain([claiming(id), end])
     };
     (10..).step_by(10).zip(ENDINGS).zip(OUTCOMES.into_iter().cycle()).flat_map(played).collect()
@@ -233,6 +238,7 @@ fn running() -> MatchRecord {
         spec: spec.into(),
         codes: Vec::new(),
         play_end: None,
+        chances: Vec::new(),
         vacancies: Some(Box::new(Vacancies {
             left: [ANN].into(),
             open: vec![(ANN, THEN)],

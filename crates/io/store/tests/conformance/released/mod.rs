@@ -11,7 +11,10 @@ use super::*;
 
 const RELEASE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../released/0.1.0");
 
-on_both_databases!(the_released_store_is_read_whole_and_goes_on);
+on_both_databases!(
+    the_released_store_is_read_whole_and_goes_on,
+    its_accounts_are_found_by_name_and_its_rules_have_a_history
+);
 
 async fn the_released_store_is_read_whole_and_goes_on(site: Arc<Site>) {
     let kind = if site.config.store.url.is_some() { "postgres" } else { "sqlite" };
@@ -35,6 +38,36 @@ async fn the_released_store_is_read_whole_and_goes_on(site: Arc<Site>) {
     assert_eq!(stored.commit(search.clone()).await, Err(StoreError::Engaged(ANN)));
     stored.commit([ending(contents::RUNNING)]).await.unwrap();
     stored.commit(search).await.unwrap();
+}
+
+async fn its_accounts_are_found_by_name_and_its_rules_have_a_history(site: Arc<Site>) {
+    let (kind, name) = match site.config.store.url {
+        Some(_) => ("postgres", "convert_to('password:zo\u{eb}lla \u{9f8d}x', 'UTF8')"),
+        None => ("sqlite", "CAST('password:zo\u{eb}lla \u{9f8d}x' AS BLOB)"),
+    };
+    site.execute(&std::fs::read_to_string(format!("{RELEASE}/{kind}.sql")).unwrap()).await;
+    site.execute(&format!("INSERT INTO players (id, created_at) VALUES (77, 0); INSERT INTO identities VALUES ({name}, 77, NULL)")).await;
+    let mut stored = site.subject().await;
+    let finds = |store: &mut dyn Store| {
+        Ok(store.players_named("", 999)?.into_iter().filter(|own| own.0 == 77).count())
+    };
+    assert_eq!(stored.ok(finds).await, names::suffixes("zo\u{eb}lla \u{9f8d}x").count());
+    assert_eq!(stored.ok(|store| store.players_named("\u{eb}ll", 9)).await, [PlayerId(77)]);
+    stored.ok(|store| store.delete_accounts(&[PlayerId(77)])).await;
+    assert_eq!(stored.ok(finds).await, 0);
+
+    let (present, history) = stored
+        .ok(|store| Ok((store.setting(Setting::Rules)?, store.rules_versions(u64::MAX, 9)?)))
+        .await;
+    assert_eq!(
+        history,
+        [RulesVersion {
+            version: 1,
+            applied_at: None,
+            staff: String::new(),
+            content: present.content
+        }]
+    );
 }
 
 /// Fills the store, and gives it as SQL.
