@@ -194,10 +194,8 @@ fn friends_play_in_rooms_or_search_while_spectators_watch() {
             finished >= 2.0 && (rooms > 0.0) == is_in_rooms && watched >= 2.0 * finished,
             "{group}: {finished}, {rooms}, {watched}"
         );
-        assert!(
-            figure(&report, "spectators.slots") > 200.0
-                && figure(&report, "slot_to_spectator_ms.p50") >= 500.0
-        );
+        let slots = figure(&report, "spectators.slots");
+        assert!(slots > 200.0 && figure(&report, "slot_to_spectator_ms.count") == slots);
     }
     for (flags, cause) in
         [("--mode pairs --room 5", "no place"), ("--mode arena-1v1 --spectators 1", "`spectators`")]
