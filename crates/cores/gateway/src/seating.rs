@@ -14,7 +14,9 @@ use muster_model::calls::{
 use muster_model::wire::{Wire, invalid, parse_all, round_trips};
 use muster_model::{Grant, Listing, Refusal, Reply, SessionId, Side, Then};
 use muster_records::Opener;
-use muster_types::{Demand, Generation, PlayerId, Rating, RegionName, ServerName, Timestamp};
+use muster_types::{
+    Demand, Generation, Incarnation, PlayerId, Rating, RegionName, ServerName, Timestamp,
+};
 
 use crate::arrival::{LookUp, TakeGeneration};
 use crate::{Claims, Effect, Entitlements, Gateway, Subscriber, TokenStamp};
@@ -97,6 +99,8 @@ enum Purpose {
 #[derive(Clone, Copy)]
 struct Attempt {
     lost: Option<Generation>,
+    /// The client has lost its session on this run of a server, which takes no connection from here either.
+    gone: Option<Incarnation>,
     token: TokenStamp,
     races: u8,
 }
@@ -128,7 +132,7 @@ impl Gateway {
         self.look_up(
             player,
             terms,
-            Attempt { lost: request.lost, token: request.token, races: 0 },
+            Attempt { lost: request.lost, gone: None, token: request.token, races: 0 },
             reply,
         );
     }
@@ -167,11 +171,11 @@ impl Gateway {
             let rating = record.rating(&settings.band_pool, settings.initial_rating).skill.rating;
             let (priority, since) = (
                 record.priority.max(terms.least_priority),
-                gateway.seniority(now, &record, attempt.lost),
+                gateway.seniority(now, &record, attempt.lost, attempt.gone),
             );
             let waited =
                 since.zip(gateway.timestamp(now).ok()).map(|(since, now)| now.since(since));
-            let seating = Seating {
+            let mut seating = Seating {
                 session: SessionId { player, generation: record.generation.next() },
                 terms: Terms { priority, rating, arrival, ..terms },
                 waited: waited.unwrap_or_default(),
@@ -181,6 +185,10 @@ impl Gateway {
             };
             let current = SessionId { player, generation: record.generation };
             match record.server.and_then(|name| gateway.fleet.find(&name)) {
+                Some(server) if attempt.gone == Some(server.peer.incarnation) => {
+                    seating.excluded.push(server.peer.name.clone());
+                    gateway.assign(seating);
+                }
                 Some(server) => gateway.revisit(server.clone(), current, seating),
                 None => gateway.assign(seating),
             }
@@ -198,15 +206,33 @@ impl Gateway {
                     Ok(true) => gateway.grant(seating, current, server),
                     // A newer session is being made there. Asking for the same one joins that race.
                     Ok(false) | Err(Refusal::Superseded) => gateway.assign(seating),
-                    // The session may be alive, so it is replaced only once the server counts as dead.
-                    Err(cause) => {
-                        tracing::debug!(server = %server.peer.name, %cause, "no answer");
-                        let refusal = Refusal::unavailable("the player's server does not answer");
-                        gateway.refuse(seating, refusal);
-                    }
+                    Err(cause) => gateway.miss_server(&server, current, &cause, seating),
                 }
             },
         );
+    }
+
+    /// The session may be alive. It is replaced once its server is unlisted, or at once if the client has
+    /// lost it and the server takes no connection.
+    fn miss_server(
+        &mut self,
+        server: &Listing,
+        current: SessionId,
+        cause: &Refusal,
+        seating: Seating,
+    ) {
+        tracing::debug!(server = %server.peer.name, %cause, "no answer");
+        match seating.purpose {
+            Purpose::Connect { attempt, reply, .. }
+                if *cause == Refusal::SERVER_GONE
+                    && attempt.lost == Some(current.generation)
+                    && attempt.gone.is_none() =>
+            {
+                let attempt = Attempt { gone: Some(server.peer.incarnation), ..attempt };
+                self.look_up(current.player, seating.terms, attempt, reply);
+            }
+            _ => self.refuse(seating, Refusal::unavailable("the player's server does not answer")),
+        }
     }
 
     fn assign(&mut self, mut seating: Seating) {

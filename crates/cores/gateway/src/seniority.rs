@@ -38,16 +38,19 @@ impl LastListed {
 }
 
 impl Gateway {
-    /// Returns when the wait began, if the player's next session continues one.
+    /// Returns when the wait began, if the player's next session continues one. `gone` is a run that
+    /// may still be listed.
     pub(super) fn seniority(
         &self,
         now: Time,
         record: &PlayerRecord,
         lost: Option<Generation>,
+        gone: Option<Incarnation>,
     ) -> Option<Timestamp> {
         let tenure = record.tenure.filter(|_| lost == Some(record.generation))?;
-        let lives =
+        let is_listed =
             self.servers().iter().any(|server| server.peer.incarnation == tenure.incarnation);
+        let lives = is_listed && gone != Some(tenure.incarnation);
         (!lives && self.last_listed.is_recent(now, tenure.incarnation)).then_some(tenure.since)
     }
 }

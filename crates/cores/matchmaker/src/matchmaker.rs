@@ -25,6 +25,8 @@ use crate::settings::Settings;
 
 /// The lease is renewed this many times in its length.
 const RENEWALS: u32 = 5;
+/// A standby asks this many times, so that a lease which is given up is soon taken.
+const STANDBY_CLAIMS: u32 = 25;
 const NOT_LEADING: Refusal = Refusal::unavailable("this matchmaker is not leading");
 
 #[expect(clippy::large_enum_variant, reason = "a box would cost each call an allocation")]
@@ -248,7 +250,9 @@ impl Matchmaker {
         // The lease counts from before the store granted it, so it ends here first.
         let until = now + timing.lease;
         let query = Query::new(hold, move |matchmaker: &mut Self, now, outcome| {
-            matchmaker.claim = Recurring::DueAt(now + timing.lease / RENEWALS);
+            let is_standby = matches!(outcome, Ok(Lease { held: None, .. }));
+            let claims = if is_standby { STANDBY_CLAIMS } else { RENEWALS };
+            matchmaker.claim = Recurring::DueAt(now + timing.lease / claims);
             if let Ok(lease) = outcome {
                 matchmaker.lease_until = until;
                 matchmaker.take_lease(now, lease);

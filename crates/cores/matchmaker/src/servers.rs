@@ -27,6 +27,8 @@ struct Server {
     outdated: BTreeSet<PlayerId>,
     /// These matches have changed or ended.
     unannounced: BTreeSet<MatchId>,
+    /// The other mirrors of these matches have missed it since it last took a delivery.
+    missed_in: BTreeSet<MatchId>,
     /// This is what was free at the last report, less what placement has promised since.
     room: Shares,
     has_queue: bool,
@@ -123,6 +125,7 @@ impl Servers {
             health: Health::Trusted { until: now + self.timeout },
             outdated: BTreeSet::new(),
             unannounced: BTreeSet::new(),
+            missed_in: BTreeSet::new(),
             room: Shares::ZERO,
             has_queue: false,
             delivery: Recurring::DueAt(now),
@@ -158,6 +161,17 @@ impl Servers {
         self.entry(now, peer).unannounced.insert(id);
     }
 
+    /// Has a delivery find out whether a server that a match misses is still there.
+    pub(crate) fn doubt(&mut self, peer: &Peer, id: MatchId) {
+        if let Some(server) = self.all.get_mut(peer).filter(|server| !server.is_lost()) {
+            server.missed_in.insert(id);
+        }
+    }
+
+    pub(crate) fn take_doubts(&mut self, peer: &Peer) -> BTreeSet<MatchId> {
+        self.all.get_mut(peer).map(|own| std::mem::take(&mut own.missed_in)).unwrap_or_default()
+    }
+
     /// Starts a delivery to each server that has news or must show that it lives, one at a time.
     pub(crate) fn begin_deliveries(
         &mut self,
@@ -168,6 +182,7 @@ impl Servers {
         for (peer, server) in &mut self.all {
             let has_news = !server.outdated.is_empty()
                 || !server.unannounced.is_empty()
+                || !server.missed_in.is_empty()
                 || server.health == Health::Suspected
                 || is_awaited(peer);
             if has_news && !server.is_lost() && server.delivery.start(now) {

@@ -1,5 +1,7 @@
 //! Carries out the machines' calls to other processes.
 
+use std::error::Error;
+use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -17,6 +19,7 @@ use muster_secrets::Secret;
 use muster_types::RegionName;
 use prost::Message;
 use tonic::transport::Channel;
+use tonic::{ConnectError, Status};
 
 use crate::dial::{TIMEOUT, connect_within};
 use crate::encode;
@@ -65,9 +68,18 @@ impl Peers {
 
     /// Makes one call of another process, and does not wait long for the response.
     pub async fn ask<R: Rpc>(&self, to: &Address, request: R) -> Result<R::Response, Refusal> {
-        let response = self.send(to, R::METHOD, encode(&request)).await?;
-        Message::decode(response)
-            .map_err(|_| Refusal::unavailable("a server's answer is unreadable"))
+        decoded(self.send(to, R::METHOD, encode(&request)).await?)
+    }
+
+    /// Asks a game server, and tells one that is gone from one that does not answer.
+    async fn ask_server<R: Rpc>(&self, to: &Address, request: R) -> Result<R::Response, Refusal> {
+        match self.send(to, R::METHOD, encode(&request)).await? {
+            Err(status) if could_not_connect(&status) => {
+                tracing::debug!(%to, cause = %error_of(&status), "a game server takes no connection");
+                Err(Refusal::SERVER_GONE)
+            }
+            outcome => decoded(outcome),
+        }
     }
 
     async fn send(
@@ -75,11 +87,10 @@ impl Peers {
         to: &Address,
         method: &'static str,
         request: Bytes,
-    ) -> Result<Bytes, Refusal> {
+    ) -> Result<Result<Bytes, Status>, Refusal> {
         let call = self.client(to)?.send(method, tonic::Request::new(request));
         let outcome = tokio::time::timeout(TIMEOUT, call).await;
-        let outcome = outcome.map_err(|_| Refusal::unavailable("no answer came in time"))?;
-        outcome.map_err(|status| error_of(&status).into())
+        outcome.map_err(|_| Refusal::unavailable("no answer came in time"))
     }
 
     async fn ask_gateway<R: Rpc>(&self, request: R) -> Result<R::Response, Refusal> {
@@ -109,7 +120,7 @@ impl Peers {
                 )
             }
             Call::Reserve(to, request, then) => {
-                then.with(self.ask(&to, request.to_wire()).await.and_then(Wire::from_wire))
+                then.with(self.ask_server(&to, request.to_wire()).await.and_then(Wire::from_wire))
             }
             Call::Release(to, session, cause, then) => {
                 let request = pb::ReleaseRequest {
@@ -126,7 +137,7 @@ impl Peers {
                 then.with(self.ask(&to, request).await.map(drop))
             }
             Call::Deliver(to, delivery, then) => {
-                let response = self.ask(&to, delivery.to_wire()).await;
+                let response = self.ask_server(&to, delivery.to_wire()).await;
                 then.with(response.and_then(|response| from_all(response.absent)))
             }
             Call::Command(to, command, then) => {
@@ -159,4 +170,17 @@ impl Peers {
             }
         }
     }
+}
+
+fn decoded<T: Message + Default>(outcome: Result<Bytes, Status>) -> Result<T, Refusal> {
+    let response = outcome.map_err(|status| error_of(&status))?;
+    T::decode(response).map_err(|_| Refusal::unavailable("a server's answer is unreadable"))
+}
+
+/// A connection that times out does not count, since a server under load can cause that.
+fn could_not_connect(status: &Status) -> bool {
+    let causes = || std::iter::successors(status.source(), |&cause| cause.source());
+    let kinds = causes().filter_map(|cause| cause.downcast_ref().map(io::Error::kind));
+    causes().any(<dyn Error>::is::<ConnectError>)
+        && !{ kinds }.any(|kind| kind == io::ErrorKind::TimedOut)
 }

@@ -77,6 +77,8 @@ pub enum Refusal {
 
 impl Refusal {
     pub const NO_LEADER: Self = Self::unavailable("no matchmaker is leading");
+    /// No connection to a game server could be made. A server that is only slow never causes this.
+    pub const SERVER_GONE: Self = Self::unavailable("the game server takes no connection");
     pub const OVERLOADED: Self = Self::unavailable("the matchmaker is overloaded");
 
     pub const fn unavailable(cause: &'static str) -> Self {

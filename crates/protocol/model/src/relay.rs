@@ -144,6 +144,8 @@ pub enum Departure {
 pub enum MirrorNews {
     /// It cannot reach these peers, or they cannot reach it.
     Silent(Vec<MirrorId>),
+    /// These peers have missed a few slots, which is no reason yet to remove them.
+    Overdue(Vec<MirrorId>),
     /// It has no players, and the others of the first `mirrors` can do without it.
     Idle {
         mirrors: u16,

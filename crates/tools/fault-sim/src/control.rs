@@ -89,6 +89,19 @@ impl World {
         self.install::<GameServer>(server, None, Clock::default());
     }
 
+    /// A game server's host refuses connections until it restarts. Its links to other mirrors stay.
+    pub fn refuse_connections(&mut self, server: usize) {
+        self.servers[server].refuses = true;
+    }
+
+    /// Stops a game server and its matches for a while. What is sent to it waits.
+    pub fn pause_server(&mut self, server: usize, duration: Duration) {
+        self.stall_server(server, duration);
+        for at in self.hosted_by(server) {
+            self.stall::<HostedMatch>(at, self.now + duration);
+        }
+    }
+
     pub fn is_running(&self, server: usize) -> bool {
         self.servers[server].machine.is_some()
     }

@@ -175,7 +175,7 @@ impl World {
             _ = post.send(Box::new(move |world: &mut Self| world.transmit((node, from), answer)));
         });
         self.transmit((from, node), move |world| match &D::processes(world)[to] {
-            dead if dead.refuses => reply.with(Err(Refusal::unavailable("refused"))).deliver(),
+            dead if dead.refuses => reply.with(Err(Refusal::SERVER_GONE)).deliver(),
             process => {
                 let life = process.life;
                 world.deliver(to, life, |machine, now| request(machine, now, reply));

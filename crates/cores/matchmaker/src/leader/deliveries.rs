@@ -1,7 +1,7 @@
 //! Deliveries take news to the game servers, and also show whether they live.
 
 use muster_model::calls::Delivery;
-use muster_model::{MatchSpec, MirrorSpec, Peer, SearchEnd, Then};
+use muster_model::{MatchSpec, MirrorSpec, Peer, Refusal, SearchEnd, Then};
 use muster_records::{Directory, StoreClock};
 use muster_types::Time;
 
@@ -61,7 +61,11 @@ impl Leader {
         let peer = batch.to.clone();
         let address = peer.address.clone();
         let then = Then::new(move |leader: &mut Self, now, outcome: Result<Vec<_>, _>| {
+            if outcome == Err(Refusal::SERVER_GONE) {
+                leader.remove_missed_mirrors(now, &peer);
+            }
             if let Ok(absent) = outcome {
+                leader.servers.take_doubts(&peer);
                 leader.servers.delivered(now, &peer);
                 leader.hear_from(now, &peer);
                 absent.into_iter().for_each(|session| leader.end_session(now, session));
@@ -70,6 +74,13 @@ impl Leader {
             }
         });
         self.journal.hold(Effect::Deliver(address, delivery, then));
+    }
+
+    /// The leader alone may be cut off from a server, so it acts only where other mirrors agree.
+    fn remove_missed_mirrors(&mut self, now: Time, peer: &Peer) {
+        for id in self.servers.take_doubts(peer) {
+            self.change_matches(now, |matches| matches.lose_mirror(now, id, peer));
+        }
     }
 
     fn lose_server(&mut self, now: Time, peer: &Peer) {

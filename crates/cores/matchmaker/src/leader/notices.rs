@@ -56,6 +56,10 @@ impl Leader {
         let name = &spec.mirrors.all[mirror.index()].peer.name;
         match news {
             MirrorNews::Silent(peers) => self.matches.complain(now, id, mirror, peers),
+            MirrorNews::Overdue(peers) => {
+                let live = spec.mirrors.live().filter(|(other, _)| peers.contains(other));
+                live.for_each(|(_, peer)| self.servers.doubt(peer, id));
+            }
             MirrorNews::Idle { mirrors } => {
                 self.change_matches(now, |matches| matches.retire(now, &spec, mirror, mirrors));
             }

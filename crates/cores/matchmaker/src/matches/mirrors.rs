@@ -125,6 +125,15 @@ impl Matches {
         seats.filter(|(_, occupant)| self.is_playing(spec.id, occupant)).map(|(seat, _)| seat.0)
     }
 
+    /// Removes a server's mirror of a match, unless it is the last.
+    pub(crate) fn lose_mirror(&mut self, now: Time, id: MatchId, lost: &Peer) {
+        let Some(spec) = self.spec(id).filter(|spec| spec.mirrors.live().count() > 1) else {
+            return;
+        };
+        let mirror = spec.mirrors.live().find(|(_, peer)| *peer == lost).map(|(mirror, _)| mirror);
+        self.remove_mirrors(now, id, mirror.as_slice());
+    }
+
     /// Takes a lost server out of its matches.
     pub(crate) fn lose_server(&mut self, now: Time, lost: &Peer) {
         let confirmed = self.iter().filter(|record| !self.is_unconfirmed(record.spec.id));

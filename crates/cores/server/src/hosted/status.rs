@@ -12,6 +12,8 @@ use muster_types::{MatchId, Slot, Time};
 use super::{Effect, HostedMatch};
 
 const INTERVAL: Duration = Duration::from_millis(500);
+/// A peer is overdue this long after an exchange of batches should have ended.
+const OVERDUE_AFTER: Duration = Duration::from_millis(150);
 const STATUSES_PER_PING: u32 = 2;
 const STATUSES_PER_ROUND_TRIP: u32 = 20;
 
@@ -61,6 +63,8 @@ pub struct Summary {
 pub(super) struct StatusTracker {
     next: Time,
     count: u32,
+    /// Overdue peers are reported at once, but not again before this time.
+    next_warning: Time,
     /// `counters` runs since the last status, and `earlier` up to it.
     pub(super) counters: Counters,
     pub(super) earlier: Counters,
@@ -71,12 +75,13 @@ pub(super) struct StatusTracker {
 impl StatusTracker {
     pub(super) fn new(now: Time) -> Self {
         let (counters, earlier) = Default::default();
-        Self { next: now + INTERVAL, count: 0, counters, earlier, pause: None }
+        Self { next: now + INTERVAL, count: 0, next_warning: now, counters, earlier, pause: None }
     }
 }
 
 impl HostedMatch {
     pub(super) fn status(&mut self, now: Time) {
+        self.report_overdue_peers(now);
         if now < self.statuses.next {
             return;
         }
@@ -102,6 +107,14 @@ impl HostedMatch {
             );
         }
         self.tell(news);
+    }
+
+    fn report_overdue_peers(&mut self, now: Time) {
+        let overdue = self.mirror.overdue_peers(now, 2 * self.spec.slot + OVERDUE_AFTER);
+        if !overdue.is_empty() && now >= self.statuses.next_warning {
+            self.statuses.next_warning = now + INTERVAL;
+            self.tell(vec![MirrorNews::Overdue(overdue)]);
+        }
     }
 
     pub(super) fn last_status(&mut self) {

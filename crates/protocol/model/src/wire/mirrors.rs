@@ -116,6 +116,7 @@ impl Wire for MirrorNews {
         use mirror_news::{Kind, RoundTrip, Silent};
         match *self {
             Self::Silent(ref mirrors) => Kind::Silent(Silent { mirrors: to_all(mirrors) }),
+            Self::Overdue(ref mirrors) => Kind::Overdue(Silent { mirrors: to_all(mirrors) }),
             Self::Idle { mirrors } => Kind::IdleAmong(mirrors.into()),
             Self::Draining { delay } => Kind::DrainingDelayUs(micros(delay)),
             Self::Paused(pause) => Kind::PausedUs(micros(pause)),
@@ -129,6 +130,7 @@ impl Wire for MirrorNews {
         use mirror_news::Kind;
         Ok(match kind {
             Kind::Silent(silent) => Self::Silent(from_all(silent.mirrors)?),
+            Kind::Overdue(overdue) => Self::Overdue(from_all(overdue.mirrors)?),
             Kind::IdleAmong(mirrors) => Self::Idle { mirrors: convert("idle_among", mirrors)? },
             Kind::DrainingDelayUs(delay) => Self::Draining { delay: Duration::from_micros(delay) },
             Kind::PausedUs(pause) => Self::Paused(Duration::from_micros(pause)),

@@ -64,6 +64,14 @@ impl Mirror {
         silent.map(|(&id, _)| id).collect()
     }
 
+    /// Lists the peers that have been unreachable for longer than `limit` and their round trip.
+    pub fn overdue_peers(&self, now: Time, limit: Duration) -> Vec<MirrorId> {
+        let overdue = self.peers.iter().filter(|(_, peer)| {
+            now.since(peer.last_contact) > limit + peer.round_trip.typical().unwrap_or_default()
+        });
+        overdue.map(|(&id, _)| id).collect()
+    }
+
     /// Counts silence from now, because it was this mirror that was not listening.
     pub fn excuse_peers(&mut self, now: Time) {
         self.peers.values_mut().for_each(|peer| peer.last_contact = now);

@@ -90,6 +90,42 @@ fn when_a_mirror_dies_the_others_play_on_and_its_players_come_back_anywhere() {
 }
 
 #[test]
+fn a_mirror_whose_host_refuses_connections_is_removed_and_its_players_seated_within_a_second() {
+    for seed in 0..8 {
+        let mut world = world_of(seed, &[9; 3], |_| {});
+        let players @ [survivor, _, _, lost] = playing(&mut world, [0, 0, 1, 2]);
+        let (died, generation) = (world.now(), world[lost].grant().session.generation);
+        world.kill_server(2);
+        world.refuse_connections(2);
+        assert!(world.connect(lost, at(1)).is_err(), "only the gateway has missed the server");
+        let grant = world.connect(lost, Connect { lost: Some(generation), ..at(2) }).unwrap();
+        world.open(lost, grant);
+        time_to_play(&mut world, survivor);
+        let slot = world[survivor].confirmed();
+        world.run_until(|world| world[lost].confirmed() > slot);
+        assert!(world.now().since(died) < seconds(1), "seed {seed}");
+        assert_played_out(&mut world, &players);
+    }
+}
+
+#[test]
+fn a_mirror_stays_while_it_is_only_slow_or_far_or_while_its_peers_hear_it() {
+    for (seed, regions) in (0..8).zip([0, 3].into_iter().cycle()) {
+        let between_regions = Duration::from_millis(250);
+        let mut blueprint = Blueprint { seed, regions, between_regions, ..blueprint(&[9; 3]) };
+        blueprint.gateway.assignment = Assignment::Preference;
+        blueprint.matchmaker.modes.values_mut().for_each(|mode| mode.placement = Policy::Mirror);
+        let mut world = World::new(blueprint);
+        playing(&mut world, [0, 0, 1, 2]);
+        world.pause_server(2, Duration::from_millis(1800));
+        world.run(seconds(4));
+        world.refuse_connections(2);
+        world.run(seconds(4));
+        assert_eq!(live_mirrors(&mut world).len(), 3, "seed {seed}");
+    }
+}
+
+#[test]
 fn a_player_whose_server_died_and_who_stays_away_is_no_leaver() {
     let mut world = world_of(0, &[9; 2], |mode| mode.rejoin_window = seconds(5));
     let [survivor, _, _, lost] = playing(&mut world, [0, 0, 0, 1]);

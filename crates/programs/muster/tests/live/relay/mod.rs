@@ -217,6 +217,23 @@ fn when_a_mirror_is_killed_or_cut_off_its_player_is_reset_into_the_same_match_el
 }
 
 #[test]
+fn a_mirror_whose_port_has_closed_is_replaced_without_waiting_for_any_timeout() {
+    lightly(async {
+        let patient = "timing.server_timeout = '10m'
+            game_server.play = { silence_limit = '10m', stall_limit = '11m' }\n";
+        let mut stage = Stage::new(&[NEAR; 2], &(duel("duel", "arena", "6s", "") + patient)).await;
+        let mut gamers = stage.pair("duel", [0, 1]).await.map(Gamer::start);
+        gamers[1].reach(20).await;
+        drop(stage.servers.pop());
+        let both = finish(gamers).await;
+        assert_in_step(&both);
+        let [survivor, lost] = &both;
+        assert_eq!(lost.server, "s0");
+        assert!(survivor.inputs_of(lost.seat).contains(lost.sent.last().unwrap()));
+    });
+}
+
+#[test]
 fn a_mirror_that_cannot_be_reached_as_a_match_ends_leaves_its_players_with_one_result() {
     lightly(async {
         let stage = Stage::new(&[NEAR; 2], &duel("duel", "arena", "5s", "")).await;
