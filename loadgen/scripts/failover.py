@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times a cluster's recovery under load, and shows that a mirror which is only slow stays.
 
-It pauses a game server, kills another, and stops the leading matchmaker with SIGTERM. It fails if a
+It pauses a game server, kills one, and stops the leading matchmaker with SIGTERM. It fails if a
 match is harmed, or if the paused server's mirrors are removed."""
 
 import argparse
@@ -9,6 +9,7 @@ import json
 import signal
 import sys
 import time
+from collections.abc import Callable
 from datetime import datetime
 from itertools import pairwise
 from pathlib import Path
@@ -19,9 +20,7 @@ UNHARMED = ["desyncs==0", "matches.aborted==0", "matches.finished>0"]
 MODES = [
     "modes.long.matching={team_size=5,window=3000,max_window=3000}",
     "modes.long.placement=mirror",
-    "modes.long.match_length=25s",
     "modes.short.matching={team_size=1,window=3000,max_window=3000}",
-    "modes.short.match_length=1s",
 ]
 
 
@@ -33,35 +32,36 @@ def times(servers: list[Server], message: str, since: float) -> list[float]:
     return sorted(it for it in stamps if it > 0)
 
 
-def lose_mirrors(programs: Path, players: int) -> list[str]:
+def pause(server: Server) -> None:
+    server.process.send_signal(signal.SIGSTOP)
+    time.sleep(1.5)
+    server.process.send_signal(signal.SIGCONT)
+
+
+def kill(server: Server) -> None:
+    server.process.kill()
+
+
+def strike_mirror(programs: Path, players: int, fault: Callable[[Server], None]) -> list[str]:
     """Gives what went wrong."""
     with Cluster(programs, *MODES) as cluster:
-        cluster.start("25s")
-        leader, (slow, killed, _) = [cluster.servers[1]], cluster.game_servers
-        flags = ["--mode=long", f"--players={players}", "--ramp=2s", "--duration=35s"]
+        cluster.start("14s")
+        flags = ["--mode=long", f"--players={players}", "--ramp=2s", "--duration=20s"]
         thresholds = (f"--threshold={it}" for it in UNHARMED)
         load = cluster.load("play", *flags, *thresholds, "--json=play.json")
         time.sleep(8)
-        paused_at = time.time()
-        slow.process.send_signal(signal.SIGSTOP)
-        time.sleep(1.5)
-        slow.process.send_signal(signal.SIGCONT)
-        time.sleep(5)
-        wrongly = times(leader, "a mirror is removed", paused_at)
-        print(f"a server paused for 1.5 s: {len(wrongly)} mirrors removed")
-
-        killed_at = time.time()
-        killed.process.kill()
-        status = load.wait(timeout=60)
-        removed = times(leader, "a mirror is removed", killed_at)
-        back = times(leader, "a player has moved", killed_at)
-        pauses = json.loads((cluster.folder / "play.json").read_text())["pause_ms"]
-        print(f"a server killed: {len(removed)} mirrors removed within {removed[-1]:.2f} s")
-        print(f"  {len(back)} players seated elsewhere within {back[-1]:.2f} s")
-        print(f"  the longest pause that one of them saw: {pauses['max'] / 1000:.2f} s")
-        return ["a slow mirror was removed"] * bool(wrongly) + [cluster.summary("play")] * bool(
-            status
-        )
+        struck_at = time.time()
+        fault(cluster.game_servers[0])
+        faults = [cluster.summary("play")] if load.wait(timeout=60) else []
+        removed = times(cluster.servers, "a mirror is removed", struck_at)
+        back = times(cluster.servers, "a player has moved", struck_at)
+        stall = json.loads((cluster.folder / "play.json").read_text())["slot_to_player_ms"]["max"]
+        print(f"{fault.__name__}: the latest slot reached a player after {stall / 1000:.2f} s")
+        print(f"  {len(removed)} mirrors removed, within {max(removed, default=0):.2f} s")
+        print(f"  {len(back)} players seated elsewhere, within {max(back, default=0):.2f} s")
+        if bool(removed) != (fault is kill):
+            faults.append("only a killed server's mirrors should be removed")
+        return faults
 
 
 def stop_leader(programs: Path, players: int) -> list[str]:
@@ -91,7 +91,9 @@ def main() -> int:
     parser.add_argument("--programs", type=Path, default=Path("target/release"))
     parser.add_argument("--players", type=int, default=200)
     args = parser.parse_args()
-    faults = lose_mirrors(args.programs, args.players) + stop_leader(args.programs, args.players)
+    faults = strike_mirror(args.programs, args.players, pause)
+    faults += strike_mirror(args.programs, args.players, kill)
+    faults += stop_leader(args.programs, args.players)
     print(*faults, sep="\n", end="\n" * bool(faults), file=sys.stderr)
     return int(bool(faults))
 

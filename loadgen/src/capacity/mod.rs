@@ -67,6 +67,14 @@ impl CapacityTest {
             if json["generator"]["interrupted"] == true {
                 return Ok(report.stopped("it was interrupted"));
             }
+            // Fewer players would form no match either, so this is no limit of the cluster's.
+            let is_unmatched = json["matches"]["started"] == 0 && json["errors"] == 0;
+            if is_unmatched
+                && json["players"]["admitted_share"] == 1.0
+                && let Err(failure) = run.outcome()
+            {
+                return Ok(report.stopped(format!("with {players} players, {failure}")));
+            }
             let step = Step::new(
                 players,
                 &run,

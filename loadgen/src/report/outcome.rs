@@ -29,7 +29,7 @@ pub(super) fn shortfall(
     } else if matches.started == 0 {
         format!(
             "no match was played: none formed of the {admitted} admitted; the mode needs more \
-             players or more time (--idle only takes seats)"
+             players or more time, or its rules keep them apart (--idle only takes seats)"
         )
     } else if matches.aborted == matches.started {
         "no match was played: every match was aborted".into()

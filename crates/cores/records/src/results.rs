@@ -28,7 +28,7 @@ pub enum Results {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct StoredResult {
     pub first: MatchResult,
-    /// There are at most two, and only the last can be a void.
+    /// They are in the order of their numbers.
     pub corrections: Vec<Correction>,
     /// Release 0.1.0 stored none.
     pub details: Option<MatchDetails>,
@@ -40,14 +40,14 @@ impl StoredResult {
         corrections.fold(self.first.clone(), |earlier, correction| correction.applied_to(&earlier))
     }
 
-    /// Returns the void, or else the other correction, as the feed tells it.
-    pub fn change(&self, is_void: bool) -> Option<MatchResult> {
-        let correction = self.corrections.iter().find(|own| own.is_void() == is_void)?;
+    /// Returns a correction as the feed tells it.
+    pub fn change(&self, number: u16) -> Option<MatchResult> {
+        let correction = self.corrections.iter().find(|own| own.number == number)?;
         Some(correction.as_change_to(&self.first))
     }
 
-    pub fn is_void(&self) -> bool {
-        self.corrections.iter().any(Correction::is_void)
+    pub fn voids(&self) -> u16 {
+        self.corrections.last().map_or(0, |last| last.number)
     }
 
     /// Says when a seat was rated, which decides the season of its points.

@@ -12,7 +12,7 @@ pub enum Refusal {
     InvalidToken,
     #[error("no account has this name and password")]
     WrongCredentials,
-    #[error("another account has this name")]
+    #[error("that name is taken")]
     NameTaken,
     #[error("this server does not speak the client's version of the protocol")]
     UnsupportedVersion,

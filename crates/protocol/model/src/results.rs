@@ -73,6 +73,8 @@ pub struct MatchResult {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Correction {
     pub id: MatchId,
+    /// A match's voids count from 1. Its one other correction, which can only come first, is 0.
+    pub number: u16,
     pub cause: CorrectionCause,
     pub at: Timestamp,
     pub verdict: Verdict,

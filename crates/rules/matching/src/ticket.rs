@@ -184,7 +184,7 @@ pub enum Refusal {
     BreaksRule { mode: ModeName, rule: String },
     #[error("`{0}` offers none of the chosen maps")]
     NoSuchMap(ModeName),
-    #[error("the party's roles do not fit one team of `{0}`")]
+    #[error("the chosen roles are not those of `{0}`, or do not fit one of its teams")]
     RolesDoNotFit(ModeName),
     #[error("no server is within the longest round trip that `{0}` allows")]
     NoServerInReach(ModeName),

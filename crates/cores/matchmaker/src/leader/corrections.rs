@@ -117,7 +117,7 @@ impl Leader {
         });
     }
 
-    /// Answers with what the void did to the ratings, or with nothing if the match was void already.
+    /// Answers with what the void did to the ratings, or with nothing if it had nothing left to undo.
     pub(crate) fn void(
         &mut self,
         id: MatchId,
@@ -131,15 +131,13 @@ impl Leader {
             return self.answer(reply, Err(refusal));
         }
         self.with_stored(id, move |leader, stored| {
-            let change = stored
-                .map(|stored| (!stored.versions.is_void()).then(|| leader.undo(&stored, cheater)));
+            let change = stored.map(|stored| leader.undo(&stored, cheater));
             leader.answer(reply, change);
         });
     }
 
-    fn undo(&mut self, stored: &Stored, cheater: Option<PlayerId>) -> MatchResult {
+    fn undo(&mut self, stored: &Stored, cheater: Option<PlayerId>) -> Option<MatchResult> {
         let Stored { result, versions, profiles, read_at, .. } = stored;
-        tracing::info!(r#match = %result.id, "result voided");
         let pool = match &versions.details {
             Some(details) => details.pool.as_ref(),
             None => {
@@ -148,12 +146,13 @@ impl Leader {
         };
         let at = self.clock.timestamp(*read_at);
         let void = Void { at, cheater, pool, seasons: &self.ratings.seasons };
-        let (correction, ratings) = void.apply(versions, profiles);
+        let (correction, ratings) = void.apply(versions, profiles)?;
+        tracing::info!(r#match = %result.id, "result voided");
         self.take_up_ratings(&ratings);
         result.players.iter().for_each(|seat| self.lookups.invalidate(seat.player));
         let change = correction.as_change_to(result);
         self.journal.write(Change::Void { correction: correction.into(), ratings });
-        change
+        Some(change)
     }
 
     /// Rates the match from its players' present ratings.
@@ -178,6 +177,7 @@ impl Leader {
             seats.iter().map(|seat| (seat.outcome, seat.before, seat.after, seat.points)).collect();
         let correction = Correction {
             id,
+            number: 0,
             cause,
             at: self.clock.timestamp(stored.read_at),
             verdict,

@@ -18,15 +18,21 @@ pub struct Void<'a> {
 }
 
 impl Void<'_> {
-    /// Gives the correction and the new ratings. `profiles` has each seat's player as they are now.
+    /// Gives the correction and the new ratings, unless earlier voids have left this one nothing to undo.
+    /// `profiles` has each seat's player as they are now.
     pub fn apply(
         &self,
         stored: &StoredResult,
         profiles: &[Option<PlayerRecord>],
-    ) -> (Correction, Vec<NewRating>) {
+    ) -> Option<(Correction, Vec<NewRating>)> {
         let result = stored.as_it_stands();
         let cheater = result.players.iter().find(|seat| Some(seat.player) == self.cheater);
         let cheating_team = cheater.map(|seat| seat.team);
+        let is_left =
+            |seat: &PlayerResult| seat.outcome != Outcome::Void && !self.keeps(seat, cheating_team);
+        if stored.voids() > 0 && !result.players.iter().any(is_left) {
+            return None;
+        }
         let (mut seats, mut ratings) = (Vec::new(), Vec::new());
         for (number, (seat, profile)) in result.players.iter().zip(profiles).enumerate() {
             let is_kept = self.keeps(seat, cheating_team);
@@ -54,13 +60,14 @@ impl Void<'_> {
         }
         let correction = Correction {
             id: result.id,
+            number: stored.voids() + 1,
             cause: CorrectionCause::Voided,
             at: self.at,
             verdict: Verdict::unranked(Ending::Aborted),
             seats,
             statistics: result.statistics,
         };
-        (correction, ratings)
+        Some((correction, ratings))
     }
 
     fn keeps(&self, seat: &PlayerResult, cheating_team: Option<Team>) -> bool {

@@ -58,9 +58,7 @@ enum FeedRow {
     /// The record goes with the match's result.
     Match(Option<Box<MatchRecord>>),
     Result,
-    Correction {
-        is_void: bool,
-    },
+    Correction(u16),
 }
 
 #[derive(Clone)]
@@ -112,13 +110,13 @@ impl MemoryStore {
     }
 
     fn correct(&mut self, correction: Correction, ratings: Vec<NewRating>) -> StoreResult<()> {
-        let (id, is_void) = (correction.id, correction.is_void());
+        let (id, number) = (correction.id, correction.number);
         let allows = |stored: &&mut Arc<StoredResult>| {
-            if is_void { !stored.is_void() } else { stored.corrections.is_empty() }
+            if number > 0 { number == stored.voids() + 1 } else { stored.corrections.is_empty() }
         };
         let stored = self.results.get_mut(&id).filter(allows).ok_or(StoreError::Final(id))?;
         Arc::make_mut(stored).corrections.push(correction);
-        self.feed.push_back((self.now, id, FeedRow::Correction { is_void }));
+        self.feed.push_back((self.now, id, FeedRow::Correction(number)));
         self.rate(ratings);
         Ok(())
     }
@@ -546,8 +544,8 @@ impl Store for MemoryStore {
         let entry = |id, row: &FeedRow| match row {
             FeedRow::Match(record) => record.as_deref().cloned().map(FeedEntry::Match),
             FeedRow::Result => Some(FeedEntry::Result(self.results.get(id)?.first.clone())),
-            FeedRow::Correction { is_void } => {
-                self.results.get(id)?.change(*is_void).map(FeedEntry::Correction)
+            FeedRow::Correction(number) => {
+                self.results.get(id)?.change(*number).map(FeedEntry::Correction)
             }
         };
         let rows = (self.forgotten + 1..).zip(&self.feed).filter(|&(position, _)| position > after);

@@ -12,14 +12,14 @@ ALTER TABLE results ADD COLUMN details TEXT;
 
 CREATE TABLE corrections (
     match_id   BIGINT NOT NULL,
-    is_void    BIGINT NOT NULL,
+    number     BIGINT NOT NULL,
     made_at    BIGINT NOT NULL,
     cause      TEXT NOT NULL,
     ending     TEXT NOT NULL,
     ranks      TEXT NOT NULL,
     seats      TEXT NOT NULL,
     statistics BYTEA NOT NULL,
-    PRIMARY KEY (match_id, is_void)
+    PRIMARY KEY (match_id, number)
 );
 
 CREATE INDEX feed_by_match ON feed (match_id);

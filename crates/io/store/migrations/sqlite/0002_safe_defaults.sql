@@ -14,10 +14,11 @@ ALTER TABLE results ADD COLUMN scoresheet TEXT;
 -- A JSON document: the pool, the servers, the predicted chances and the players' reports.
 ALTER TABLE results ADD COLUMN details TEXT;
 
--- What replaces a result. The key allows one correction, and one void.
+-- What replaces a result.
 CREATE TABLE corrections (
     match_id   INTEGER NOT NULL,
-    is_void    INTEGER NOT NULL,
+    -- Voids count from 1, and any other correction is 0.
+    number     INTEGER NOT NULL,
     made_at    INTEGER NOT NULL,
     cause      TEXT NOT NULL,
     ending     TEXT NOT NULL,
@@ -25,7 +26,7 @@ CREATE TABLE corrections (
     -- A JSON array with each seat's outcome, and its player's rating before and after.
     seats      TEXT NOT NULL,
     statistics BLOB NOT NULL,
-    PRIMARY KEY (match_id, is_void)
+    PRIMARY KEY (match_id, number)
 ) STRICT;
 
 -- It leads from a deleted player's results to their entries.

@@ -64,9 +64,8 @@ struct Draft<'a> {
     closed: BTreeSet<u64>,
     /// Of the matches that the changes would end, these are running.
     running: BTreeSet<MatchId>,
-    /// Of the matches that the changes would correct or void, these allow a void. Each says whether it
-    /// allows a correction too.
-    voidable: BTreeMap<MatchId, bool>,
+    /// See [`results::next_corrections`].
+    next_corrections: BTreeMap<MatchId, u16>,
     results: Vec<NewResult<'a>>,
     corrections: Vec<(&'a Correction, Option<&'a Scoresheet>)>,
     ratings: Vec<&'a NewRating>,
@@ -98,7 +97,7 @@ impl<'a> Draft<'a> {
         db.rows_for(sql, players)?.into_iter().for_each(|(player, id)| draft.engage(player, id));
         let sql = "SELECT id FROM running_matches WHERE id IN ({rows})";
         draft.running.extend(db.rows_for::<MatchId>(sql, ending)?);
-        draft.voidable.extend(results::voidable(db, &correcting)?);
+        draft.next_corrections.extend(results::next_corrections(db, &correcting)?);
         Ok(draft)
     }
 
@@ -134,25 +133,15 @@ impl<'a> Draft<'a> {
                 }
                 self.matches.insert(result.id.0, None);
                 self.free_players(result.id.0);
-                self.voidable.insert(result.id, sheet.is_some());
+                self.next_corrections.insert(result.id, sheet.is_none().into());
                 self.results.push((result, details, sheet.as_deref()));
                 self.ratings.extend(ratings);
                 self.feed.push(Addition::Result(result.id));
             }
             Change::Correct { correction, ratings, sheet } => {
-                if self.voidable.insert(correction.id, false) != Some(true) {
-                    return Err(StoreError::Final(correction.id));
-                }
-                self.corrections.push((correction, Some(sheet)));
-                self.ratings.extend(ratings);
-                self.feed.push(Addition::Correction(correction.id));
+                self.correct(correction, ratings, Some(sheet))?
             }
-            Change::Void { correction, ratings } => {
-                self.voidable.remove(&correction.id).ok_or(StoreError::Final(correction.id))?;
-                self.corrections.push((correction, None));
-                self.ratings.extend(ratings);
-                self.feed.push(Addition::Void(correction.id));
-            }
+            Change::Void { correction, ratings } => self.correct(correction, ratings, None)?,
             Change::PutReceipts(receipts) => _ = self.receipts.insert(receipts.id, Some(receipts)),
             Change::DropReceipts(id) => _ = self.receipts.insert(*id, None),
             Change::SetRatings(ratings) => self.ratings.extend(ratings),
@@ -163,6 +152,23 @@ impl<'a> Draft<'a> {
             | Change::ForgetFeed { .. }
             | Change::ForgetLogs => {}
         }
+        Ok(())
+    }
+
+    fn correct(
+        &mut self,
+        correction: &'a Correction,
+        ratings: &'a [NewRating],
+        sheet: Option<&'a Scoresheet>,
+    ) -> StoreResult<()> {
+        let Correction { id, number, .. } = *correction;
+        match self.next_corrections.insert(id, number + 1) {
+            Some(next) if number == next || number == 1 && next == 0 => {}
+            _ => return Err(StoreError::Final(id)),
+        }
+        self.corrections.push((correction, sheet));
+        self.ratings.extend(ratings);
+        self.feed.push(Addition::Correction(id, number));
         Ok(())
     }
 

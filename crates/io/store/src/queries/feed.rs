@@ -8,16 +8,15 @@ use crate::sql::{Document, IfReadable, Transaction};
 
 const MATCH: &str = "match";
 const RESULT: &str = "result";
-const CORRECTION: &str = "correction";
-const VOID: &str = "void";
+/// The correction's number follows this.
+const CORRECTION: &str = "correction ";
 
 /// A result and a correction are read from their own tables.
 pub(super) enum Addition<'a> {
     /// The match has new seats, or its play is over.
     Match(&'a MatchRecord),
     Result(MatchId),
-    Correction(MatchId),
-    Void(MatchId),
+    Correction(MatchId, u16),
 }
 
 pub(super) fn append(db: &mut Transaction<'_>, end: u64, additions: &[Addition<'_>]) {
@@ -27,12 +26,13 @@ pub(super) fn append(db: &mut Transaction<'_>, end: u64, additions: &[Addition<'
     let now = db.now;
     let rows = (end + 1..).zip(additions).map(|(position, addition)| {
         let (kind, id, record) = match *addition {
-            Addition::Match(record) => (MATCH, record.spec.id, Some(Document(record.for_feed()))),
-            Addition::Result(id) => (RESULT, id, None),
-            Addition::Correction(id) => (CORRECTION, id, None),
-            Addition::Void(id) => (VOID, id, None),
+            Addition::Match(record) => {
+                (MATCH.into(), record.spec.id, Some(Document(record.for_feed())))
+            }
+            Addition::Result(id) => (RESULT.into(), id, None),
+            Addition::Correction(id, number) => (format!("{CORRECTION}{number}"), id, None),
         };
-        (position, now, kind.to_owned(), id, record)
+        (position, now, kind, id, record)
     });
     let sql = "INSERT INTO feed (position, added_at, kind, match_id, record) VALUES {rows}";
     db.write_each(sql, rows);
@@ -45,11 +45,11 @@ pub(super) fn read(db: &mut Transaction<'_>, after: u64, limit: usize) -> StoreR
     let rows: Vec<(u64, String, MatchId, IfReadable<MatchRecord>)> =
         db.rows(sql, (i64::try_from(after).unwrap_or(i64::MAX), limit))?;
     let ids_of = |wanted: &[&str]| -> Vec<_> {
-        let rows = rows.iter().filter(|(_, kind, ..)| wanted.contains(&kind.as_str()));
+        let rows =
+            rows.iter().filter(|(_, kind, ..)| wanted.iter().any(|own| kind.starts_with(own)));
         rows.map(|&(_, _, id, _)| id).collect()
     };
-    let results =
-        results::read(db, &ids_of(&[RESULT, CORRECTION, VOID]), &ids_of(&[CORRECTION, VOID]))?;
+    let results = results::read(db, &ids_of(&[RESULT, CORRECTION]), &ids_of(&[CORRECTION]))?;
     // This is read last, so that whatever was pruned meanwhile is reported.
     let (forgotten, last) =
         db.row("SELECT feed_forgotten, feed_end FROM lease", ())?.unwrap_or_default();
@@ -57,8 +57,10 @@ pub(super) fn read(db: &mut Transaction<'_>, after: u64, limit: usize) -> StoreR
     let entry = |kind: &str, id, record: Option<_>| match kind {
         MATCH => record.map(FeedEntry::Match),
         RESULT => Some(FeedEntry::Result(results.get(&id)?.first.clone())),
-        CORRECTION | VOID => results.get(&id)?.change(kind == VOID).map(FeedEntry::Correction),
-        _ => None,
+        other => {
+            let number = other.strip_prefix(CORRECTION)?.parse().ok()?;
+            results.get(&id)?.change(number).map(FeedEntry::Correction)
+        }
     };
     let entries = rows
         .into_iter()

@@ -60,27 +60,28 @@ pub(super) fn correct(
     correction: &Correction,
     sheet: Option<&Scoresheet>,
 ) {
-    let Correction { id, cause, at, verdict, seats, statistics } = correction;
+    let Correction { id, number, cause, at, verdict, seats, statistics } = correction;
     let verdict = (Plain(verdict.ending), Document(&verdict.ranks));
     db.write(
-        "INSERT INTO corrections (match_id, is_void, made_at, cause, ending, ranks, seats, statistics)
+        "INSERT INTO corrections (match_id, number, made_at, cause, ending, ranks, seats, statistics)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-        (id, correction.is_void(), at, Plain(cause), verdict, Document(seats), statistics.to_vec()),
+        (id, number, at, Plain(cause), verdict, Document(seats), statistics.to_vec()),
     );
     if let Some(sheet) = sheet {
         db.write("UPDATE results SET scoresheet = ?2 WHERE match_id = ?1", (id, Document(sheet)));
     }
 }
 
-/// Returns those of the matches that can be voided, and says of each whether it can be corrected too.
-pub(super) fn voidable(
+/// Gives those of the matches that have a result, each with the number that its next correction can have.
+/// A void can follow any result, so 0 allows 1 too.
+pub(super) fn next_corrections(
     db: &mut Transaction<'_>,
     ids: &[MatchId],
-) -> StoreResult<Vec<(MatchId, bool)>> {
-    let sql = "SELECT match_id, CAST(CASE WHEN scoresheet IS NOT NULL AND is_void IS NULL THEN 1 ELSE 0 END AS BIGINT)
-               FROM results LEFT JOIN corrections USING (match_id) WHERE match_id IN ({rows})
-               AND NOT EXISTS (SELECT 1 FROM corrections voids
-                               WHERE voids.match_id = results.match_id AND voids.is_void = 1)";
+) -> StoreResult<Vec<(MatchId, u16)>> {
+    let sql = "SELECT match_id, coalesce(
+                   (SELECT max(number) + 1 FROM corrections WHERE corrections.match_id = results.match_id),
+                   CASE WHEN scoresheet IS NULL THEN 1 ELSE 0 END)
+               FROM results WHERE match_id IN ({rows})";
     db.rows_for(sql, ids)
 }
 
@@ -97,13 +98,22 @@ pub(super) fn scoresheets(
 }
 
 fn corrections(db: &mut Transaction<'_>, ids: &[MatchId]) -> StoreResult<Vec<Correction>> {
-    let sql = "SELECT match_id, cause, made_at, ending, ranks, seats, statistics FROM corrections
-               WHERE match_id IN ({rows}) ORDER BY is_void";
-    let read = |(id, row): (MatchId, Lenient<_, 6>)| {
-        let (Plain(cause), at, Plain(ending), Document(ranks), Document(seats), statistics) =
+    let sql =
+        "SELECT match_id, number, cause, made_at, ending, ranks, seats, statistics FROM corrections
+               WHERE match_id IN ({rows}) ORDER BY number";
+    let read = |(id, row): (MatchId, Lenient<_, 7>)| {
+        let (number, Plain(cause), at, Plain(ending), Document(ranks), Document(seats), statistics) =
             pass_over("corrections", id, row)?;
         let statistics = <Vec<u8>>::into(statistics);
-        Some(Correction { id, cause, at, verdict: Verdict { ending, ranks }, seats, statistics })
+        Some(Correction {
+            id,
+            number,
+            cause,
+            at,
+            verdict: Verdict { ending, ranks },
+            seats,
+            statistics,
+        })
     };
     Ok(db.rows_for(sql, ids)?.into_iter().filter_map(read).collect())
 }

@@ -215,7 +215,7 @@ fn unreadable(error: rusqlite::Error) -> StoreError {
 }
 
 fn damaged(sign: impl Display) -> StoreError {
-    StoreError::Failed(format!("it is damaged ({sign}); restore a backup"))
+    StoreError::Failed(format!("it is damaged ({sign}); restore a sound backup"))
 }
 
 fn empty() -> StoreError {

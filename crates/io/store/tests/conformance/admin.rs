@@ -5,7 +5,7 @@ use super::*;
 on_every_store!(
     players_are_found_by_any_part_of_their_present_names,
     players_and_results_are_paged_through_once_each,
-    a_result_is_voided_once_and_then_is_final,
+    each_void_of_a_result_is_stored_once_and_in_order,
     trends_add_up_and_expire,
     the_audit_log_is_filtered_and_forgets_deleted_players,
     every_version_of_the_rules_is_kept,
@@ -70,15 +70,16 @@ async fn players_and_results_are_paged_through_once_each(mut subject: Subject) {
     assert_eq!(subject.ok(|store| store.running_match(MatchId(30))).await, Some(duel(30)));
 }
 
-async fn a_result_is_voided_once_and_then_is_final(mut subject: Subject) {
+async fn each_void_of_a_result_is_stored_once_and_in_order(mut subject: Subject) {
     subject.populate().await;
     let sheet = Box::new(judging::Scoresheet::new(&duel(10), Timestamp(0)));
-    let correction = |id, cause| {
+    let correction = |id, number, cause| {
         let seats =
             vec![(Outcome::Void, Rating::saturating(1600.0), Rating::saturating(1583.75), None); 2];
         let verdict = Verdict::unranked(Ending::Aborted);
         Box::new(Correction {
             id: MatchId(id),
+            number,
             cause,
             at: Timestamp(50),
             verdict,
@@ -86,10 +87,13 @@ async fn a_result_is_voided_once_and_then_is_final(mut subject: Subject) {
             statistics: result(id).statistics,
         })
     };
-    let void =
-        |id| Change::Void { correction: correction(id, CorrectionCause::Voided), ratings: vec![] };
+    let nth_void = |id, number| Change::Void {
+        correction: correction(id, number, CorrectionCause::Voided),
+        ratings: vec![],
+    };
+    let void = |id| nth_void(id, 1);
     let correct = |id| Change::Correct {
-        correction: correction(id, CorrectionCause::LateResult),
+        correction: correction(id, 0, CorrectionCause::LateResult),
         ratings: vec![],
         sheet: sheet.clone(),
     };
@@ -105,8 +109,14 @@ async fn a_result_is_voided_once_and_then_is_final(mut subject: Subject) {
     }
     assert_eq!(subject.commit([void(10), void(10)]).await, Err(StoreError::Final(MatchId(10))));
     subject.commit([void(10), correct(20)]).await.unwrap();
-    subject.commit([void(20)]).await.unwrap();
-    for (id, change) in [(10, void(10)), (10, correct(10)), (20, void(20)), (30, void(30))] {
+    subject.commit([void(20), nth_void(20, 2)]).await.unwrap();
+    for (id, change) in [
+        (10, void(10)),
+        (10, correct(10)),
+        (10, nth_void(10, 3)),
+        (20, nth_void(20, 2)),
+        (30, void(30)),
+    ] {
         assert_eq!(subject.commit([change]).await, Err(StoreError::Final(MatchId(id))));
     }
 
@@ -130,6 +140,7 @@ async fn a_result_is_voided_once_and_then_is_final(mut subject: Subject) {
     let expected = [
         (10, CorrectionCause::Voided),
         (20, CorrectionCause::LateResult),
+        (20, CorrectionCause::Voided),
         (20, CorrectionCause::Voided),
     ];
     assert_eq!(Vec::from_iter(told), expected.map(|(id, cause)| (id, cause, 1583.75)));

@@ -150,6 +150,7 @@ async fn a_result_is_corrected_once_and_the_feed_tells_both(mut subject: Subject
             .collect();
         let correction = Correction {
             id,
+            number: 0,
             cause: CorrectionCause::LateResult,
             at: Timestamp(30),
             verdict,

@@ -24,9 +24,11 @@ export async function matchPage({ id: match_id }) {
   const seats = match.seats.map((seat, number) => ({ ...seat, number, own: result?.players[number] }));
   const teams = [...Map.groupBy(seats, (seat) => seat.team)].sort(([a], [b]) => a - b);
   const state = result ? ending(result) : "running";
+  // The void of a cheater's matches lets some seats keep their outcome.
+  const hasKeptSeats = result?.players.some((own) => word(own.outcome) !== "void");
   return [
     heading(`Match ${match_id}`, chip(state, /disput|void/.test(state) ? "warn" : "")),
-    actions(result != null && state !== "voided" && voidAction(match_id)),
+    actions(result != null && (state !== "voided" || hasKeptSeats) && voidAction(match_id)),
     card(
       "Match",
       facts({

@@ -95,7 +95,7 @@ export function unlinkAction({ player_id }, { id: identity_id }) {
 async function voidMatches(request, say) {
   let [voided, remark] = [0, ""];
   for await (const page of pages("VoidPlayerMatches", request)) {
-    voided += page.voided;
+    voided += page.match_ids.length;
     remark = page.running_match_id && " Their present match can be voided once it has ended.";
     say(`${voided} so far…`);
   }

@@ -35,7 +35,7 @@ pub(crate) enum Command {
         /// Such as 2027-03-01 or "2027-03-01 18:00", in UTC unless it has an offset
         #[arg(long, value_name = "DATE", value_parser = parse_date)]
         since: Timestamp,
-        /// Counts the matches, and changes nothing
+        /// Lists the matches and the refunds, and changes nothing
         #[arg(long)]
         dry_run: bool,
     },
@@ -119,8 +119,18 @@ fn describe(found: &pb::GetMatchResponse) -> Result<(), Failure> {
     known.try_for_each(|(name, value)| print_line(format!("{name}: {value}")))?;
 
     let mut table = Table::new([
-        "team", "chance", "rank", "player", "name", "role", "party", "server", "reported",
-        "outcome", "rating", "points",
+        "team",
+        "chance",
+        "rank",
+        "player",
+        "name",
+        "role",
+        "party",
+        "server",
+        "reported ranks",
+        "outcome",
+        "rating",
+        "points",
     ]);
     for (number, seat) in found.seats.iter().enumerate() {
         let (team, own) = (seat.team as usize, result.players.get(number));
@@ -165,6 +175,9 @@ async fn void_all(
     since: Timestamp,
     dry_run: bool,
 ) -> Result<(), Failure> {
+    if since > Timestamp::now() {
+        return Err(Failure::usage(format!("--since: {since} is in the future")));
+    }
     let admin = target.connect()?;
     let since_ms = Some(since.as_millisecond());
     let mut request = pb::VoidPlayerMatchesRequest {
@@ -174,19 +187,24 @@ async fn void_all(
         page_token: String::new(),
     };
     let progress = Progress::open_ended("voiding matches");
-    let mut refunds = Vec::new();
+    let (mut matches, mut refunds) = (Vec::new(), Vec::new());
     let running = loop {
         let response = admin.call(request.clone()).await?;
-        progress.inc(response.voided.into());
+        progress.inc(response.match_ids.len() as u64);
+        matches.extend(response.match_ids);
         refunds.extend(response.refunds);
         request.page_token = response.next_page_token;
         if request.page_token.is_empty() {
             break response.running_match_id;
         }
     };
-    let count = progress.position();
     drop(progress);
-    print_line(format!("{count} matches {} voided", if dry_run { "would be" } else { "are" }))?;
+    print_line(format!(
+        "matches {}: {}",
+        if dry_run { "to void" } else { "voided" },
+        matches.len()
+    ))?;
+    matches.iter().try_for_each(|id| print_line(format!("  {id}")))?;
     print_refunds(refunds)?;
     print(flag(
         !running.is_empty(),

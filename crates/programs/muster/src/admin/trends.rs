@@ -44,7 +44,8 @@ impl Args {
         active.for_each(|period| table.row(cells(date(period.start_ms), period)));
         table.row(cells("in all".into(), &trends.total.unwrap_or_default()));
         print(format_args!(
-            "{}, in periods of {}\n\n{table}",
+            "modes: {}\n{}, in periods of {}\n\n{table}",
+            trends.modes.join(", "),
             trends.mode,
             duration(trends.period_ms)
         ))

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use muster_config::Config;
 use muster_messages::admin::v1 as pb;
 use muster_messages::cluster::v1::VoidRequest;
 use muster_messages::v1;
 use muster_model::wire::{Wire, parse, present};
 use muster_model::{Correction, MatchResult, Refusal};
-use muster_records::judging::disputes;
+use muster_records::judging::{Void, disputes};
 use muster_records::{
-    MatchDetails, PlayerRecord, Results, Store, StoreResult, StoredResult, log_page,
+    MatchDetails, PlayerRecord, Results, Seasons, Store, StoreResult, StoredResult, log_page,
 };
-use muster_types::{MatchId, PlayerId, Slot, Timestamp};
+use muster_types::{MatchId, PlayerId, PoolName, Slot, Timestamp};
 
 use super::{next_page_token, page_token, players};
 use crate::Node;
@@ -41,14 +42,7 @@ pub(super) async fn of_player(
     let config = node.shared.config.lock().await;
     let own_part = |stored: &StoredResult| {
         let result = stored.as_it_stands().to_wire();
-        let pool = match &stored.details {
-            Some(details) => details.pool.as_ref(),
-            None => config
-                .current()
-                .modes
-                .get(&stored.first.mode)
-                .and_then(|mode| mode.matching.rating_pool()),
-        };
+        let pool = pool_of(stored, config.current());
         let seat = stored.first.players.iter().position(|seat| seat.player == player);
         pb::PlayerMatch {
             own: seat.map(|seat| result.players[seat].clone()),
@@ -194,7 +188,8 @@ pub(super) async fn void_one(
     request: pb::VoidMatchRequest,
 ) -> Result<pb::VoidMatchResponse, Refusal> {
     let mut refunds = Refunds::default();
-    let voided = node.void(parse("match_id", &request.match_id)?, None, &mut refunds).await?;
+    let change = node.void(parse("match_id", &request.match_id)?, None).await?;
+    let voided = change.map(|change| refunds.add(change)).is_some();
     Ok(pb::VoidMatchResponse { refunds: refunds.into_wire(), voided })
 }
 
@@ -209,9 +204,17 @@ pub(super) async fn void_of_player(
         node.results_of(cheater, page_token(&request.page_token)?, LARGEST_PAGE).await?;
     results.retain(|stored| stored.first.ended_at >= since);
     let mut next = next_page_token(&results, LARGEST_PAGE, |last| last.first.id);
-    let (mut voided, mut refunds) = (0, Refunds::default());
-    for id in results.iter().filter(|stored| !stored.is_void()).map(|stored| stored.first.id) {
-        voided += u32::from(request.dry_run || node.void(id, Some(cheater), &mut refunds).await?);
+    let (mut match_ids, mut refunds) = (Vec::new(), Refunds::default());
+    for stored in results {
+        let id = stored.first.id;
+        let change = match request.dry_run {
+            true => node.try_void(stored, cheater).await?,
+            false => node.void(id, Some(cheater)).await?,
+        };
+        if let Some(change) = change {
+            match_ids.push(id.to_string());
+            refunds.add(change);
+        }
         if started.elapsed() >= VOIDING_TIME {
             next = id.to_string();
             break;
@@ -219,7 +222,7 @@ pub(super) async fn void_of_player(
     }
     let running = node.read(move |store| store.running_matches(&[cheater])).await?.pop();
     Ok(pb::VoidPlayerMatchesResponse {
-        voided,
+        match_ids,
         refunds: refunds.into_wire(),
         next_page_token: next,
         running_match_id: running.map(|record| record.spec.id.to_string()).unwrap_or_default(),
@@ -243,15 +246,39 @@ impl Node {
         self.read(read).await?.ok_or_else(|| Refusal::no_such("player"))
     }
 
-    /// Says whether this call has voided the match.
+    /// Gives what the void has changed, unless it had nothing left to undo.
     async fn void(
         &self,
         MatchId(id): MatchId,
         cheater: Option<PlayerId>,
-        refunds: &mut Refunds,
-    ) -> Result<bool, Refusal> {
-        let response =
-            self.ask_leader(VoidRequest { id, cheater: cheater.map(|player| player.0) }).await?;
-        Ok(response.change.map(|change| refunds.add(change)).is_some())
+    ) -> Result<Option<v1::MatchResult>, Refusal> {
+        let request = VoidRequest { id, cheater: cheater.map(|player| player.0) };
+        Ok(self.ask_leader(request).await?.change)
+    }
+
+    /// Gives what a void would change.
+    async fn try_void(
+        &self,
+        stored: StoredResult,
+        cheater: PlayerId,
+    ) -> Result<Option<v1::MatchResult>, Refusal> {
+        let pool = pool_of(&stored, self.shared.config.lock().await.current()).cloned();
+        self.read(move |store| {
+            let players = Vec::from_iter(stored.first.players.iter().map(|seat| seat.player));
+            let (profiles, seasons) = (store.players(&players)?, &Seasons::read(store)?);
+            let void =
+                Void { at: store.now(), cheater: Some(cheater), pool: pool.as_ref(), seasons };
+            let outcome = void.apply(&stored, &profiles);
+            Ok(outcome.map(|(correction, _)| correction.as_change_to(&stored.first).to_wire()))
+        })
+        .await
+    }
+}
+
+/// Release 0.1.0 did not store a result's pool, so its mode's stands in.
+fn pool_of<'a>(stored: &'a StoredResult, config: &'a Config) -> Option<&'a PoolName> {
+    match &stored.details {
+        Some(details) => details.pool.as_ref(),
+        None => config.modes.get(&stored.first.mode)?.matching.rating_pool(),
     }
 }

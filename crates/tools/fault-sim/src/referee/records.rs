@@ -18,6 +18,8 @@ pub(crate) struct Records {
     pub(crate) corrected: BTreeMap<MatchId, MatchResult>,
     /// `results` has these as they stood before.
     pub(crate) voided: BTreeSet<MatchId>,
+    /// A later void must refund nothing more to these seats.
+    undone: BTreeSet<(MatchId, usize)>,
     /// It holds what the results so far make of each player's rating, and how many were rated.
     ratings: BTreeMap<PlayerId, (Rating, u32)>,
 }
@@ -83,10 +85,14 @@ impl Records {
 
     fn take_void(&mut self, seed: u64, void: &MatchResult) {
         let id = void.id;
-        assert!(self.voided.insert(id), "seed {seed}: invariant 4: match {id} is voided twice");
-        for (undone, done) in void.players.iter().zip(&self.results[&id].players) {
+        self.voided.insert(id);
+        for (seat, (undone, done)) in
+            void.players.iter().zip(&self.results[&id].players).enumerate()
+        {
             let refund = undone.after.points() - undone.before.points();
-            let is_undone = undone.outcome == Outcome::Void && done.points.is_some();
+            let is_undone = undone.outcome == Outcome::Void
+                && done.points.is_some()
+                && self.undone.insert((id, seat));
             let due = if is_undone { done.before.points() - done.after.points() } else { 0.0 };
             assert!(
                 (refund - due).abs() < 1e-6,

@@ -89,7 +89,7 @@ fn support_answers_a_complaint_about_a_cheater() {
         console.choose("Lift the ban");
         console.shows(&["The ban is lifted."]);
         console.choose("Audit log");
-        console.look("audit", &["UnbanPlayer", "VoidMatch", "voided: 4", MARKUP]);
+        console.look("audit", &["UnbanPlayer", "VoidMatch", "match_ids: [", MARKUP]);
         console.finish();
     });
 }

@@ -95,7 +95,7 @@ fn the_log_says_who_did_what_keeps_no_secret_and_a_revoked_token_is_refused() {
         let folder = Folder::new();
         let up = folder.up("", "");
         let token = said(&folder, "staff add sam --role support").trim().to_owned();
-        assert_fails(folder.muster("staff add Sam --role admin"), 1, "has this name");
+        assert_fails(folder.muster("staff add Sam --role admin"), 1, "that name is taken");
         assert_says(&folder, "staff list", &["sam support 20"]);
         let player = up.guest("ann").await.player_id().to_owned();
         said(&folder, &format!("ban {player} --for 2h --reason aimbot --token {token}"));

@@ -106,19 +106,20 @@ fn a_cheaters_victims_get_their_losses_back_and_those_who_beat_them_keep_their_g
         assert_says(
             &folder,
             &format!("{void} --dry-run"),
-            &["2 matches would be voided", "is running"],
+            &[
+                "matches to void: 2",
+                &last.match_id,
+                &format!("{}: rating +", victim.id()),
+                "is running",
+            ],
         );
         assert!(standing(&victim).await.0 < 1500.0);
         let team = four.iter().find(|player| player.id() == id).unwrap().team();
         four.iter_mut().for_each(|player| player.report(player.team() == team));
         four[0].result().await;
 
-        assert_says(
-            &folder,
-            &void,
-            &["3 matches are voided", &format!("{}: rating +", victim.id())],
-        );
-        assert_eq!(said(&folder, &void), "0 matches are voided\n");
+        assert_says(&folder, &void, &["matches voided: 3", &format!("{}: rating +", victim.id())]);
+        assert_eq!(said(&folder, &void), "matches voided: 0\n");
         assert_eq!(
             [standing(&early).await, standing(&victim).await, standing(&victor).await],
             [lost_fairly, UNTOUCHED, won]
@@ -134,6 +135,28 @@ fn a_cheaters_victims_get_their_losses_back_and_those_who_beat_them_keep_their_g
                 assert_eq!(own, UNTOUCHED);
             }
         }
+    });
+}
+
+#[test]
+fn what_one_cheaters_void_has_kept_is_undone_by_a_second_cheaters_or_by_a_plain_void() {
+    lightly(async {
+        let folder = Folder::new();
+        let up = folder.up("", &mode("duel", 1, "", ""));
+        let [mut loser, mut winner] = Player::several(&up, "player").await;
+        let void_of = |player: &Player| format!("void-matches {} --since 2020-01-01", player.id());
+        for is_plain in [false, true] {
+            duel_with_claims("duel", [(&mut loser, false), (&mut winner, true)]).await;
+            assert_says(&folder, &void_of(&loser), &["matches voided: 1"]);
+            assert!(standing(&winner).await.0 > 1500.0 && standing(&loser).await.0 < 1500.0);
+            let second =
+                if is_plain { format!("void {}", winner.found.id) } else { void_of(&winner) };
+            assert_says(&folder, &second, &[&format!("{}: rating -", winner.id())]);
+            assert!(!said(&folder, &second).contains("rating"));
+            assert_eq!([standing(&loser).await, standing(&winner).await], [UNTOUCHED; 2]);
+        }
+        let late = void_of(&loser).replace("2020", "2999");
+        crate::commands::assert_fails(folder.muster(&late), 2, "in the future");
     });
 }
 
