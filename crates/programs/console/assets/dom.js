@@ -64,7 +64,7 @@ export const matchLink = (id) =>
 /** Shows a figure after a match, with what the match did to it. */
 export function change(before, after) {
   if (after == null) return "";
-  const mood = after > before ? "good" : after < before ? "bad" : "quiet";
+  const mood = { 1: "good", "-1": "bad" }[Math.sign(Math.round(after - before))] ?? "quiet";
   return element("span", "", `${after.toFixed(0)} `, element("span", mood, signed(after - before)));
 }
 

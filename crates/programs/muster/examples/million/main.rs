@@ -2,7 +2,7 @@
 //!
 //!     cargo run --release -p muster --example million -- --data-dir EMPTY_FOLDER
 //!
-//! It fills the store with test accounts, unless an earlier run has, and then calls the release build of `muster up` as a
+//! It fills the store with test accounts, as far as no earlier run has, and then calls the release build of `muster up` as a
 //! client, a backend and an operator would. Its flags, such as `--set store.url=…`, are passed on.
 
 mod console;
@@ -22,7 +22,7 @@ use muster_rating::{Points, PoolRating, Season, Standing};
 use muster_records::{Account, Candidate, Change, DisplayName, Identity, LeaseClaim};
 use muster_secrets::Secret;
 use muster_store::Database;
-use muster_types::{Epoch, Incarnation, PlayerId, PoolName};
+use muster_types::{Incarnation, PlayerId, PoolName};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tokio::io::{AsyncBufReadExt, BufReader};
@@ -64,9 +64,6 @@ fn some_players(count: usize, rng: &mut ChaCha8Rng) -> Vec<u64> {
 }
 
 async fn fill(database: &Database, rng: &mut ChaCha8Rng) -> Outcome<()> {
-    if database.transact(|store| store.player(player(PLAYERS - 1))).await?.is_some() {
-        return Ok(());
-    }
     // The lease ends at once, so that the matchmaker need not wait for it.
     let claim = LeaseClaim {
         holder: Incarnation(1),
@@ -74,7 +71,7 @@ async fn fill(database: &Database, rng: &mut ChaCha8Rng) -> Outcome<()> {
         epoch: None,
         duration: Duration::ZERO,
     };
-    database.transact(move |store| store.hold_lease(&claim)).await?;
+    let epoch = database.transact(move |store| store.hold_lease(&claim)).await?;
     let candidate = |&number: &u64| Candidate {
         identity: Identity::studio(&number.to_string()),
         account: Account { player: player(number), password_hash: None },
@@ -88,6 +85,12 @@ async fn fill(database: &Database, rng: &mut ChaCha8Rng) -> Outcome<()> {
         (player(number), PoolName::from_static("default"), rating)
     };
     for numbers in Vec::from_iter(0..PLAYERS).chunks(20_000) {
+        let first = player(numbers[0]);
+        let known = database.transact(move |store| store.player(first)).await?;
+        if known.is_some_and(|record| !record.ratings.is_empty()) {
+            continue;
+        }
+        let epoch = epoch.ok_or("a matchmaker is using the store")?;
         let candidates = Vec::from_iter(numbers.iter().map(candidate));
         database.transact(move |store| store.create_accounts(&candidates)).await?;
         let names = Vec::from_iter(numbers.iter().map(|&number| {
@@ -100,7 +103,7 @@ async fn fill(database: &Database, rng: &mut ChaCha8Rng) -> Outcome<()> {
             database.transact(name_all).await?;
         }
         let changes = [Change::SetRatings(numbers.iter().map(&mut rated).collect())];
-        database.transact(move |store| store.commit(Epoch(1), &changes)).await?;
+        database.transact(move |store| store.commit(epoch, &changes)).await?;
     }
     Ok(())
 }
