@@ -99,11 +99,12 @@ impl Mirror {
         !self.is_alone() && self.peers.values().all(stands_alone)
     }
 
-    /// Returns the last slot that every mirror with the match's state has confirmed. Later ones would be
-    /// lost if this mirror were removed.
+    /// Returns the last slot that every admitted mirror has confirmed. Later ones would be lost if this
+    /// mirror were removed. A newcomer counts as at the start until it names the state that it has taken.
     pub fn agreed_slot(&self) -> Slot {
         let ours = self.scene.as_ref().map(|scene| scene.slot()).unwrap_or_default();
-        self.peers.values().filter_map(|peer| peer.progress.confirmed).fold(ours, Slot::min)
+        let admitted = self.peers.range(..MirrorId(self.admitted));
+        admitted.map(|(_, peer)| peer.progress.confirmed.unwrap_or_default()).fold(ours, Slot::min)
     }
 
     /// Says whether every peer has confirmed as far as this mirror has.

@@ -200,3 +200,19 @@ fn memory_does_not_grow_with_the_length_of_a_match_and_clocks_do_not_run_away() 
     }
     assert!(group.members.iter().all(|member| (5900..6080).contains(&member.newest().0)));
 }
+
+#[test]
+fn no_slot_counts_as_agreed_that_a_newcomer_with_the_state_lacks() {
+    for seed in 0..20 {
+        let mut group = Group::new(seed, 2, 0, None);
+        group.run(1000, 0.2);
+        group.add();
+        for _ in 0..200 {
+            group.run(10, 0.2);
+            let agreed = group.live().map(|(_, member)| member.mirror.agreed_slot()).max();
+            let held = group.live().filter_map(|(_, member)| member.mirror.scene());
+            assert!(held.map(|scene| scene.slot()).min() >= agreed, "seed {seed}");
+        }
+        assert!(group.live().all(|(_, member)| member.mirror.agreed_slot().0 > 30));
+    }
+}
