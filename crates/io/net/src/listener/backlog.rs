@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 /// A server with nothing else to do starts this many at a time.
 pub(super) const PER_TURN: usize = 8;
-/// A newcomer who would wait longer is turned away. It is well within a client's timeout, and no shorter
+/// A newcomer who would wait longer is turned away. It is within a client's timeout, and no shorter
 /// because a client that is turned away asks a gateway, which costs more than serving it.
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 /// The pace is judged only from this many connections, over this time.
 const CROWD: usize = 128;
 const SAMPLE: Duration = Duration::from_millis(500);
@@ -76,10 +76,10 @@ mod tests {
         let began = Instant::now();
         for (size, started, millis, is_too_long) in [
             (1_000, 0, 100, false),
-            (100, 0, 9_000, false),
-            (1_000, 100, 1_000, true),
-            (1_000, 200, 1_000, false),
-            (1_000, 400, 4_000, true),
+            (100, 0, 19_000, false),
+            (1_000, 100, 2_000, true),
+            (1_000, 200, 2_000, false),
+            (1_000, 400, 8_000, true),
         ] {
             let mut backlog = crowd(size, began);
             (0..started).for_each(|_| backlog.next_turn(true).for_each(drop));
