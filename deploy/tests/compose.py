@@ -123,7 +123,8 @@ class Project:
     def recording(self, services: Sequence[str]) -> Iterator[list[Json]]:
         """Gives a list that at the end holds the services' log lines, in order of time.
 
-        Those of the containers that were replaced meanwhile are among them.
+        Those of the containers that were replaced meanwhile are among them. If the block fails,
+        its warnings and errors are printed, since nothing else keeps them.
         """
         lines: list[Json] = []
         first = {self.container(service) for service in services}
@@ -132,6 +133,10 @@ class Project:
             followers = [subprocess.Popen([*follow, it], stderr=file) for it in first]
             try:
                 yield lines
+            except BaseException:
+                file.seek(0)
+                print(*(it for it in _parse(file) if it["level"] != "INFO"), sep="\n")
+                raise
             finally:
                 for follower in followers:
                     follower.terminate()

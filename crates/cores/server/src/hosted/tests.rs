@@ -1,6 +1,6 @@
 use bytes::Bytes;
 use muster_arena::{Arena, Order, Vector};
-use muster_game::{Action, JudgedSlot, Recipient, Team};
+use muster_game::{Action, Ending, JudgedSlot, Recipient, Team};
 use muster_model::play::{
     Dropped, Frame, History, Join, PlayItem, PlayMessage, Resume, Resync, ResyncCause, Stamped,
 };
@@ -473,4 +473,46 @@ fn a_mirror_that_is_not_heard_shows_no_end_that_its_peer_lacks() {
     };
     assert!(!has_ended_by(50..2000, false));
     assert!(has_ended_by(2000..3000, true));
+}
+
+#[test]
+fn a_mirror_that_joins_in_the_last_slots_does_not_hold_up_the_end() {
+    for reported_at in (900..1500).step_by(50) {
+        let mut founder = solo("1");
+        founder.run_to(at(850));
+        let mut spec = MatchSpec::clone(&founder.spec);
+        let mut there = spec.mirrors.all[0].clone();
+        there.peer.name = ServerName::from_static("there");
+        spec.mirrors.all.push(there);
+        let roster = |present| Roster { spec: spec.clone().into(), present, absent: Vec::new() };
+        founder.revise(at(850), roster(BTreeMap::from([(Seat(0), Demand::FULL)])));
+        let (games, settings) = Default::default();
+        let newcomer =
+            HostedMatch::new(at(850), roster(BTreeMap::new()), MirrorId(1), &games, settings);
+        let (mut mirrors, mut endings) = ([founder, newcomer.unwrap()], [None, None]);
+        let mut in_flight = Vec::new();
+        for millis in (900..3000).step_by(50) {
+            let now = at(millis);
+            if millis == reported_at {
+                mirrors[0].receive(now, Seat(0), STREAM, PlayMessage::Report { ranks: vec![1] });
+            }
+            for (_, batch) in in_flight.extract_if(.., |(due, _): &mut (_, Batch)| *due <= now) {
+                mirrors[batch.to.index()].relay(now, batch);
+            }
+            for (mirror, ending) in mirrors.iter_mut().zip(&mut endings) {
+                mirror.wake(now);
+                while let Some(effect) = mirror.poll_effect(now) {
+                    match effect {
+                        Effect::Relay(_, batch) => in_flight.push((now + 2 * SLOT, *batch)),
+                        Effect::Ended(report) => *ending = Some(report.verdict.ending),
+                        _ => {}
+                    }
+                }
+            }
+        }
+        // A newcomer that the match ended without is wound up by the leader.
+        let was_admitted = reported_at > 950;
+        let expected = [Some(Ending::Reported), was_admitted.then_some(Ending::Reported)];
+        assert_eq!(endings, expected, "{reported_at}");
+    }
 }

@@ -16,7 +16,7 @@ use crate::clock::SlotClock;
 use crate::foresight::Foresight;
 use crate::log::Log;
 use crate::peer::{Hashes, Peer};
-use crate::{Archive, Entry, Mailboxes, Membership, Message, MirrorId, Settings, order};
+use crate::{Archive, Entry, Handover, Mailboxes, Membership, Message, MirrorId, Settings, order};
 
 /// States are compared after every so many slots.
 const COMPARED_EVERY: u32 = 4;
@@ -59,6 +59,8 @@ pub struct Mirror {
     delivered: Vec<Message>,
     foresight: Foresight,
     hashes: Hashes,
+    /// A finished scene cannot be handed over, so a late newcomer gets this one, from a slot before.
+    before_the_end: Option<Box<Handover>>,
     /// This mirror takes this peer's state when its own has been outvoted.
     healer: Option<MirrorId>,
     reach: Duration,
@@ -96,6 +98,7 @@ impl Mirror {
             delivered: Vec::new(),
             foresight: Foresight::default(),
             hashes: Hashes::default(),
+            before_the_end: None,
             healer: None,
             reach: Duration::ZERO,
             woke: None,
@@ -176,11 +179,13 @@ impl Mirror {
         if self.may_have_been_removed() {
             return None;
         }
-        let scene = self.scene.as_mut().filter(|scene| scene.verdict().is_none())?;
-        let (number, logs) = (scene.slot().next(), &self.logs[..self.admitted.into()]);
+        let number = self.scene.as_ref().filter(|scene| scene.verdict().is_none())?.slot().next();
+        let logs = &self.logs[..self.admitted.into()];
         if logs.iter().any(|log| log.watermark() < number) {
             return None;
         }
+        self.before_the_end = self.handover_for_newcomers();
+        let scene = self.scene.as_mut()?;
         let slot = Arc::new(scene.step(order::events_of(logs, self.settings.seed, number)));
         self.delivered.clear();
         for entry in logs.iter().flat_map(|log| log.in_slot(number)) {
@@ -191,6 +196,8 @@ impl Mirror {
                     let bound = MAILBOX_SHARE * self.settings.archive_bytes;
                     self.delivered.extend(self.mailboxes.take(message, scene, bound));
                 }
+                // The end must not wait for a mirror that no state was kept for.
+                Entry::Admit(_) if scene.verdict().is_some() => {}
                 Entry::Admit(count) => self.admitted = self.admitted.max(*count),
             }
         }

@@ -36,7 +36,10 @@ impl Mirror {
 
     pub(super) fn handover_for(&self, peer: MirrorId) -> Option<Box<Handover>> {
         let fit = peer.0 < self.admitted && self.healer.is_none();
-        let scene = self.scene.as_ref().filter(|scene| fit && scene.verdict().is_none())?;
+        let scene = self.scene.as_ref().filter(|_| fit)?;
+        if scene.verdict().is_some() {
+            return self.before_the_end.clone();
+        }
         Some(Box::new(Handover {
             scene: scene.save(),
             admitted: self.admitted,
@@ -45,6 +48,12 @@ impl Mirror {
             mailboxes: self.mailboxes.clone(),
             slots: self.archive.all(),
         }))
+    }
+
+    /// Returns a handover if an admitted peer has yet to take one.
+    pub(super) fn handover_for_newcomers(&self) -> Option<Box<Handover>> {
+        let mut newcomers = self.peers.iter().filter(|(_, peer)| peer.progress.confirmed.is_none());
+        newcomers.find_map(|(&id, _)| self.handover_for(id))
     }
 
     /// Says whether the handover was wanted, and good.
