@@ -503,6 +503,8 @@ fn a_mirror_that_joins_in_the_last_slots_does_not_hold_up_the_end() {
                 mirror.wake(now);
                 while let Some(effect) = mirror.poll_effect(now) {
                     match effect {
+                        // The match then ends while the newcomer still has no state.
+                        Effect::Relay(_, batch) if batch.handover.is_some() && millis < 1500 => {}
                         Effect::Relay(_, batch) => in_flight.push((now + 2 * SLOT, *batch)),
                         Effect::Ended(report) => *ending = Some(report.verdict.ending),
                         _ => {}

@@ -37,6 +37,8 @@ impl Mirror {
         let (elapsed, reach, delay) = (self.elapsed(now), self.reach, self.delay_to_here());
         let wants_state = self.donor() == Some(to);
         let peer = self.peers.get_mut(&to)?;
+        // A request that comes before its sender is admitted must not delay the next.
+        let hands_over = to.0 < self.admitted && peer.is_due_a_handover(now);
         let unsettled =
             self.membership.removals().filter(|_| peer.progress.settled < progress.epoch);
         Some(Batch {
@@ -49,7 +51,7 @@ impl Mirror {
             timing: Timing { sent_at: now, echo: peer.echo(now), elapsed, reach, delay },
             wants_state,
             unreliable: Vec::new(),
-            handover: if peer.is_due_a_handover(now) { self.handover_for(to) } else { None },
+            handover: if hands_over { self.handover_for(to) } else { None },
         })
     }
 
