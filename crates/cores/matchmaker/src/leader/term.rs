@@ -24,6 +24,8 @@ use crate::tickets::Tickets;
 
 /// An id is the epoch followed by this many bits of a counter, so no two terms make the same one.
 const COUNTER_BITS: u32 = 36;
+/// A restored store can repeat a recent epoch. So the counter starts from the clock, which runs faster than it.
+const IDS_PER_MILLISECOND: u64 = 128;
 const PRUNING_INTERVAL: Duration = Duration::from_secs(10);
 /// A busy leader also prunes after adding this many entries to the feed, and so keeps up with itself.
 const ENTRIES_PER_PRUNING: u64 = 5_000;
@@ -64,7 +66,9 @@ impl Leader {
     pub(crate) fn start(now: Time, term: Term, mut stored: StoredState) -> Self {
         let Term { epoch, store_time, secrets, settings, mut rng, totals } = term;
         tracing::info!(epoch = epoch.0, tickets = stored.lobby.tickets.len(), "leading");
-        let last_id = epoch.0 << COUNTER_BITS;
+        let first_count =
+            store_time.0.unsigned_abs() * IDS_PER_MILLISECOND % (1 << (COUNTER_BITS - 1));
+        let last_id = epoch.0 << COUNTER_BITS | first_count;
         let mut leader = Self {
             epoch,
             clock: StoreClock::new(now, store_time),

@@ -335,3 +335,27 @@ fn a_dedicated_servers_late_result_corrects_the_abort_once_and_restores_no_delet
         assert_eq!((first.ending(), correction.result.as_ref()), (Ending::Aborted, Some(&result)));
     });
 }
+
+#[test]
+fn a_match_from_before_a_restore_decides_none_after_it() {
+    lightly(async {
+        let folder = Folder::new();
+        let duel = async |names: [&str; 2]| {
+            let (process, studio) = matchmaker(&folder, "");
+            for name in names {
+                studio.create(solo(name, "dedicated-1v1")).await;
+            }
+            let (found, _) = studio.assignment(names[0]).await;
+            (process, studio, found.id)
+        };
+        duel(["ann", "bob"]).await.0.terminate();
+        succeeded(folder.muster("backup copy.db"));
+        let (mut process, _, lost) = duel(["cat", "dan"]).await;
+        process.terminate();
+
+        succeeded(folder.muster("restore copy.db --replace"));
+        let (_process, studio, running) = duel(["eve", "joe"]).await;
+        assert_eq!(studio.report(&lost).await.unwrap_err().code(), Code::NotFound);
+        assert_eq!(studio.report(&running).await.unwrap().players.len(), 2);
+    });
+}
