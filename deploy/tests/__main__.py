@@ -10,7 +10,17 @@ import signal
 import sys
 from pathlib import Path
 
-from . import backup, faults, image, one_host, public, regions, rolling_restart, several_hosts
+from . import (
+    backup,
+    faults,
+    image,
+    one_host,
+    public,
+    regions,
+    rolling_restart,
+    several_hosts,
+    upgrade,
+)
 from .commands import step
 
 SCENARIOS = {
@@ -21,12 +31,17 @@ SCENARIOS = {
     "faults": faults.test,
     "regions": regions.test,
     "several-hosts": several_hosts.test,
+    "upgrade": upgrade.test,
 }
+#: An upgrade compiles the last release from Git's history, which takes several minutes.
+USUAL = [name for name in SCENARIOS if name != "upgrade"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="deploy/test-compose", description=__doc__)
-    parser.add_argument("scenario", nargs="*", help=f"{', '.join(SCENARIOS)} [default: all]")
+    parser.add_argument(
+        "scenario", nargs="*", help=f"{', '.join(SCENARIOS)} [default: all but upgrade]"
+    )
     parser.add_argument(
         "--programs", type=Path, metavar="DIR", help="take the programs from here, and compile none"
     )
@@ -37,7 +52,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
 
     with image.built(arguments.programs):
-        for name in arguments.scenario or SCENARIOS:
+        for name in arguments.scenario or USUAL:
             step(name)
             SCENARIOS[name]()
     step("passed")

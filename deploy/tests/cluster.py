@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .commands import ROOT, wait_for
 from .compose import Project
+from .image import IMAGE
 from .load import Load
 
 GATEWAYS = ["gateway-1", "gateway-2"]
@@ -23,10 +24,10 @@ class Cluster(Project):
         self.up()
         wait_for("a leader", lambda: self.status("gateway-1")["matchmaker"])
 
-    def load(self, flags: str, thresholds: Sequence[str]) -> Load:
+    def load(self, flags: str, thresholds: Sequence[str], image: str = IMAGE) -> Load:
         """From where the `loadgen` service runs."""
         network = f"--network={self.name}_load"
-        return Load([network], f"--gateway http://gateway:7400 {flags}", thresholds)
+        return Load([network], f"--gateway http://gateway:7400 {flags}", thresholds, image)
 
     def query(self, sql: str) -> str:
         return self.execute("postgres", "psql", "-U", "muster", "-At", "-c", sql).strip()
@@ -37,3 +38,18 @@ class Cluster(Project):
             return bool(servers) and not any(it["used"] or it["waiting"] for it in servers)
 
         wait_for("all shares to be free", is_empty, patience=15)
+
+    def require_ratings_to_follow_from_results(self) -> None:
+        """Each rating is the sum of one change for each result that counted for the player.
+
+        That includes an abandoned match for those who left it before they had loaded.
+        """
+        unexplained = self.query("""
+            SELECT * FROM ratings FULL JOIN (
+                SELECT player, count(*) AS results, sum(rating_after - rating_before) AS change
+                FROM result_players WHERE lower(outcome) NOT IN ('void', 'absent') GROUP BY player
+            ) AS history USING (player)
+            WHERE matches IS DISTINCT FROM results OR abs(rating - 1500 - change) > 0.001
+        """)
+        assert not unexplained, unexplained
+        assert self.query("SELECT count(*) FROM ratings WHERE rating <> 1500") != "0"

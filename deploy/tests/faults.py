@@ -157,15 +157,4 @@ def the_store_holds_what_was_acknowledged(cluster: Cluster, reports: list[Json])
     assert {line["player"] for line in log if line["message"] == "admitted"} <= accounts
     assert len(results) >= sum(report["matches"]["finished"] for report in reports) > 20
     assert {line["match"] for line in log if line["message"] == "hosting a match"} == results
-
-    # Each rating is the sum of one change for each result that counted for the player. That
-    # includes an abandoned match for those who left it before they had loaded.
-    unexplained = cluster.query("""
-        SELECT * FROM ratings FULL JOIN (
-            SELECT player, count(*) AS results, sum(rating_after - rating_before) AS change
-            FROM result_players WHERE lower(outcome) NOT IN ('void', 'absent') GROUP BY player
-        ) AS history USING (player)
-        WHERE matches IS DISTINCT FROM results OR abs(rating - 1500 - change) > 0.001
-    """)
-    assert not unexplained, unexplained
-    assert cluster.query("SELECT count(*) FROM ratings WHERE rating <> 1500") != "0"
+    cluster.require_ratings_to_follow_from_results()

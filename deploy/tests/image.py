@@ -14,20 +14,20 @@ PROGRAMS = ["region-gateway", "game-server", "matchmaker", "muster", "loadgen"]
 
 
 @contextmanager
-def built(programs: Path | None) -> Iterator[None]:
+def built(programs: Path | None, image: str = IMAGE) -> Iterator[None]:
     step("the image")
     os.environ["IMAGE"] = IMAGE
     if programs:
-        _wrap(programs)
+        _wrap(programs, image)
     else:
         Project("build", [ROOT / "docker-compose.yml"], {}).compose("build", timeout=3600)
     try:
         yield
     finally:
-        attempt("docker", "rmi", IMAGE)
+        attempt("docker", "rmi", image)
 
 
-def _wrap(programs: Path) -> None:
+def _wrap(programs: Path, image: str) -> None:
     """Runs the Dockerfile's last stage on programs that are already built."""
     dockerfile = (ROOT / "deploy/Dockerfile").read_text()
     arguments, _build, runtime = dockerfile.split("\nFROM ")
@@ -39,4 +39,4 @@ def _wrap(programs: Path) -> None:
         (context / "out/usr/local/bin").mkdir(parents=True)
         for program in PROGRAMS:
             run("strip", "-o", context / "out/usr/local/bin" / program, ROOT / programs / program)
-        run("docker", "build", "--build-arg", "RUNTIME_IMAGE", "--tag", IMAGE, context)
+        run("docker", "build", "--build-arg", "RUNTIME_IMAGE", "--tag", image, context)

@@ -20,11 +20,13 @@ _numbers = itertools.count(1)
 class Load:
     """`loadgen run` in a container of its own, which plays on while the test does other things."""
 
-    def __init__(self, docker: Sequence[str], flags: str, thresholds: Sequence[str]) -> None:
+    def __init__(
+        self, docker: Sequence[str], flags: str, thresholds: Sequence[str], image: str = IMAGE
+    ) -> None:
         self._name = f"{RUN}-load-{next(_numbers)}"
         checks = [f"--threshold={threshold}" for threshold in thresholds]
         loadgen = ["loadgen", "run", "--json=/tmp/report.json", *flags.split(), *checks]
-        run("docker", "run", "--detach", "--name", self._name, *docker, IMAGE, *loadgen)
+        run("docker", "run", "--detach", "--name", self._name, *docker, image, *loadgen)
 
     def __enter__(self) -> Self:
         return self
