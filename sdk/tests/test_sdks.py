@@ -166,19 +166,21 @@ def test_the_quick_start_finds_a_match(runtime, gateway, start, tmp_path_factory
     assert len({own.says(r"^found \S+")[0] for own in players}) == 1
 
 
-def test_the_tutorial_ends_in_a_rated_match(gateway, start, tmp_path_factory):
+def test_the_tutorial_ends_in_a_rated_match(gateway, tmp_path):
     page = (SDK.parent / "docs/tutorials/first-match.md").read_text()
     [code] = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    source = tmp_path_factory.mktemp("source") / "race.py"
-    source.write_text(code.replace("http://127.0.0.1:7400", gateway))
-    _, _, build = RUNTIMES["python"]
-    command = build(tmp_path_factory.mktemp("project"), [source])
-    players = [start(command) for _ in range(2)]
-    for own in players:
-        succeeds(own)
-    assert len({own.says(r"^totals .*")[0] for own in players}) == 1
-    loser, winner = sorted(int(own.says(r"^rating (\d+)")[1]) for own in players)
-    assert loser < 1500 < winner
+    up, *commands = re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
+    # The fixture has run this one, on a free port.
+    assert up == "cargo run --bin muster -- up\n"
+    (tmp_path / "race.py").write_text(code.replace("http://127.0.0.1:7400", gateway))
+    (tmp_path / "sdk").symlink_to(SDK)
+    (tmp_path / "target").mkdir()
+    (tmp_path / "target/sdk").symlink_to(packaged("python").parents[1])
+    script = ["bash", "-ec", "".join(commands)]
+    output = subprocess.check_output(script, cwd=tmp_path, text=True, timeout=300)
+    one, other = re.findall(r"^totals .*", output, re.MULTILINE)
+    loser, winner = sorted(map(int, re.findall(r"^rating (\d+)", output, re.MULTILINE)))
+    assert one == other and loser < 1500 < winner
 
 
 @pytest.mark.parametrize("language", LANGUAGES)

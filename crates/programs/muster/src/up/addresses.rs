@@ -13,7 +13,7 @@ pub(super) struct Addresses {
     /// finds it [default: 127.0.0.1]
     #[arg(long, value_name = "IP")]
     host: Option<IpAddr>,
-    /// The gateway's port; with 0 every listener takes a free one [default: 7400]
+    /// The gateway's port. If given, the other listeners take free ones, and with 0 so does the gateway [default: 7400]
     #[arg(long, value_name = "N")]
     port: Option<u16>,
 }
