@@ -162,13 +162,13 @@ impl Servers {
     }
 
     /// Has a delivery find out whether a server that a match misses is still there.
-    pub(crate) fn doubt(&mut self, peer: &Peer, id: MatchId) {
+    pub(crate) fn note_missed(&mut self, peer: &Peer, id: MatchId) {
         if let Some(server) = self.all.get_mut(peer).filter(|server| !server.is_lost()) {
             server.missed_in.insert(id);
         }
     }
 
-    pub(crate) fn take_doubts(&mut self, peer: &Peer) -> BTreeSet<MatchId> {
+    pub(crate) fn take_missed_in(&mut self, peer: &Peer) -> BTreeSet<MatchId> {
         self.all.get_mut(peer).map(|own| std::mem::take(&mut own.missed_in)).unwrap_or_default()
     }
 

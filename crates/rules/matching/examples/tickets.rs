@@ -37,7 +37,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for ticket in 1..=args.tickets {
         seconds += pauses.map_or(0.0, |pauses| random.sample(pauses));
         let size =
-            if args.parties { PARTIES.choose_weighted(&mut random, |it| it.1)?.0 } else { 1 };
+            if args.parties { PARTIES.choose_weighted(&mut random, |size| size.1)?.0 } else { 1 };
         let mut normal = |deviation: f64| deviation * random.sample::<f64, _>(StandardNormal);
         let (centre, scatter) = (1500.0 + normal(300.0), if size == 1 { 0.0 } else { 80.0 });
         let members = (players + 1..=players + size).map(|player| {

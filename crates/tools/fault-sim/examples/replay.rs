@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    let Some(Ok(seed)) = std::env::args().nth(1).map(|it| it.parse()) else {
+    let Some(Ok(seed)) = std::env::args().nth(1).map(|seed| seed.parse()) else {
         eprintln!("usage: replay SEED");
         return ExitCode::from(2);
     };

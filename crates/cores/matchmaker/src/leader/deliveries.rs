@@ -65,7 +65,7 @@ impl Leader {
                 leader.remove_missed_mirrors(now, &peer);
             }
             if let Ok(absent) = outcome {
-                leader.servers.take_doubts(&peer);
+                leader.servers.take_missed_in(&peer);
                 leader.servers.delivered(now, &peer);
                 leader.hear_from(now, &peer);
                 absent.into_iter().for_each(|session| leader.end_session(now, session));
@@ -78,7 +78,7 @@ impl Leader {
 
     /// The leader alone may be cut off from a server, so it acts only where other mirrors agree.
     fn remove_missed_mirrors(&mut self, now: Time, peer: &Peer) {
-        for id in self.servers.take_doubts(peer) {
+        for id in self.servers.take_missed_in(peer) {
             self.change_matches(now, |matches| matches.lose_mirror(now, id, peer));
         }
     }

@@ -58,7 +58,7 @@ impl Leader {
             MirrorNews::Silent(peers) => self.matches.complain(now, id, mirror, peers),
             MirrorNews::Overdue(peers) => {
                 let live = spec.mirrors.live().filter(|(other, _)| peers.contains(other));
-                live.for_each(|(_, peer)| self.servers.doubt(peer, id));
+                live.for_each(|(_, peer)| self.servers.note_missed(peer, id));
             }
             MirrorNews::Idle { mirrors } => {
                 self.change_matches(now, |matches| matches.retire(now, &spec, mirror, mirrors));

@@ -60,7 +60,10 @@ fn named(number: u64) -> pb::PlayerRef {
 }
 
 fn some_players(count: usize, rng: &mut ChaCha8Rng) -> Vec<u64> {
-    rand::seq::index::sample(rng, PLAYERS as usize, count).iter().map(|it| it as u64).collect()
+    rand::seq::index::sample(rng, PLAYERS as usize, count)
+        .iter()
+        .map(|index| index as u64)
+        .collect()
 }
 
 async fn fill(database: &Database, rng: &mut ChaCha8Rng) -> Outcome<()> {
@@ -158,7 +161,8 @@ impl Cluster {
             ..Default::default()
         };
         let created = self.backend.call(request).await?.tickets.pop();
-        let Some(Stage::Assigned(pb::Match { id: match_id, .. })) = created.and_then(|it| it.stage)
+        let Some(Stage::Assigned(pb::Match { id: match_id, .. })) =
+            created.and_then(|ticket| ticket.stage)
         else {
             return Err("the match was not made".into());
         };

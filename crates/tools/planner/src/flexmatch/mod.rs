@@ -161,7 +161,8 @@ fn translate(
             // A compound rule that this one names counts only through it.
             let operands = translator.groups()?.concat();
             rules.retain(|own| {
-                own[1].1 != quoted("either") || !operands.iter().any(|it| quoted(it) == own[0].1)
+                own[1].1 != quoted("either")
+                    || !operands.iter().any(|name| quoted(name) == own[0].1)
             });
             let lines: String =
                 groups.iter().map(|group| format!("  {},\n", list(group))).collect();
