@@ -11,7 +11,7 @@ resources:
 images:
   - name: muster
     newName: registry.example.com/muster
-    newTag: 0.1.0
+    newTag: 0.2.0
 # The map's name follows its contents, so a change replaces the pods one by one.
 configMapGenerator:
   - name: muster

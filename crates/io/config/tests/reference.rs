@@ -9,8 +9,11 @@ use muster_config::{Config, Flags};
 use muster_types::ModeName;
 
 const REFERENCE: &str = include_str!("../../../../docs/reference/configuration.md");
-/// The file has one key on each line.
-const RELEASED: &str = include_str!("../../../../released/0.1.0/muster.toml");
+/// These files have one key on each line.
+const RELEASED: [&str; 2] = [
+    include_str!("../../../../released/0.1.0/muster.toml"),
+    include_str!("../../../../released/0.2.0/muster.toml"),
+];
 /// This name stands for any mode.
 const MODE: &str = "modes.NAME";
 
@@ -141,17 +144,24 @@ fn a_missing_or_untrue_row_is_noticed() {
     }
 }
 
+fn settings(file: &str) -> impl Iterator<Item = &str> {
+    file.lines().filter(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
 #[test]
 fn every_released_key_is_taken_and_has_an_effect() {
-    let whole = load("", RELEASED).unwrap();
-    let lines = || RELEASED.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    for line in lines() {
-        let others: Vec<_> = lines().filter(|other| *other != line).collect();
-        assert!(load("", &others.join("\n")).as_ref() != Ok(&whole), "{line}");
+    for file in RELEASED {
+        let whole = load("", file).unwrap();
+        for line in settings(file) {
+            let others: Vec<_> = settings(file).filter(|other| *other != line).collect();
+            assert!(load("", &others.join("\n")).as_ref() != Ok(&whole), "{line}");
+        }
     }
     // A later release has keys that this file cannot know.
     if std::env::var_os("WRITE_RELEASED").is_some() {
-        let set = lines().filter_map(|line| line.split_once(" = "));
+        let [.., last] = RELEASED;
+        let last = last.replace("modes.hunt", MODE);
+        let set = settings(&last).filter_map(|line| line.split_once(" = "));
         let rows = set.map(|(key, meaning)| Row { table: "", key, default: "", meaning });
         assert_eq!(unlisted("", &rows.collect::<Vec<_>>()), [""; 0]);
     }

@@ -178,22 +178,27 @@ mod tests {
         assert_eq!(Verifier::new(&[signer.public_key()]).pass(&token), Err(Refusal::InvalidToken));
     }
 
-    /// Reads a token from a file of release 0.1.0, which that release made as `own`.
-    fn released(file: &str, own: String) -> String {
-        let path = format!("{}/../../../released/0.1.0/{file}", env!("CARGO_MANIFEST_DIR"));
-        if std::env::var_os("WRITE_RELEASED").is_some() {
+    /// Reads a token from a release's file, which that release made as `own`.
+    fn released(version: &str, file: &str, own: String) -> String {
+        let path = format!("{}/../../../released/{version}/{file}", env!("CARGO_MANIFEST_DIR"));
+        if std::env::var_os("WRITE_RELEASED").is_some() && version == env!("CARGO_PKG_VERSION") {
             std::fs::write(&path, own + "\n").unwrap();
         }
         std::fs::read_to_string(path).unwrap().trim().into()
     }
 
     #[test]
-    fn the_released_token_and_pass_are_still_good() {
+    fn each_released_token_and_pass_is_still_good() {
+        token_and_pass_are_good("0.1.0", CLAIMS);
+        let stamp = TokenStamp { epoch: 3, id: Some(u64::MAX) };
+        let identity = Some(format!("{}-0000000000000009", CLAIMS.player).parse().unwrap());
+        token_and_pass_are_good("0.2.0", Claims { stamp, identity, ..CLAIMS });
+    }
+
+    fn token_and_pass_are_good(version: &str, claims: Claims) {
         let signer = Signer::new(&[1; 32]);
-        assert_eq!(
-            verifier().login(&released("login.txt", signer.login_token(CLAIMS))),
-            Ok(CLAIMS)
-        );
+        let token = released(version, "login.txt", signer.login_token(claims));
+        assert_eq!(verifier().login(&token), Ok(claims));
         let session = SessionId { player: CLAIMS.player, generation: Generation(2) };
         let (name, address) = (ServerName::from_static("game-1"), Address::new("http://game-1"));
         let server = Peer {
@@ -203,6 +208,7 @@ mod tests {
             region: None,
         };
         let pass = released(
+            version,
             "pass.txt",
             signer.pass(Grant { session, server, endpoint: address, quic: None }).token,
         );

@@ -116,14 +116,15 @@ fn read(path: &Path) -> Result<MatchReport, Box<dyn std::error::Error>> {
 mod tests {
     use std::time::Duration;
 
-    use muster_game::{Ending, Seat, Verdict};
+    use muster_game::{Attendance, Ending, Player, Presence, Seat, Team, Verdict};
 
     use super::*;
 
     #[test]
-    fn the_released_outbox_is_read_whole() {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../released/0.1.0/outbox");
-        let report = MatchReport {
+    fn each_released_outbox_is_read_whole() {
+        let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../released");
+        let folder = |version| released.join(version).join("outbox");
+        let first = MatchReport {
             id: MatchId(0x10_0000_0003),
             mirror: Some(Wire::from_wire(1).unwrap()),
             verdict: Verdict { ending: Ending::Forfeit, ranks: vec![2, 1] },
@@ -137,11 +138,36 @@ mod tests {
             statistics: vec![0, 255].into(),
             delay: Duration::from_micros(40_002),
         };
+        let player = Player {
+            team: Team(1),
+            presence: Presence::Finished,
+            last_sequence: 9,
+            seated_at: 1,
+            arrived_at: Some(2),
+            reported_at: Some(3),
+            gone_at: Some(4),
+            report: Some(0),
+            replaces_bot: true,
+        };
+        let attendance = Attendance {
+            played: 5,
+            players: vec![player; 4],
+            reports: vec![vec![2, 1]],
+            host: Seat(2),
+        };
+        let last = MatchReport {
+            scores: [(Seat(1), 2.5.try_into().unwrap())].into(),
+            attendance: Some(attendance.into()),
+            is_deserted: true,
+            ..first.clone()
+        };
         if std::env::var_os("WRITE_RELEASED").is_some() {
+            let folder = folder(env!("CARGO_PKG_VERSION"));
             fs::create_dir_all(&folder).unwrap();
-            Order::Keep(report.clone().into()).carry_out(&folder).unwrap();
+            Order::Keep(last.clone().into()).carry_out(&folder).unwrap();
         }
-        assert_eq!(read_all(&folder).unwrap(), [report]);
+        assert_eq!(read_all(&folder("0.1.0")).unwrap(), [first]);
+        assert_eq!(read_all(&folder("0.2.0")).unwrap(), [last]);
     }
 
     #[test]

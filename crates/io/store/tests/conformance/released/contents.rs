@@ -1,4 +1,4 @@
-//! The released stores hold every kind of record and every stored word.
+//! A released store holds every kind of record and every stored word of its release.
 //!
 //! No field is left at its default, since a lost field would be read as that too.
 
@@ -7,12 +7,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use muster_gateway_core::{Controls, Maintenance, named};
 use muster_records::KeyRing;
 
+use super::{Release, additions};
 use crate::*;
 
-const CAT: PlayerId = PlayerId(0xca7);
+pub(super) const CAT: PlayerId = PlayerId(0xca7);
 pub(super) const RUNNING: u64 = 80;
-const CENTURY: Duration = Duration::from_hours(100 * 365 * 24);
-const THEN: Timestamp = Timestamp(1_800_000_000_000);
+pub(super) const CENTURY: Duration = Duration::from_hours(100 * 365 * 24);
+pub(super) const THEN: Timestamp = Timestamp(1_800_000_000_000);
 const ENDINGS: [Ending; 7] = {
     use Ending::*;
     [Victory, TimeLimit, Forfeit, Reported, Disputed, Abandoned, Aborted]
@@ -26,7 +27,7 @@ const SEARCH_ENDS: [SearchEnd; 7] = {
     [Cancelled, TimedOut, PartyChanged, Dodged, Interrupted, Expired, MatchEnded]
 };
 
-pub(super) fn fill(store: &mut dyn Store) -> StoreResult<()> {
+pub(super) fn fill(store: &mut dyn Store, release: Release) -> StoreResult<()> {
     accounts(store)?;
     settings(store)?;
     store.register(&[listing()], LONG)?;
@@ -34,11 +35,15 @@ pub(super) fn fill(store: &mut dyn Store) -> StoreResult<()> {
     store.commit(Epoch(1), &history())?;
     // The feed keeps the last of those matches and its result.
     store.commit(Epoch(1), &[Change::ForgetFeed { before: Timestamp(i64::MAX), limit: 12 }])?;
-    store.commit(Epoch(1), &lobby())
+    if release == Release::First {
+        return store.commit(Epoch(1), &lobby());
+    }
+    store.commit(Epoch(1), &[additions::history(), lobby()].concat())?;
+    additions::fill(store)
 }
 
 /// Returns all that can be read, except the rules and what depends on the store's clock.
-pub(super) fn everything(store: &mut dyn Store) -> StoreResult<Vec<String>> {
+pub(super) fn everything(store: &mut dyn Store, release: Release) -> StoreResult<Vec<String>> {
     let Directory { servers, leader, .. } = store.directory(CENTURY)?;
     let mut all = vec![
         format!("{servers:?} {leader:?}"),
@@ -48,7 +53,7 @@ pub(super) fn everything(store: &mut dyn Store) -> StoreResult<Vec<String>> {
         format!("{:?}", store.running_matches(&[BOB])?),
         format!("{:?}", store.receipts()?),
         format!("{:?}", store.history(BOB, None, 9)?),
-        format!("{:?}", store.feed(0, 9)?),
+        format!("{:?}", store.feed(0, 99)?),
         format!("{:?}", store.totals()?),
     ];
     for (identity, _) in identities() {
@@ -59,6 +64,9 @@ pub(super) fn everything(store: &mut dyn Store) -> StoreResult<Vec<String>> {
         for now in [THEN, THEN + LONG, THEN + LONG * 2] {
             all.push(format!("{:?} {:?}", ring.signing(now), Vec::from_iter(ring.valid(now))));
         }
+    }
+    if release != Release::First {
+        all.extend(additions::everything(store)?);
     }
     Ok(all)
 }
@@ -109,7 +117,7 @@ fn server() -> ServerName {
     peer("a").name
 }
 
-fn listing() -> Listing {
+pub(super) fn listing() -> Listing {
     let [public, internal] = ["https://game-1.example", "http://game-1:7411"].map(Address::new);
     let load =
         Load { capacity: Shares::whole(25), used: Shares::from_thousandths(500), waiting: 3 };
@@ -120,7 +128,7 @@ fn listing() -> Listing {
     }
 }
 
-fn tickets_of(id: u64) -> [Change; 2] {
+pub(super) fn tickets_of(id: u64) -> [Change; 2] {
     [ticket(id + 1, ANN), ticket(id + 2, BOB)].map(Change::OpenTicket)
 }
 
@@ -188,7 +196,7 @@ fn backend_ticket() -> BackendTicket {
     BackendTicket { name: "t-1".into(), fingerprint: u64::MAX, in_session: true, ratings }
 }
 
-fn searching() -> TicketRecord {
+pub(super) fn searching() -> TicketRecord {
     let search = Search {
         modes: vec![ModeName::from_static("duel")],
         maps: ["valley".into()].into(),
@@ -207,7 +215,7 @@ fn migration() -> Migration {
 }
 
 /// It is both mirrored and dedicated, as no real one is.
-fn running() -> MatchRecord {
+pub(super) fn running() -> MatchRecord {
     let both = |it| Properties { client: properties(it), backend: properties("backend") };
     let mut spec = MatchSpec::clone(&duel(RUNNING).spec);
     (spec.map, spec.properties, spec.revision) = (Some("valley".into()), both("mode"), 5);

@@ -1,5 +1,6 @@
-//! The stores that release 0.1.0 wrote, which every later one must read whole.
+//! The stores that the releases wrote, which every later one must read whole.
 
+mod additions;
 mod contents;
 mod dump;
 
@@ -9,18 +10,47 @@ use muster_store::LiveConfig;
 use self::contents::{everything, fill};
 use super::*;
 
-const RELEASE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../released/0.1.0");
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Release {
+    First,
+    Second,
+}
+
+impl Release {
+    fn version(self) -> &'static str {
+        match self {
+            Self::First => "0.1.0",
+            Self::Second => "0.2.0",
+        }
+    }
+
+    fn file(self, name: &str) -> String {
+        format!("{}/../../../released/{}/{name}", env!("CARGO_MANIFEST_DIR"), self.version())
+    }
+}
 
 on_both_databases!(
-    the_released_store_is_read_whole_and_goes_on,
-    its_accounts_are_found_by_name_and_its_rules_have_a_history
+    the_first_released_store_is_read_whole_and_goes_on,
+    the_second_released_store_is_read_whole_and_goes_on,
+    the_first_stores_accounts_are_found_by_name_and_its_rules_have_a_history
 );
 
-async fn the_released_store_is_read_whole_and_goes_on(site: Arc<Site>) {
+async fn the_first_released_store_is_read_whole_and_goes_on(site: Arc<Site>) {
+    read_whole_and_go_on(site, Release::First).await;
+}
+
+async fn the_second_released_store_is_read_whole_and_goes_on(site: Arc<Site>) {
+    read_whole_and_go_on(site, Release::Second).await;
+}
+
+async fn read_whole_and_go_on(site: Arc<Site>, release: Release) {
     let kind = if site.config.store.url.is_some() { "postgres" } else { "sqlite" };
-    let (script, config) = (format!("{RELEASE}/{kind}.sql"), format!("{RELEASE}/muster.toml"));
-    if std::env::var_os("WRITE_RELEASED").is_some() {
-        std::fs::write(&script, written(&site, rules_in(config.as_ref()).unwrap()).await).unwrap();
+    let (script, config) = (release.file(&format!("{kind}.sql")), release.file("muster.toml"));
+    if std::env::var_os("WRITE_RELEASED").is_some()
+        && release.version() == env!("CARGO_PKG_VERSION")
+    {
+        let rules = rules_in(config.as_ref()).unwrap();
+        std::fs::write(&script, written(&site, release, rules).await).unwrap();
     } else {
         site.execute(&std::fs::read_to_string(script).unwrap()).await;
     }
@@ -30,8 +60,9 @@ async fn the_released_store_is_read_whole_and_goes_on(site: Arc<Site>) {
     assert_eq!(live.current().rules_unlike(&config), [""; 0]);
 
     let (mut stored, mut model) = (site.subject().await, Subject::Memory(Box::default()));
-    model.ok(fill).await;
-    for (read, written) in stored.ok(everything).await.iter().zip(&model.ok(everything).await) {
+    model.ok(move |store| fill(store, release)).await;
+    let read_all = move |store: &mut dyn Store| everything(store, release);
+    for (read, written) in stored.ok(read_all).await.iter().zip(&model.ok(read_all).await) {
         assert_eq!(read, written);
     }
     let search = [Change::OpenTicket(ticket(99, ANN))];
@@ -40,12 +71,13 @@ async fn the_released_store_is_read_whole_and_goes_on(site: Arc<Site>) {
     stored.commit(search).await.unwrap();
 }
 
-async fn its_accounts_are_found_by_name_and_its_rules_have_a_history(site: Arc<Site>) {
+async fn the_first_stores_accounts_are_found_by_name_and_its_rules_have_a_history(site: Arc<Site>) {
     let (kind, name) = match site.config.store.url {
         Some(_) => ("postgres", "convert_to('password:zo\u{eb}lla \u{9f8d}x', 'UTF8')"),
         None => ("sqlite", "CAST('password:zo\u{eb}lla \u{9f8d}x' AS BLOB)"),
     };
-    site.execute(&std::fs::read_to_string(format!("{RELEASE}/{kind}.sql")).unwrap()).await;
+    site.execute(&std::fs::read_to_string(Release::First.file(&format!("{kind}.sql"))).unwrap())
+        .await;
     site.execute(&format!("INSERT INTO players (id, created_at) VALUES (77, 0); INSERT INTO identities VALUES ({name}, 77, NULL)")).await;
     let mut stored = site.subject().await;
     let finds = |store: &mut dyn Store| {
@@ -71,9 +103,9 @@ async fn its_accounts_are_found_by_name_and_its_rules_have_a_history(site: Arc<S
 }
 
 /// Fills the store, and gives it as SQL.
-async fn written(site: &Arc<Site>, rules: String) -> String {
+async fn written(site: &Arc<Site>, release: Release, rules: String) -> String {
     let mut subject = site.clone().subject().await;
-    subject.ok(fill).await;
+    subject.ok(move |store| fill(store, release)).await;
     subject.ok(move |store| store.replace_setting(Setting::Rules, 0, &rules)).await;
     match &site.config.store.url {
         Some(url) => dump::postgres(url.reveal()),
