@@ -152,11 +152,13 @@ impl Leader {
         let played = LazyCell::new(|| Arc::new(rematches::played(record, room)));
         for (index, seat) in spec.seats.iter().enumerate() {
             let in_session = !self.players.is_backend_only(seat.player);
+            let is_stranded = record.stranded.contains(&(index as u16))
+                && spec.mirrors.live_named(&seat.server).is_none();
             let (end, has_mirror) = match hosting {
                 Hosting::Dedicated(_) => (Some(SearchEnd::MatchEnded), false),
                 Hosting::Mirrored => (
-                    // A match can be aborted before a player's mirror has it.
-                    (index >= took_part).then_some(SearchEnd::Interrupted),
+                    // A match can be aborted, or go on without a player's mirror, before that has heard of it.
+                    (index >= took_part || is_stranded).then_some(SearchEnd::Interrupted),
                     // The other mirrors can finish before a newcomer's server has heard of the seat.
                     !seat.whereabouts.displaced && !seat.backfilled,
                 ),

@@ -3,7 +3,9 @@
 use muster_admission::Priority;
 use muster_game::Ending;
 use muster_model::calls::{Arrival, Notice, Reserve, ReserveMode, Terms};
-use muster_model::{Departure, Outcome, Reply, SearchView, SessionEvent, SessionItem, Side};
+use muster_model::{
+    Departure, Outcome, Reply, SearchEnd, SearchView, SessionEvent, SessionItem, Side,
+};
 use muster_records::Store;
 use muster_types::{Demand, Generation, Rating};
 
@@ -277,4 +279,24 @@ fn a_player_whose_old_session_is_known_to_end_before_their_move_is_told_that_the
     world.on_matchmaker(|it, now| it.notify(now, &old.server, ended, Reply::new(drop)));
     world.run(seconds(1));
     assert_eq!((&world[player].search, world[player].party.id), (&SearchView::Idle, None));
+}
+
+#[test]
+fn a_search_ends_if_its_match_was_played_before_the_players_server_heard_of_it() {
+    let mut world = world_of(0, &[9; 2], |_| {});
+    let players @ [.., stranded] = [0, 0, 0, 1].map(|server| world.arrive(at(server)));
+    // A lost delivery holds up the next, so only the answer to the search reaches the server.
+    world.withhold_deliveries(1, seconds(1));
+    _ = world.begin_command(stranded, Command::CreateParty);
+    world.run(seconds(1));
+    find(&mut world, stranded, "2v2").unwrap();
+    world.withhold_deliveries(1, seconds(90));
+    start_match(&mut world, &players[..3], "2v2");
+    await_result(&mut world, &players[..3]);
+    assert_eq!(world[stranded].search, SearchView::Idle, "its server has not heard of the search");
+    // The next leader has no result to tell.
+    world.restart_matchmaker();
+    world.run(seconds(40));
+    let search = &world[stranded].search;
+    assert!(matches!(search, SearchView::Ended(_, SearchEnd::Interrupted)), "{search:?}");
 }
