@@ -46,10 +46,11 @@ impl Gateway {
     pub fn report(&mut self, listing: Listing, reply: Reply<ClusterInfo>) {
         let name = listing.peer.name.clone();
         let report = Report { listing, timeout: self.timing.server_timeout };
+        let additions = self.fleet.additions();
         self.gather(report, move |gateway, now, directory| {
             let taken = || Refusal::Invalid(format!("another running server is named {name}"));
             let cluster_info = directory.and_then(|own| own.ok_or_else(taken)).map(|directory| {
-                gateway.learn(now, Arc::unwrap_or_clone(directory));
+                gateway.learn(now, Arc::unwrap_or_clone(directory), additions);
                 ClusterInfo {
                     assignment: gateway.settings.assignment,
                     fleet: gateway.fleet.views().to_vec(),
@@ -77,17 +78,19 @@ impl Gateway {
                 has_regions.then(|| store.gateways(own.as_ref(), timeout)).transpose()?;
             Ok((directory, gateways.unwrap_or_default()))
         };
-        let refreshed = |gateway: &mut Self, now, read| {
+        let additions = self.fleet.additions();
+        let refreshed = move |gateway: &mut Self, now, read| {
             gateway.refresh = Recurring::DueAt(now + gateway.timing.report_interval);
             if let Ok((directory, gateways)) = read {
                 gateway.gateways = gateways;
-                gateway.learn(now, directory);
+                gateway.learn(now, directory, additions);
             }
         };
         self.effects.push_back(Effect::Query(Query::new(read, refreshed)));
     }
 
-    fn learn(&mut self, now: Time, directory: Directory) {
+    /// `additions` is the fleet's count from when the directory was asked for.
+    fn learn(&mut self, now: Time, directory: Directory, additions: u64) {
         self.clock = Some(StoreClock::new(now, directory.now));
         self.leader = directory.leader;
         let mut servers = directory.servers;
@@ -97,7 +100,9 @@ impl Gateway {
         {
             self.grace_until = now + self.timing.server_timeout;
         }
-        if now < self.grace_until {
+        // Reads overtake each other, so this one may be older than a server that another has added.
+        let is_overtaken = additions != self.fleet.additions();
+        if is_overtaken || now < self.grace_until {
             let unlisted =
                 |known: &&Listing| servers.iter().all(|listed| listed.peer.name != known.peer.name);
             let unlisted: Vec<_> = self.fleet.listings().iter().filter(unlisted).cloned().collect();

@@ -18,6 +18,7 @@ pub(super) struct Fleet {
     joining: BTreeMap<ServerName, usize>,
     /// These have had a server. One that is down is still its players' nearest.
     regions: BTreeSet<RegionName>,
+    additions: u64,
 }
 
 pub(super) struct Route {
@@ -35,6 +36,7 @@ impl Fleet {
             views: Vec::new(),
             joining: BTreeMap::new(),
             regions: BTreeSet::new(),
+            additions: 0,
         }
     }
 
@@ -49,6 +51,11 @@ impl Fleet {
 
     pub(super) fn views(&self) -> &[ServerView] {
         &self.views
+    }
+
+    /// Counts the servers that have been added so far.
+    pub(super) fn additions(&self) -> u64 {
+        self.additions
     }
 
     pub(super) fn joining(&self) -> usize {
@@ -81,6 +88,7 @@ impl Fleet {
     pub(super) fn replace(&mut self, mut listings: Vec<Listing>) {
         for listing in &mut listings {
             let name = &listing.peer.name;
+            self.additions += u64::from(self.find(name).is_none());
             match self.find(name).filter(|known| known.peer == listing.peer) {
                 Some(known) if known.load.version > listing.load.version => {
                     listing.load = known.load
