@@ -35,7 +35,9 @@ fn ticket(id: &str) -> Option<TicketId> {
 
 impl Lobby {
     pub(super) fn start_over(&mut self, state: v1::SessionState, person: &mut Person) {
-        *self = Self { party: state.party.unwrap_or_default(), call: self.call, ..Self::default() };
+        // The call under way may yet be answered with a ticket that is over.
+        let Self { call, closed, .. } = *self;
+        *self = Self { party: state.party.unwrap_or_default(), call, closed, ..Self::default() };
         self.friends.room = state.room.unwrap_or_default();
         self.hear(state.search.unwrap_or_default(), person);
     }
