@@ -4,13 +4,14 @@ mod histories;
 mod records;
 
 use std::collections::BTreeMap;
+use std::iter::successors;
 
 pub(crate) use histories::Histories;
 use muster_admission::Load;
 use muster_messages::{ReplayError, replay, v1};
 use muster_model::wire::Wire;
 use muster_model::{Grant, HeldCounts, SessionId};
-use muster_records::{MemoryStore, Store};
+use muster_records::{MemoryStore, Results, Store, StoredResult};
 use muster_server_core::GameServer;
 use muster_server_core::hosted::HostedMatch;
 use muster_types::{MatchId, PlayerId, Shares, Slot};
@@ -136,10 +137,13 @@ impl Referee {
 
     pub(crate) fn check_result(&self, store: &mut MemoryStore, told: &v1::MatchResult) {
         let id = told.match_id.parse().expect("a match's id");
-        let stored = store.result(id).ok().flatten();
-        let before_void = self.records.voided.get(&id).map(|id| &self.records.results[id]);
-        let mut versions = stored.iter().chain(self.records.corrected.get(&id)).chain(before_void);
-        let is_stored = versions.any(|result| result.to_wire() == *told);
+        let stored = store.results(Results::One(id)).expect("the model never fails").pop();
+        // A correction can be made while a result is on its way to the player.
+        let is_stored = stored.is_some_and(|StoredResult { first, corrections, .. }| {
+            let mut corrections = corrections.iter();
+            successors(Some(first), |earlier| Some(corrections.next()?.applied_to(earlier)))
+                .any(|version| version.to_wire() == *told)
+        });
         assert!(is_stored, "seed {}: invariant 4: a told result is not stored", self.seed);
     }
 }

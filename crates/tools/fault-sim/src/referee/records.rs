@@ -14,8 +14,7 @@ pub(crate) struct Records {
     pub(crate) formed: BTreeSet<MatchId>,
     pub(crate) unrated: BTreeSet<MatchId>,
     pub(crate) results: BTreeMap<MatchId, MatchResult>,
-    /// It holds the first results of the matches that have been corrected.
-    pub(crate) corrected: BTreeMap<MatchId, MatchResult>,
+    pub(crate) corrected: BTreeSet<MatchId>,
     /// `results` has these as they stood before.
     pub(crate) voided: BTreeSet<MatchId>,
     /// A later void must refund nothing more to these seats.
@@ -80,7 +79,7 @@ impl Records {
         let first = self.results.insert(id, correction);
         let first = first
             .filter(|first| first.verdict.ending == Ending::Aborted && !self.voided.contains(&id));
-        let is_once = first.is_some_and(|first| self.corrected.insert(id, first).is_none());
+        let is_once = first.is_some() && self.corrected.insert(id);
         assert!(is_once, "seed {seed}: invariant 4: match {id} must not be corrected");
     }
 
