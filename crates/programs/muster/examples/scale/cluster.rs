@@ -32,6 +32,7 @@ impl Cluster {
     pub(crate) async fn start(config: &Config, flags: &[String]) -> Outcome<Self> {
         let mut process = Command::new(std::env::current_exe()?.with_file_name("../muster"))
             .args(["up", "--port", "0", "--set", "limits.calls_per_second=100000"])
+            .args(["--set", "log.level=warn"])
             .args(flags)
             .stdout(Stdio::piped())
             .kill_on_drop(true)
