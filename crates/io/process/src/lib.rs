@@ -5,12 +5,14 @@
 
 mod driver;
 mod failure;
+mod log;
 mod outputs;
 mod system;
 mod tasks;
 
 pub use driver::{Inbox, Mailbox, Wait, instant_of, mailbox, now};
 pub use failure::{Failure, causes};
+pub use log::Log;
 pub use outputs::check_outputs;
 pub use system::{
     block_on, block_on_threads, cores, incarnation, random, stop_signal, wall_clock_micros,
