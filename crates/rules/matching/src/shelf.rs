@@ -27,15 +27,21 @@ impl Shelf {
         self.len
     }
 
-    /// Gives the run in which a place belongs, and its index there.
-    fn locate(&self, place: Place) -> (usize, usize) {
-        let run = self.runs.partition_point(|run| run[0].0 <= place).saturating_sub(1);
-        (run, self.runs.get(run).map_or(0, |run| run.partition_point(|(own, _)| *own < place)))
+    /// Gives the run and the index that follow the last of the places that are before some point.
+    fn locate(&self, is_before: impl Fn(&Place) -> bool) -> (usize, usize) {
+        let starts_before = |run: &Run| is_before(&run[0].0);
+        // A crowd is cut into matches from its lower end, and a recorded one arrives in order.
+        let run = match self.runs.get(1) {
+            Some(_) if self.runs.back().is_some_and(starts_before) => self.runs.len() - 1,
+            Some(second) if starts_before(second) => self.runs.partition_point(starts_before) - 1,
+            _ => 0,
+        };
+        (run, self.runs.get(run).map_or(0, |run| run.partition_point(|(own, _)| is_before(own))))
     }
 
     pub(crate) fn insert(&mut self, entry: Arc<Entry>) {
         self.len += 1;
-        let (number, index) = self.locate(entry.place);
+        let (number, index) = self.locate(|own| *own < entry.place);
         let Some(run) = self.runs.get_mut(number) else {
             return self.runs.push_back(vec![(entry.place, entry)]);
         };
@@ -48,7 +54,8 @@ impl Shelf {
     }
 
     pub(crate) fn remove(&mut self, place: Place) {
-        let (number, index) = self.locate(place);
+        let (number, next) = self.locate(|own| *own <= place);
+        let Some(index) = next.checked_sub(1) else { return };
         let holds_it = |run: &&mut Run| run.get(index).is_some_and(|(own, _)| *own == place);
         let Some(run) = self.runs.get_mut(number).filter(holds_it) else { return };
         self.len -= 1;
@@ -61,7 +68,7 @@ impl Shelf {
     /// Returns the entries less than `window` from `rating`: those at or above it, and those below
     /// it, each with the nearest first.
     pub(crate) fn around(&self, rating: Rating, window: f64) -> [impl Iterator<Item = &Entry>; 2] {
-        let (middle, index) = self.locate(Place::first_at(rating));
+        let (middle, index) = self.locate(|own| own.rating.points() < rating.points());
         let (below, above) = self.runs.get(middle).map_or(&[][..], Vec::as_slice).split_at(index);
         [(above, true), (below, false)].map(|(rest, is_upward)| Walk {
             runs: &self.runs,
