@@ -3,6 +3,8 @@
 //! A match's server is given one public key. So a match keeps its key through a rotation, until that
 //! key ends.
 
+use std::sync::Arc;
+
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, URL_SAFE_NO_PAD as BASE64};
 use ed25519_dalek::{Signer, SigningKey};
@@ -73,6 +75,24 @@ pub(crate) enum Place {
     Spectator { delay_ms: u64 },
 }
 
+/// A join token that lacks its signature. That costs more than all else about a ticket, so it is left
+/// to whoever sends the token, and the leader goes on meanwhile.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct UnsignedToken {
+    key: Arc<SigningKey>,
+    text: String,
+}
+
+impl UnsignedToken {
+    pub fn sign(self) -> String {
+        let Self { key, mut text } = self;
+        let signature = key.sign(text.as_bytes()).to_bytes();
+        text.push('.');
+        BASE64.encode_string(signature, &mut text);
+        text
+    }
+}
+
 /// A snapshot of the stored key ring.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Secrets {
@@ -134,7 +154,7 @@ impl Keys {
 }
 
 pub(crate) struct Key {
-    join: SigningKey,
+    join: Arc<SigningKey>,
     /// Every join token starts with this.
     header: String,
     credentials: Hmac<Sha256>,
@@ -146,7 +166,7 @@ impl Key {
         let derive = |purpose: &str| -> [u8; 32] {
             keyed(secret).chain_update(purpose).finalize().into_bytes().into()
         };
-        let join = SigningKey::from_bytes(&derive("join tokens"));
+        let join = Arc::new(SigningKey::from_bytes(&derive("join tokens")));
         let kid = JoinKey(join.verifying_key().to_bytes()).id().to_string();
         let header = BASE64.encode(json!({"alg": "EdDSA", "typ": "JWT", "kid": kid}).to_string());
         Self { join, header, credentials: keyed(&derive("match credentials")) }
@@ -156,10 +176,10 @@ impl Key {
         JoinKey(self.join.verifying_key().to_bytes())
     }
 
-    pub(crate) fn join_token(&self, claims: &JoinClaims) -> String {
+    pub(crate) fn join_token(&self, claims: &JoinClaims) -> UnsignedToken {
         let claims = serde_json::to_vec(claims).expect("claims are plain data");
-        let signed = format!("{}.{}", self.header, BASE64.encode(claims));
-        format!("{signed}.{}", BASE64.encode(self.join.sign(signed.as_bytes()).to_bytes()))
+        let text = [&self.header, ".", &BASE64.encode(claims)].concat();
+        UnsignedToken { key: self.join.clone(), text }
     }
 
     /// A credential is computed, not kept, so it still works for a match that has ended.

@@ -38,6 +38,6 @@ mod trends;
 pub use activity::{Activity, Counters, ModeActivity, Waits};
 pub use allocations::AllocationRequest;
 pub use dedicated::{Agones, Allocator, Dedicated, Webhook};
-pub use keys::{JoinKey, JoinKeys};
+pub use keys::{JoinKey, JoinKeys, UnsignedToken};
 pub use matchmaker::{Effect, Matchmaker};
 pub use settings::{Mode, Settings};

@@ -10,6 +10,8 @@ use muster_model::{MatchResult, SearchEnd};
 use muster_records::MatchView;
 use muster_types::{MatchId, ModeName, PlayerId};
 
+use crate::keys::UnsignedToken;
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct TicketView {
     pub name: Arc<str>,
@@ -21,7 +23,7 @@ pub struct TicketView {
 pub struct TicketPlayer {
     pub id: PlayerId,
     pub studio_id: Option<String>,
-    pub join_token: Option<String>,
+    pub join_token: Option<UnsignedToken>,
 }
 
 #[derive(Debug, Clone, PartialEq)]

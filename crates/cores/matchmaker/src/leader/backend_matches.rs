@@ -14,7 +14,7 @@ use super::corrections::Stored;
 use super::results::End;
 use super::state::Leader;
 use crate::backend::{Access, MatchState, MatchView, PlayerRef, Report, ResultView};
-use crate::keys::{JoinClaims, Place};
+use crate::keys::{JoinClaims, Place, UnsignedToken};
 
 const ISSUER: &str = "muster";
 
@@ -141,7 +141,12 @@ impl Leader {
     }
 
     /// A player has a token while they are in a dedicated match, and have not left it.
-    pub(super) fn join_token(&self, now: Time, id: MatchId, player: PlayerId) -> Option<String> {
+    pub(super) fn join_token(
+        &self,
+        now: Time,
+        id: MatchId,
+        player: PlayerId,
+    ) -> Option<UnsignedToken> {
         let (spec, server) =
             self.dedicated(id).ok().filter(|(_, own)| !own.left.contains(&player))?;
         let seat = spec.seats.iter().position(|seat| seat.player == player)?;
@@ -165,7 +170,8 @@ impl Leader {
     ) -> Option<String> {
         let (spec, server) = (&record.spec, record.hosting.dedicated()?);
         let place = Place::Spectator { delay_ms: millis(spec.slot * spec.relay.spectator_delay?) };
-        Some(self.token(now, server, format!("{}/spectators", spec.id), (player, studio_id), place))
+        let audience = format!("{}/spectators", spec.id);
+        Some(self.token(now, server, audience, (player, studio_id), place).sign())
     }
 
     fn token(
@@ -175,7 +181,7 @@ impl Leader {
         aud: String,
         (player, studio_id): (PlayerId, Option<String>),
         place: Place,
-    ) -> String {
+    ) -> UnsignedToken {
         let exp = self.clock.timestamp(now + server.token_lifetime).0 / 1000;
         let claims =
             JoinClaims { iss: ISSUER, aud, sub: player.to_string(), exp, studio_id, place };
@@ -194,7 +200,7 @@ impl Leader {
             address: hosting.dedicated()?.address.clone(),
             ticket: spec.seats.iter().find(|seat| seat.player == player)?.ticket,
             spec: spec.clone(),
-            join_token: self.join_token(now, id, player),
+            join_token: self.join_token(now, id, player).map(UnsignedToken::sign),
         })))
     }
 }

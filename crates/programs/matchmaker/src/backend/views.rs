@@ -1,5 +1,6 @@
 //! Builds the messages that the backend is shown.
 
+use muster_matchmaker_core::UnsignedToken;
 use muster_matchmaker_core::backend::{ResultView, TicketPlayer, TicketStage, TicketView};
 use muster_messages::backend::v1 as pb;
 use muster_messages::backend::v1::ticket::Stage;
@@ -10,7 +11,7 @@ pub(super) fn ticket(TicketView { name, players, stage }: TicketView) -> pb::Tic
     let player = |TicketPlayer { id, studio_id, join_token }| pb::TicketPlayer {
         player_id: id.to_string(),
         studio_id: studio_id.unwrap_or_default(),
-        join_token: join_token.unwrap_or_default(),
+        join_token: join_token.map(UnsignedToken::sign).unwrap_or_default(),
     };
     let players = players.into_iter().map(player).collect();
     pb::Ticket { studio_ticket_id: name.to_string(), players, stage: Some(ticket_stage(stage)) }

@@ -127,7 +127,7 @@ fn a_credential_is_good_for_its_own_match_alone() {
     create(&mut world, order("c", "cat")).unwrap();
     create(&mut world, order("d", "dan")).unwrap();
     let other = await_stage(&mut world, "c", assigned).spec.id;
-    let join_token = get(&mut world, "c").unwrap().players.remove(0).join_token.unwrap();
+    let join_token = get(&mut world, "c").unwrap().players.remove(0).join_token.unwrap().sign();
     for access in
         [credential(&world, own), Access::Credential(join_token), Access::Credential(String::new())]
     {
@@ -164,7 +164,7 @@ fn a_match_keeps_its_key_through_a_rotation_and_a_failover_until_the_overlap_end
     }));
     let keys = |world: &mut World| world.on_matchmaker(|it, _| it.join_keys()).unwrap();
     let header = |world: &mut World, name| {
-        let token = get(world, name).unwrap().players.remove(0).join_token.unwrap();
+        let token = get(world, name).unwrap().players.remove(0).join_token.unwrap().sign();
         token.split('.').next().unwrap().to_owned()
     };
     let id = start_duel(&mut world).spec.id;
