@@ -1,7 +1,8 @@
 //! Batched reads of the players that requests name.
 //!
-//! One query is under way at a time, and the next takes all that has gathered meanwhile. What it
-//! read of a player whom the leader has changed since is stale, and is read again.
+//! One query is under way at a time, and the next takes all that has gathered meanwhile. It goes ahead
+//! of the next commit. What it read of a player whom the leader has changed since the last is stale,
+//! and is read again.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
@@ -89,6 +90,8 @@ pub(crate) struct Lookups<T> {
     last_query_took: Duration,
     /// This counts the leader's changes to players.
     changes: u64,
+    /// This many of them are stored, once the journal is idle.
+    committed: u64,
     /// These hold the number of each player's last change, in this period and in the one before.
     changed: [FxHashMap<PlayerId, u64>; 2],
 }
@@ -102,6 +105,7 @@ impl<T> Lookups<T> {
             in_flight: None,
             last_query_took: Duration::ZERO,
             changes: 0,
+            committed: 0,
             changed,
         }
     }
@@ -109,6 +113,11 @@ impl<T> Lookups<T> {
     /// Take a mark when a read is queued behind the journal, and pass it to [`Self::is_stale`].
     pub(crate) fn mark(&self) -> u64 {
         self.changes
+    }
+
+    /// Every change so far is in the commit that is about to be made, or needs none.
+    pub(crate) fn note_commit(&mut self) {
+        self.committed = self.changes;
     }
 
     pub(crate) fn is_stale(&self, player: PlayerId, mark: u64) -> bool {
@@ -136,7 +145,8 @@ impl<T> Lookups<T> {
         self.waiting.push_back(lookup);
     }
 
-    pub(crate) fn begin_batch(&mut self, now: Time) -> Option<Vec<Lookup<T>>> {
+    /// Gives the next query's requests, and its mark. The journal must be idle.
+    pub(crate) fn begin_batch(&mut self, now: Time) -> Option<(Vec<Lookup<T>>, u64)> {
         if self.in_flight.is_some() || self.waiting.is_empty() {
             return None;
         }
@@ -149,7 +159,7 @@ impl<T> Lookups<T> {
             self.players_waiting -= lookup.wanted.len();
             batch.push(lookup);
         }
-        Some(batch)
+        Some((batch, self.committed))
     }
 
     pub(crate) fn end_batch(&mut self, now: Time) {
@@ -182,6 +192,20 @@ mod tests {
         lookups.begin_batch(Time::ZERO).unwrap();
         lookups.end_batch(Time::from_millis(millis));
         std::iter::from_fn(|| (!lookups.is_full()).then(|| lookups.push(lookup()))).count()
+    }
+
+    #[test]
+    fn a_player_whose_change_is_not_committed_yet_is_read_again_after_it() {
+        let (player, mut lookups) = (PlayerId(1), Lookups::new());
+        let found = Found([(PlayerRef::Id(player), (player, PlayerRecord::default()))].into());
+        lookups.invalidate(player);
+        lookups.push(Lookup { wanted: vec![(PlayerRef::Id(player), IfNew::Skip)], then: () });
+        for outcome in [None, Some(())] {
+            let (mut batch, mark) = lookups.begin_batch(Time::ZERO).unwrap();
+            lookups.note_commit();
+            lookups.end_batch(Time::ZERO);
+            assert_eq!(lookups.finish(batch.remove(0), mark, &found), outcome);
+        }
     }
 
     #[test]

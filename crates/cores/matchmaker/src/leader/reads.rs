@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use muster_model::{Refusal, Reply};
-use muster_records::Store;
+use muster_records::{Query, Store};
 use muster_types::Time;
 
 use super::state::{AfterLookup, Leader};
@@ -32,9 +32,8 @@ impl Leader {
         self.lookups.push(Lookup { wanted, then });
     }
 
-    pub(super) fn start_lookups(&mut self, now: Time) {
-        let Some(batch) = self.lookups.begin_batch(now) else { return };
-        let mark = self.lookups.mark();
+    pub(super) fn start_lookups(&mut self, now: Time) -> Option<Query<Self>> {
+        let (batch, mark) = self.lookups.begin_batch(now)?;
         let wanted = Wanted::by(&batch, &mut self.rng);
         let timeout = self.settings.timing.server_timeout;
         let read = move |store: &mut dyn Store| {
@@ -43,7 +42,7 @@ impl Leader {
             let directory = found.names_a_server().then(|| store.directory(timeout)).transpose()?;
             Ok((found, directory))
         };
-        self.query(read, move |leader, now, read| {
+        Some(Query::new(read, move |leader: &mut Self, now, read| {
             leader.lookups.end_batch(now);
             if let Ok((_, Some(directory))) = &read {
                 leader.follow_directory(now, directory);
@@ -58,7 +57,7 @@ impl Leader {
                     Err(refusal) => (lookup.then)(leader, now, Err(refusal.clone())),
                 }
             }
-        });
+        }))
     }
 
     pub(crate) fn read_feed(&mut self, after: u64, reply: Reply<FeedView>) {

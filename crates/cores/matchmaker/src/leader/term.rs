@@ -251,10 +251,13 @@ impl Leader {
 
     pub(crate) fn poll(&mut self, now: Time) -> Option<Output<Effect>> {
         if self.journal.is_idle() {
-            self.start_lookups(now);
+            if let Some(query) = self.start_lookups(now) {
+                return Some(Output::Effect(Effect::Query(query)));
+            }
             self.answer_watchers(now);
             self.write_changes(now);
             self.start_deliveries(now);
+            self.lookups.note_commit();
         }
         self.journal.poll()
     }
