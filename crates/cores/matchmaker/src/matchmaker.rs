@@ -26,7 +26,7 @@ use crate::settings::Settings;
 /// The lease is renewed this many times in its length.
 const RENEWALS: u32 = 5;
 /// A standby asks this many times, so that a lease which is given up is soon taken.
-const STANDBY_CLAIMS: u32 = 25;
+const STANDBY_CLAIMS: u32 = 40;
 const NOT_LEADING: Refusal = Refusal::unavailable("this matchmaker is not leading");
 
 #[expect(clippy::large_enum_variant, reason = "a box would cost each call an allocation")]
