@@ -80,6 +80,8 @@ pub struct MatchDetails {
     /// This holds each distinct report of the ranks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub reports: Vec<Vec<u32>>,
+    /// These end with the last seat that has any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub seats: Vec<SeatDetails>,
 }
 
@@ -129,6 +131,7 @@ impl MatchDetails {
                 });
             }
         }
+        while details.seats.pop_if(|seat| *seat == SeatDetails::default()).is_some() {}
         details
     }
 }
