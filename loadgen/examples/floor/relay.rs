@@ -13,7 +13,7 @@ use tower::service_fn;
 use crate::{Codec, Error, ROOM_SIZE, SLOT};
 
 const BACKLOG: usize = 64;
-/// Rooms' slots end at this many different moments, as Muster's do.
+/// Rooms' slots end at this many different moments, so that their sends do not queue.
 const STAGGERS: u32 = 50;
 
 pub(crate) async fn serve() -> Result<(), Error> {

@@ -2,7 +2,7 @@
 
 use std::pin::{Pin, pin};
 use std::sync::{Arc, LazyLock, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use muster_model::{Machine, Refusal, Reply, Step};
 use muster_types::Time;
@@ -21,7 +21,11 @@ const GONE: Refusal = Refusal::unavailable("the server is stopping, or has lost 
 /// A sender awaits this before its next input, because the machine is behind.
 pub type Wait = Pin<Box<dyn Future<Output = ()> + Send>>;
 
-static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
+/// This is a whole second of the wall clock, so that what servers do periodically can coincide.
+static ORIGIN: LazyLock<Instant> = LazyLock::new(|| {
+    let (now, wall_clock) = (Instant::now(), UNIX_EPOCH.elapsed().unwrap_or_default());
+    now.checked_sub(Duration::from_nanos(wall_clock.subsec_nanos().into())).unwrap_or(now)
+});
 
 /// Reads this process's monotonic clock.
 pub fn now() -> Time {
@@ -36,7 +40,7 @@ pub fn instant_of(time: Time) -> Instant {
 pub fn mailbox<M: Machine>() -> (Mailbox<M>, Inbox<M>) {
     let (sender, steps) = mpsc::channel(CAPACITY);
     let deferred = Arc::new(Deferred(Mutex::default()));
-    let inbox = Inbox { steps, deferred: deferred.clone(), tick: Duration::from_micros(1) };
+    let inbox = Inbox { steps, deferred: deferred.clone() };
     (Mailbox { steps: sender, deferred, runtime: Handle::current() }, inbox)
 }
 
@@ -167,16 +171,9 @@ impl<M: Machine> Mailbox<M> {
 pub struct Inbox<M> {
     steps: mpsc::Receiver<Step<M>>,
     deferred: Arc<Deferred<M>>,
-    tick: Duration,
 }
 
 impl<M: Machine> Inbox<M> {
-    /// Puts each deadline off to the next multiple of `tick`, so that many machines wake together.
-    #[must_use]
-    pub fn ticking(self, tick: Duration) -> Self {
-        Self { tick, ..self }
-    }
-
     /// Runs the machine until it is done or `stop` is cancelled. `perform` must not block.
     pub async fn drive(
         mut self,
@@ -201,7 +198,7 @@ impl<M: Machine> Inbox<M> {
                 return;
             }
             let deadline = machine.next_deadline().unwrap_or(now + Duration::from_hours(1));
-            let deadline = *ORIGIN + rounded_up(deadline.since(Time::ZERO), self.tick);
+            let deadline = instant_of(deadline);
             if alarm.deadline() != deadline {
                 alarm.as_mut().reset(deadline);
             }
@@ -213,10 +210,6 @@ impl<M: Machine> Inbox<M> {
             }
         }
     }
-}
-
-fn rounded_up(time: Duration, tick: Duration) -> Duration {
-    Duration::from_micros(time.as_micros().next_multiple_of(tick.as_micros()) as u64)
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 //! A link promises nothing: mirrors send again whatever was not acknowledged. So it drops batches
 //! when it is behind, and after a failure it simply starts anew.
 
+use std::iter::from_fn;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -44,12 +45,15 @@ impl Node {
 
     async fn run_link(self: Arc<Self>, peer: Address, backlog: mpsc::Receiver<pb::Batch>) {
         let messages = unfold((backlog, Instant::now()), async |(mut backlog, due)| {
-            if backlog.len() < BATCHES_PER_MESSAGE {
+            let mut batches = vec![backlog.recv().await?];
+            if backlog.len() < BATCHES_PER_MESSAGE && Instant::now() < due {
                 tokio::time::sleep_until(due).await;
+            } else {
+                // The other matches of this phase are about to run.
+                tokio::task::yield_now().await;
             }
-            let mut message = pb::RelayRequest::default();
-            let count = backlog.recv_many(&mut message.batches, BATCHES_PER_MESSAGE).await;
-            (count > 0).then(|| (message, (backlog, Instant::now() + SPACING)))
+            batches.extend(from_fn(|| backlog.try_recv().ok()).take(BATCHES_PER_MESSAGE));
+            Some((pb::RelayRequest { batches }, (backlog, Instant::now() + SPACING)))
         });
         let messages = messages.timeout(IDLE).map_while(Result::ok);
         let requests = tonic::Request::new(Box::pin(messages.map(|message| encode(&message))) as _);

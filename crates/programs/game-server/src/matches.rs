@@ -1,7 +1,6 @@
 //! Runs each hosted match on a task of its own.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use bytes::Bytes;
 use dashmap::DashMap;
@@ -15,9 +14,6 @@ use muster_types::{MatchId, Time};
 
 use crate::outlets::Outlets;
 use crate::{Node, STOPPING};
-
-/// Matches whose slots end within one tick wake together, and share their messages to other servers.
-const TICK: Duration = Duration::from_millis(3);
 
 /// A handle to each match that is running here.
 #[derive(Default)]
@@ -61,7 +57,7 @@ impl Node {
         let (node, outlets) = (self.clone(), streams.clone());
         let playing = tokio::spawn(async move {
             let perform = |effect| node.perform_for(id, &outlets, effect);
-            inbox.ticking(TICK).drive(&mut hosted, &node.stop, perform).await;
+            inbox.drive(&mut hosted, &node.stop, perform).await;
         });
         let node = self.clone();
         tokio::spawn(async move {

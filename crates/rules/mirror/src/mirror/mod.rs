@@ -77,14 +77,12 @@ impl Mirror {
         settings: Settings,
         script: Script,
     ) -> Self {
-        // Matches are formed in bursts. Were their slots to end together, so would their sends.
-        let stagger = settings.slot * (settings.seed % 64) as u32 / 64;
         let mut mirror = Self {
             me,
             settings,
             scene: (me.0 < settings.founders).then(|| script.start()),
             script,
-            clock: SlotClock::new(now - stagger, settings.slot),
+            clock: SlotClock::new(now, settings.slot, settings.seed),
             ended: Slot(0),
             membership: Membership { removed: Vec::new() },
             settled: 0,
