@@ -34,6 +34,7 @@ use crate::links::Links;
 use crate::matches::Matches;
 use crate::outbox::Outbox;
 use crate::outlets::Outlets;
+use crate::play::Crowd;
 pub use crate::program::run;
 
 /// The wall clock is read this often, since it may jump.
@@ -56,6 +57,7 @@ struct Node {
     matches: Matches,
     outbox: Outbox,
     links: Links,
+    realtime: Crowd,
     peers: Peers,
     readiness: Readiness,
     /// This is cancelled when the process stops, or this server has drained.
@@ -100,6 +102,7 @@ pub fn start<'a>(config: &'a Config, games: Registry, tasks: &'a mut Tasks) -> W
             matches: Matches::default(),
             outbox,
             links: Links::default(),
+            realtime: Crowd::new(config.threads()),
             peers: Peers::new(
                 config,
                 secret.clone(),

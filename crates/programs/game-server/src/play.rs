@@ -1,6 +1,7 @@
 //! The play stream, between one client and its seat in a hosted match, and a spectator's calls.
 
 use std::convert::identity;
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -34,8 +35,8 @@ impl Node {
         let join = move |hosted: &mut HostedMatch, now| {
             hosted.join(now, seat, stream, had).map(|()| hosted.forwards_at_once())
         };
-        let is_urgent = hosted.with(join).await?;
-        Ok((Box::pin(outlet), inlet(hosted, seat, stream, is_urgent)))
+        let crowd = hosted.with(join).await?.then(|| self.realtime.clone());
+        Ok((Box::pin(outlet), inlet(hosted, seat, stream, crowd)))
     }
 
     pub(crate) async fn watch(
@@ -52,14 +53,39 @@ impl Node {
     }
 }
 
-fn inlet(hosted: Mailbox<HostedMatch>, seat: Seat, stream: StreamId, is_urgent: bool) -> Inlet {
+/// Counts the streams of `realtime` matches, each of which holds a clone.
+#[derive(Clone)]
+pub(crate) struct Crowd {
+    threads: Arc<NonZeroUsize>,
+}
+
+impl Crowd {
+    pub(crate) fn new(threads: NonZeroUsize) -> Self {
+        Self { threads: threads.into() }
+    }
+
+    fn for_each_thread(&self) -> u32 {
+        (Arc::strong_count(&self.threads) / *self.threads) as u32
+    }
+}
+
+fn inlet(
+    hosted: Mailbox<HostedMatch>,
+    seat: Seat,
+    stream: StreamId,
+    crowd: Option<Crowd>,
+) -> Inlet {
     Box::new(move |request| {
         let message = match request.and_then(decode) {
             Ok(request) => play_message(request)?,
             Err(cause) => PlayMessage::Unreadable(cause.to_string()),
         };
-        let is_urgent = is_urgent || message.is_urgent();
-        let step = move |hosted: &mut HostedMatch, now| hosted.receive(now, seat, stream, message);
+        let is_urgent = crowd.is_some() || message.is_urgent();
+        let crowd = crowd.as_ref().map_or(0, Crowd::for_each_thread);
+        let step = move |hosted: &mut HostedMatch, now| {
+            hosted.set_crowd(crowd);
+            hosted.receive(now, seat, stream, message);
+        };
         if is_urgent { hosted.pass(step) } else { hosted.defer(step) }
     })
 }

@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use muster_game::{Action, JudgedSlot, Phase, Scene, Seat, Snapshot};
+use muster_game::{Action, Event, JudgedSlot, Phase, Scene, Seat, Snapshot};
 use muster_model::play::{Frame, History, Join, PlayItem, Resync, ResyncCause};
 use muster_model::{LatePolicy, SyncMode};
-use muster_types::Demand;
+use muster_types::{Demand, Slot, Time};
 
 use super::roster::Player;
 use super::{Effect, HostedMatch};
@@ -87,10 +87,15 @@ impl HostedMatch {
         }
     }
 
-    /// Sends the inputs that have just arrived to the players of full demand. The others' demand
-    /// pays for no more than their frames.
-    pub(super) fn forward_arrivals(&mut self) {
-        let mut inputs = std::mem::take(&mut self.arrivals);
+    /// Sends the inputs that have arrived to the peers, and to the players of full demand. The others'
+    /// demand pays for no more than their frames.
+    pub(super) fn forward(&mut self, now: Time, mut inputs: Vec<(Slot, Event)>) {
+        if inputs.is_empty() {
+            return;
+        }
+        if self.mirror.has_unsent() {
+            self.send_batches(now);
+        }
         inputs.retain(|(_, event)| matches!(event.action, Action::Input { .. }));
         let has_news = |seat: Seat| inputs.iter().any(|(_, event)| event.seat != seat);
         let listeners = self

@@ -181,7 +181,9 @@ impl HostedMatch {
         let Some(player) = self.players.get_mut(&event.seat) else { return };
         let early = (self.spec.relay.sync == SyncMode::Realtime).then(|| event.clone());
         player.last_slot = self.mirror.submit(slot.max(player.last_slot), Entry::Play(event));
-        self.arrivals.extend(early.map(|event| (player.last_slot, event)));
+        if let Some(event) = early {
+            self.arrivals.push(player.last_slot, event);
+        }
     }
 
     pub(super) fn measure_reach(&mut self) {

@@ -1,6 +1,7 @@
 //! One match on one of its mirrors: what its local players may send, and what they are sent.
 
 mod allowance;
+mod arrivals;
 mod audience;
 mod broadcast;
 mod gallery;
@@ -20,7 +21,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use muster_game::{Event, JudgedSlot, Phase, Registry, Seat};
+use muster_game::{JudgedSlot, Phase, Registry, Seat};
 use muster_mirror::{Batch, Message, Mirror, MirrorId};
 use muster_model::play::PlayItem;
 use muster_model::{
@@ -32,6 +33,7 @@ pub use roster::Roster;
 use serde::Deserialize;
 pub use status::{Counters, MirrorStatus, Summary};
 
+use self::arrivals::Arrivals;
 use self::audience::Audience;
 use self::gallery::Gallery;
 use self::log::LogWriter;
@@ -117,8 +119,7 @@ pub struct HostedMatch {
     /// Says whether any stream waits for its welcome.
     joining: bool,
     audiences: BTreeMap<Demand, Audience>,
-    /// In `realtime`, these inputs have arrived since the effects were last drained.
-    arrivals: Vec<(Slot, Event)>,
+    arrivals: Arrivals,
     /// These unreliable messages go to the peers before the effects are drained.
     unsent: Vec<Message>,
     receipts: VecDeque<Receipt>,
@@ -175,7 +176,7 @@ impl HostedMatch {
             departures: BTreeMap::new(),
             joining: false,
             audiences: BTreeMap::new(),
-            arrivals: Vec::new(),
+            arrivals: Arrivals::default(),
             unsent: Vec::new(),
             receipts: VecDeque::new(),
             gallery: Gallery::default(),
@@ -206,6 +207,11 @@ impl HostedMatch {
         self.spec.relay.sync == SyncMode::Realtime
     }
 
+    /// Says how many players in `realtime` share a thread with this match's, which paces its forwarding.
+    pub fn set_crowd(&mut self, players: u32) {
+        self.arrivals.set_crowd(players);
+    }
+
     /// Takes a batch from another mirror.
     pub fn relay(&mut self, now: Time, mut batch: Batch) {
         self.notice_stall(now);
@@ -214,7 +220,9 @@ impl HostedMatch {
         }
         let forwards = self.forwards_at_once();
         let received = self.mirror.receive(now, batch, |slot, event| {
-            self.arrivals.extend(forwards.then(|| (slot, event.clone())));
+            if forwards {
+                self.arrivals.push(slot, event.clone());
+            }
         });
         if let Some(slot) = received.outvoted {
             tracing::error!(r#match = %self.spec.id, %slot, "this mirror's state differs");
@@ -268,6 +276,9 @@ impl HostedMatch {
     ) -> Stage {
         while let Some(slot) = self.mirror.confirm(now) {
             progressed = now;
+            // No input may come early after its own slot.
+            let inputs = self.arrivals.take(now);
+            self.forward(now, inputs);
             self.name_leavers(&slot);
             self.deliver_messages();
             self.film(Some(&slot));
@@ -337,7 +348,7 @@ impl Machine for HostedMatch {
     type Effect = Effect;
 
     fn next_deadline(&self) -> Option<Time> {
-        Some(self.mirror.next_deadline())
+        self.arrivals.next_deadline().into_iter().chain([self.mirror.next_deadline()]).min()
     }
 
     fn wake(&mut self, now: Time) {
@@ -361,12 +372,8 @@ impl Machine for HostedMatch {
     }
 
     fn poll_effect(&mut self, now: Time) -> Option<Effect> {
-        if self.effects.is_empty() && !self.arrivals.is_empty() {
-            self.forward_arrivals();
-            if self.mirror.has_unsent() {
-                self.send_batches(now);
-            }
-        }
+        let inputs = self.arrivals.take_due(now);
+        self.forward(now, inputs);
         if !self.unsent.is_empty() {
             self.send_batches(now);
         }

@@ -1,6 +1,6 @@
 use bytes::Bytes;
 use muster_arena::{Arena, Order, Vector};
-use muster_game::{Action, Ending, JudgedSlot, Recipient, Team};
+use muster_game::{Action, Ending, Event, JudgedSlot, Recipient, Team};
 use muster_model::play::{
     Dropped, Frame, History, Join, PlayItem, PlayMessage, Resume, Resync, ResyncCause, Stamped,
 };
@@ -315,6 +315,29 @@ fn realtime_forwards_an_input_at_once_to_the_others_of_full_demand() {
         panic!()
     };
     assert_eq!((to, early.len(), early[0].0), (vec![StreamId(1)], 1, Slot(1)));
+}
+
+#[test]
+fn a_crowded_server_leaves_a_gap_between_forwards_and_sends_the_rest_before_the_frame() {
+    let mut hosted = hosted(Relay { sync: SyncMode::Realtime, ..Relay::default() }, &["1", "1"]);
+    hosted.set_crowd(5000);
+    let mut sent = Vec::new();
+    for millis in 1..=50 {
+        if [1, 3, 5, 45, 47].contains(&millis) {
+            hosted.receive(at(millis), Seat(0), STREAM, input(millis as u32, None));
+        }
+        if hosted.next_deadline() <= Some(at(millis)) {
+            hosted.wake(at(millis));
+            for effect in std::iter::from_fn(|| hosted.poll_effect(at(millis))) {
+                match effect {
+                    Effect::Send(_, PlayItem::Early(inputs)) => sent.push((millis, inputs.len())),
+                    Effect::Send(_, PlayItem::Frame(_)) => sent.push((millis, 0)),
+                    _ => {}
+                }
+            }
+        }
+    }
+    assert_eq!(sent, [(1, 1), (11, 2), (45, 1), (50, 1), (50, 0)]);
 }
 
 /// Returns what a client is sent on its return after a minute of inputs, with a checkpoint at slot 200.
