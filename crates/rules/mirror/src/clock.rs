@@ -12,6 +12,9 @@ const FEWEST_PHASES: u32 = 5;
 #[derive(Debug)]
 pub(crate) struct SlotClock {
     origin: Time,
+    /// The ends of slots count from here. It follows the origin by whole phases, and so is at most
+    /// three quarters of one later, or a quarter earlier.
+    phased_origin: Time,
     length: Duration,
     phase: Duration,
 }
@@ -23,31 +26,40 @@ impl SlotClock {
         let phase = length / phases;
         let offset = phase * (seed % u64::from(phases)) as u32;
         let past = (now - offset).as_micros().rem_euclid(length.as_micros().max(1) as i64);
-        Self { origin: now - Duration::from_micros(past as u64), length, phase }
+        let origin = now - Duration::from_micros(past as u64);
+        Self { origin, phased_origin: origin, length, phase }
     }
 
     pub(crate) fn elapsed(&self, now: Time) -> Duration {
         now.since(self.origin)
     }
 
-    pub(crate) fn end_of(&self, slot: Slot) -> Time {
-        self.origin + self.length * slot.0
+    pub(crate) fn slot_at(&self, elapsed: Duration) -> Slot {
+        self.slots_in(elapsed).next()
     }
 
-    pub(crate) fn last_ended(&self, elapsed: Duration) -> Slot {
-        let slots = elapsed.as_micros() / self.length.as_micros().max(1);
+    pub(crate) fn end_of(&self, slot: Slot) -> Time {
+        self.phased_origin + self.length * slot.0
+    }
+
+    pub(crate) fn last_ended(&self, now: Time) -> Slot {
+        self.slots_in(now.since(self.phased_origin))
+    }
+
+    fn slots_in(&self, time: Duration) -> Slot {
+        let slots = time.as_micros() / self.length.as_micros().max(1);
         Slot(slots.try_into().unwrap_or(u32::MAX))
     }
 
     /// Takes note that at least so much time has passed on a peer.
     ///
     /// Mirrors start at different moments and drift, so each follows the earliest. This cannot run
-    /// away while the news is at least as old as the caller allows for. It moves by whole phases,
-    /// so it stays within three quarters of one behind the peer, and a quarter ahead.
+    /// away while the news is at least as old as the caller allows for.
     pub(crate) fn catch_up(&mut self, now: Time, elapsed: Duration) {
-        let lag = self.origin.since(now - elapsed);
-        let phases = (lag + self.phase / 4).div_duration_f64(self.phase) as u32;
-        self.origin = self.origin - self.phase * phases;
+        self.origin = self.origin.min(now - elapsed);
+        let lag = self.phased_origin.since(self.origin) + self.phase / 4;
+        let phases = lag.div_duration_f64(self.phase) as u32;
+        self.phased_origin = self.phased_origin - self.phase * phases;
     }
 }
 
@@ -72,17 +84,27 @@ mod tests {
     }
 
     #[test]
-    fn a_clock_follows_an_earlier_peer_by_whole_phases_and_the_two_then_rest() {
+    fn the_ends_of_slots_follow_an_earlier_peer_by_whole_phases() {
         let now = Time::from_millis(1000);
         for (lead_ms, moved_ms) in [(0, 0), (7, 0), (8, 10), (49, 50), (403, 400)] {
-            let mut ours = SlotClock::new(now, SLOT, 0);
-            let mut theirs = SlotClock { origin: now - Duration::from_millis(lead_ms), ..ours };
-            for _ in 0..3 {
-                ours.catch_up(now, theirs.elapsed(now));
-                theirs.catch_up(now, ours.elapsed(now));
-            }
-            let elapsed = [ours, theirs].map(|clock| clock.elapsed(now));
-            assert_eq!(elapsed, [moved_ms, lead_ms].map(Duration::from_millis));
+            let mut clock = SlotClock::new(now, SLOT, 0);
+            clock.catch_up(now, Duration::from_millis(lead_ms));
+            assert_eq!(clock.end_of(Slot(1)), Time::from_millis(1050 - moved_ms));
+        }
+    }
+
+    #[test]
+    fn mirrors_whose_phases_differ_do_not_push_each_other_on() {
+        // Each server's clock is 2 ms ahead of the last one's.
+        let nows = [0, 2, 4, 6, 8].map(|skew| Time::from_millis(1000 + skew));
+        let mut clocks = nows.map(|now| SlotClock::new(now, SLOT, 0));
+        for turn in 0..100 {
+            let (from, to) = (turn / 5 % 5, turn % 5);
+            let elapsed = clocks[from].elapsed(nows[from]);
+            clocks[to].catch_up(nows[to], elapsed);
+        }
+        for (clock, now) in clocks.iter().zip(nows) {
+            assert_eq!(clock.elapsed(now), Duration::from_millis(8));
         }
     }
 }

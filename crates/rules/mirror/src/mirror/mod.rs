@@ -139,7 +139,7 @@ impl Mirror {
 
     /// Returns the slot that is under way at this match time.
     pub fn slot_at(&self, elapsed: Duration) -> Slot {
-        self.clock.last_ended(elapsed).next()
+        self.clock.slot_at(elapsed)
     }
 
     fn own_log(&self) -> &Log {
@@ -166,7 +166,7 @@ impl Mirror {
     /// Raises this mirror's watermark to the present, and says how many slots have ended.
     pub fn close_slots(&mut self, now: Time) -> u32 {
         let before = self.ended;
-        self.ended = before.max(self.clock.last_ended(self.elapsed(now)));
+        self.ended = before.max(self.clock.last_ended(now));
         let closed = Slot(self.ended.0.saturating_sub(self.settings.trailing_slots));
         self.logs[self.me.index()].close_through(closed);
         self.ended.0 - before.0
